@@ -1,0 +1,79 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+FORMATS = ("text", "json")
+
+python_option = click.option(
+    "--python",
+    metavar="PATH",
+    callback=lambda _context, _option, path: (
+        os.path.abspath(path) if path and os.path.lexists(path) else path
+    ),
+    help="The project's interpreter. Default: the active or local virtual environment's, else mutgate's own.",
+)
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Workers. Default: one per core."
+)
+_SELECTION = (
+    click.option("--scope", "scopes", metavar="NAME", multiple=True, help="A module or package. Repeatable."),
+    click.option(
+        "--since", metavar="REF", help="Only what the change since the merge base with REF can affect."
+    ),
+    click.option("--lane", type=click.Choice(["cpu", "gpu", "all"]), default="all", help="Default: all."),
+    jobs_option,
+    python_option,
+    click.option("--runner", type=click.Choice(["fork", "plain", "mutmut"]), help="Default: fork."),
+    click.option(
+        "--mutants", type=click.Choice(["all", "stock"]), help="stock is mutmut's own set. Default: all."
+    ),
+    click.option("--no-cache", is_flag=True, help="Reuse no verdict."),
+    click.option("--scheduler", metavar="ADDRESS", help="Send shards to this Dask scheduler."),
+)
+
+
+def selection_options(command: Command) -> Command:
+    """Gives the command one `selection` argument."""
+
+    @wraps(command)
+    def with_selection(lane: str, runner: str | None, mutants: str | None, **arguments: Any) -> None:
+        from mutgate.measuring.selection import Selection
+        from mutgate.project.config import Lane, MutantSet, Runner
+
+        selection = Selection(
+            lane=None if lane == "all" else Lane(lane),
+            runner=Runner(runner) if runner else None,
+            mutants=MutantSet(mutants) if mutants else None,
+            **{
+                name: arguments.pop(name)
+                for name in ("scopes", "since", "jobs", "python", "no_cache", "scheduler")
+            },
+        )
+        command(selection=selection, **arguments)
+
+    decorated: Command = with_selection
+    for option in reversed(_SELECTION):
+        decorated = option(decorated)
+    return decorated
+
+
+def format_options(command: Command) -> Command:
+    """Gives the command `format_name` and `output`."""
+    path = click.Path(dir_okay=False, path_type=Path)
+    command = click.option("--output", type=path, help="Write the report here, not to stdout.")(command)
+    return click.option("--format", "format_name", type=click.Choice(FORMATS), default="text")(command)
+
+
+def not_blank(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
+    """A reason must say something."""
+    reasons = [value] if isinstance(value, str) else [pair[-1] for pair in value or ()]
+    if not all(reason.strip() for reason in reasons):
+        raise click.BadParameter("the reason is empty.")
+    return value

@@ -1,0 +1,23 @@
+"""The one error that users are meant to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CannotCheck(Exception):
+    """mutgate could not reach an answer. Ends the command with exit code 2."""
+
+    def __init__(self, cause: str, remedy: str, detail: str = "") -> None:
+        super().__init__(cause, remedy, detail)
+        self.cause = cause
+        self.remedy = remedy
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
+    """A remedy that offers the known words nearest to a wrong one."""
+    near = difflib.get_close_matches(word, sorted(set(known)), n=4)
+    return f"Did you mean {' or '.join(near)}?" if near else otherwise

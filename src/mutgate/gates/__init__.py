@@ -1,0 +1,1 @@
+"""Gates take values and return findings. They print nothing."""

@@ -1,0 +1,53 @@
+"""What every gate returns and every report format renders."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Level(StrEnum):
+    FAILURE = "failure"  # checked, and it does not hold
+    UNCHECKED = "unchecked"  # should have been checked, and could not be
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Level
+    message: str
+    path: str | None = None  # from the project root
+    line: int | None = None
+    subject: str = ""  # a mutant id, test id, function or guard: stable while lines move
+    remedy: str = ""
+    detail: str = ""  # preformatted, such as a test's output
+    diff: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | int | float, ...], ...]
+
+
+@dataclass(frozen=True)
+class GateResult:
+    gate: str
+    summary: str
+    findings: tuple[Finding, ...] = ()
+    table: Table | None = None
+
+    @property
+    def exit_code(self) -> int:
+        levels = {finding.level for finding in self.findings}
+        if Level.FAILURE in levels:
+            return 1
+        return 2 if Level.UNCHECKED in levels else 0
+
+    @property
+    def status(self) -> str:
+        return ("passed", "failed", "not checked")[self.exit_code]

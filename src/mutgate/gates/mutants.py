@@ -1,0 +1,85 @@
+"""Mutants as findings, for the ratchet and for the report of a run."""
+
+from collections import Counter
+
+from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.mutants.model import Mutant
+from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
+
+_ALWAYS_SHOWN = (Verdict.KILLED, Verdict.SURVIVED, Verdict.UNREACHED)
+_MOST_NAMED = 8
+
+
+def describe(mutant: Mutant, judgement: Judgement) -> str:
+    where = f" in {mutant.function.name}" if mutant.function else ""
+    why = "; ".join(filter(None, (judgement.test, judgement.reason)))
+    return f"{mutant.id} {judgement.verdict}{where}{f' ({why})' if why else ''}."
+
+
+def finding_for(
+    module: ModuleResult,
+    mutant: Mutant,
+    judgement: Judgement,
+    level: Level,
+    *,
+    rule: str | None = None,
+    before: str = "",
+    after: str = "",
+) -> Finding:
+    message = f"{before}{describe(mutant, judgement)}{after}"
+    diff = module.source.diff(mutant)
+    return Finding(rule or judgement.verdict, level, message, mutant.path, mutant.line, mutant.id, diff=diff)
+
+
+def summarise(measurement: Measurement) -> GateResult:
+    """A run gates nothing, so its survivors are warnings. Only an unfinished one is not checked."""
+    counts = measurement.counts()
+    shown = [verdict for verdict in Verdict if counts[verdict] or verdict in _ALWAYS_SHOWN]
+    rows = [
+        (module.path, len(module.verdicts), *map(module.counts().__getitem__, shown))
+        for module in measurement.modules
+        if module.verdicts
+    ]
+    findings = [
+        finding_for(*judged, Level.WARNING)
+        for judged in measurement.verdicts()
+        if judged[2].verdict in (*SURVIVORS, Verdict.INCONCLUSIVE)
+    ]
+    findings += [Finding("run", Level.WARNING, note) for note in measurement.notes]
+    findings += [*_slower_routes(measurement), *_left_out(measurement), *unfinished(measurement)]
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)
+    reused = f" {measurement.reused} verdicts came from the cache." if measurement.reused else ""
+    shard = f"Shard {measurement.shard.number} of {measurement.shard.count}. " if measurement.shard else ""
+    table = Table(("module", "mutants", *shown), tuple(rows))
+    return GateResult("run", f"{shard}{counts.total()} mutants: {tally}.{reused}", tuple(findings), table)
+
+
+def unfinished(measurement: Measurement) -> list[Finding]:
+    if not measurement.unfinished:
+        return []
+    message = f"The run is not finished: {measurement.unfinished}."
+    remedy = "Run it again to go on, with a device or with --lane cpu if it lacked one."
+    return [Finding("unfinished", Level.UNCHECKED, message, remedy=remedy)]
+
+
+def _slower_routes(measurement: Measurement) -> list[Finding]:
+    reasons = Counter(judgement.slower_because for _, _, judgement in measurement.verdicts())
+    return [
+        Finding("slower-route", Level.NOTE, f"{count} mutants took a slower route: {reason}.", subject=reason)
+        for reason, count in reasons.most_common()
+        if reason
+    ]
+
+
+def _left_out(measurement: Measurement) -> list[Finding]:
+    findings = []
+    for reason, count in Counter(measurement.left_out.values()).items():
+        paths = [path for path, why in measurement.left_out.items() if why == reason]
+        named = ", ".join(paths[:_MOST_NAMED]) + (
+            f" and {count - _MOST_NAMED} more" if count > _MOST_NAMED else ""
+        )
+        findings.append(
+            Finding("not-measured", Level.NOTE, f"Not measured, {reason}: {named}", subject=reason)
+        )
+    return findings

@@ -1,0 +1,1 @@
+"""The survivor ratchet: counts per module that may only go down."""

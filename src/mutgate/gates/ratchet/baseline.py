@@ -1,0 +1,175 @@
+"""`baselines/survivors.json`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mutgate.errors import CannotCheck
+from mutgate.files import parse_json, read_text, require_format, write_baseline
+from mutgate.project.config import Lane
+from mutgate.project.layout import is_within
+
+FORMAT = 1
+PATH = "baselines/survivors.json"
+_REMEDY = f"Restore it from git (`git checkout -- {PATH}`), or delete it and run `mutgate ratchet --update`."
+Value = TypeVar("Value")
+
+
+class Kind(StrEnum):
+    """What a recorded mutant was."""
+
+    SURVIVED = "survived"
+    UNREACHED = "unreached"
+    SUPPRESSED = "suppressed"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Counts:
+    survivors: int = 0  # survived and unreached
+    unreached: int = 0
+    suppressed: int = 0
+
+    @classmethod
+    def of(cls, mutants: Mapping[str, Kind]) -> "Counts":
+        count = list(mutants.values()).count
+        return cls(
+            count(Kind.SURVIVED) + count(Kind.UNREACHED), count(Kind.UNREACHED), count(Kind.SUPPRESSED)
+        )
+
+    def plus(self, other: "Counts", times: int = 1) -> "Counts":
+        return Counts(
+            **{name: max(count + times * vars(other)[name], 0) for name, count in vars(self).items()}
+        )
+
+    def over(self, ceilings: "Counts") -> list[str]:
+        return [name for name, count in vars(self).items() if count > vars(ceilings)[name]]
+
+    def change_from(self, old: "Counts") -> str:
+        changed = [
+            (name, vars(old)[name], count) for name, count in vars(self).items() if count != vars(old)[name]
+        ]
+        return ", ".join(f"{name} {before} -> {after}" for name, before, after in changed) or "no change"
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    reason: str
+    code: str  # Mutant.code when it was accepted
+
+
+@dataclass(frozen=True)
+class Increase:
+    """The latest loosening of an entry. It names what was allowed, so that it excuses nothing else."""
+
+    reason: str
+    before: Counts
+    after: Counts
+    lane: Lane
+    stamp: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    lane: Lane
+    stamp: str
+    platform: str
+    ceilings: Counts = field(default_factory=Counts)
+    mutants: Mapping[str, Kind] = field(default_factory=dict)
+    accepted: Mapping[str, Acceptance] = field(default_factory=dict)
+    increase: Increase | None = None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    scopes: tuple[str, ...] = ()
+    modules: Mapping[str, Entry] = field(default_factory=dict)
+    retired: Mapping[str, str] = field(default_factory=dict)  # why a module that still exists left the gate
+
+    def gates(self, path: str) -> bool:
+        return path in self.modules or any(is_within(path, scope) for scope in self.scopes)
+
+    def has_recorded(self, lane: Lane) -> bool:
+        return any(entry.lane is lane for entry in self.modules.values())
+
+
+def load_baseline(root: Path) -> Baseline | None:
+    return parse_baseline(read_text(root / PATH, _REMEDY), PATH) if (root / PATH).exists() else None
+
+
+def save_baseline(root: Path, baseline: Baseline) -> None:
+    modules = {
+        path: {key: value for key, value in asdict(entry).items() if value}
+        for path, entry in baseline.modules.items()
+    }
+    retired = {"retired": baseline.retired} if baseline.retired else {}
+    write_baseline(
+        root / PATH, {"format": FORMAT, "scopes": sorted(baseline.scopes), "modules": modules, **retired}
+    )
+
+
+def parse_baseline(text: str, origin: str) -> Baseline:
+    document = parse_json(text, origin, _REMEDY)
+    require_format(document, FORMAT, origin, _REMEDY)
+    try:
+        _only(document, "format", "scopes", "modules", "retired")
+        baseline = Baseline(
+            tuple(_text(scope) for scope in _typed(document["scopes"], list)),
+            {path: _entry(entry) for path, entry in _typed(document["modules"], dict).items()},
+            {path: _text(reason) for path, reason in _typed(document.get("retired", {}), dict).items()},
+        )
+    except KeyError as error:
+        raise CannotCheck(f"{origin} is damaged: the key {error} is missing.", _REMEDY) from error
+    except (TypeError, ValueError) as error:
+        raise CannotCheck(f"{origin} is damaged: {error}.", _REMEDY) from error
+    if not baseline.scopes:
+        raise CannotCheck(f"{origin} gates no scope.", _REMEDY)
+    return baseline
+
+
+def _entry(table: Any) -> Entry:
+    _only(table, "lane", "stamp", "platform", "ceilings", "mutants", "accepted", "increase")
+    return Entry(
+        lane=Lane(table["lane"]),
+        stamp=_text(table["stamp"]),
+        platform=_text(table["platform"]),
+        ceilings=_counts(table["ceilings"]),
+        mutants={key: Kind(kind) for key, kind in _typed(table.get("mutants", {}), dict).items()},
+        accepted={
+            key: Acceptance(_text(each["reason"]), _text(each["code"]))
+            for key, each in _typed(table.get("accepted", {}), dict).items()
+        },
+        increase=_increase(table["increase"]) if "increase" in table else None,
+    )
+
+
+def _increase(table: Any) -> Increase:
+    before, after = _counts(table["before"]), _counts(table["after"])
+    return Increase(_text(table["reason"]), before, after, Lane(table["lane"]), _text(table["stamp"]))
+
+
+def _counts(table: Any) -> Counts:
+    _only(table, *vars(Counts()))
+    counts = Counts(**{name: _typed(table[name], int) for name in vars(Counts())})
+    if Counts().over(counts):
+        raise ValueError(f"a count is below zero in {table}")
+    return counts
+
+
+def _only(table: Any, *keys: str) -> None:
+    if unknown := _typed(table, dict).keys() - keys:
+        raise ValueError(f"the key {min(unknown)!r} is unknown")
+
+
+def _text(value: object) -> str:
+    if not _typed(value, str).strip():
+        raise ValueError("a reason, scope or stamp is empty")
+    return str(value)
+
+
+def _typed(value: object, kind: type[Value]) -> Value:
+    if type(value) is not kind:
+        raise TypeError(f"expected {kind.__name__}, found {value!r:.60}")
+    return value

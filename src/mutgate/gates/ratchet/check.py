@@ -1,0 +1,183 @@
+"""Comparing a measurement with the baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.gates.mutants import finding_for
+from mutgate.gates.ratchet.baseline import Baseline, Counts, Kind
+from mutgate.gates.ratchet.evidence import Evidence
+from mutgate.gates.ratchet.moves import Move
+from mutgate.gates.ratchet.standing import Standing
+from mutgate.results.verdict import Route, Verdict
+
+UPDATE = "`mutgate ratchet --update`"
+ALLOW = "`mutgate ratchet --update --allow-increase REASON`"
+_COLUMNS = ("module", "survivors", "ceiling", "unreached", "ceiling", "suppressed", "ceiling", "unknown")
+
+
+def check(recorded: Baseline, evidence: Evidence, *, strict: bool = False) -> GateResult:
+    baseline, moves = evidence.after_moves(recorded)
+    measured = (module for module in evidence.measurement.modules if module.path in evidence.expected)
+    standings = [Standing.of(module, baseline) for module in measured if baseline.gates(module.path)]
+    stale = Level.FAILURE if strict else Level.NOTE
+    findings = [
+        *_escapes(baseline, evidence),
+        *(finding for standing in standings for finding in _module_findings(standing, strict=strict)),
+        *missing_results(baseline, evidence),
+        *_changes_of_place(moves, evidence.removed(baseline), stale),
+        *_other_platforms(standings),
+        *_not_checked(baseline, evidence),
+        *(Finding("run", Level.WARNING, note) for note in evidence.measurement.notes),
+    ]
+    survivors = sum(standing.counts.survivors for standing in standings)
+    ceiling = sum(standing.entry.ceilings.survivors for standing in standings)
+    over = sum(
+        bool(standing.over) and standing.entry.stamp == standing.module.stamp for standing in standings
+    )
+    summary = (
+        f"{over} of {len(standings)} modules over a ceiling; {survivors} survivors against {ceiling} allowed."
+    )
+    return GateResult("ratchet", summary, tuple(findings), Table(_COLUMNS, tuple(map(_row, standings))))
+
+
+def _row(standing: Standing) -> tuple[str | int, ...]:
+    pairs = zip(vars(standing.counts).values(), vars(standing.entry.ceilings).values(), strict=True)
+    return standing.module.path, *(number for pair in pairs for number in pair), len(standing.unknowns)
+
+
+def _module_findings(standing: Standing, *, strict: bool) -> Iterator[Finding]:
+    path, entry = standing.module.path, standing.entry
+    if entry.stamp != standing.module.stamp:
+        yield stamp_differs(standing)
+        return
+    if standing.over:
+        yield from over_ceiling(standing)
+    elif standing.worst_case.over(entry.ceilings) or (strict and standing.unknowns):
+        yield from _unknowns(standing)
+    if strict and not standing.over:
+        yield from _differences(standing)
+    elif not standing.over and entry.ceilings.over(standing.worst_case):
+        message = f"Under its ceilings: {standing.counts.change_from(entry.ceilings)}."
+        yield Finding("under-ceiling", Level.NOTE, message, path, remedy=f"Keep the gain with {UPDATE}.")
+    for identifier in sorted(entry.accepted.keys() - standing.accepted.keys()):
+        message = f"The acceptance of {identifier} is stale: its code has changed, or a test now kills it."
+        level, remedy = Level.FAILURE if strict else Level.WARNING, f"Drop it with {UPDATE}."
+        yield Finding("stale-acceptance", level, message, path, subject=identifier, remedy=remedy)
+
+
+def stamp_differs(standing: Standing) -> Finding:
+    return Finding(
+        "stamp",
+        Level.UNCHECKED,
+        f'The counts are not comparable: the stamp was "{standing.entry.stamp}" and is "{standing.module.stamp}".',
+        standing.module.path,
+        remedy="Measure it as it was recorded, or record it again with `mutgate ratchet --restamp`.",
+    )
+
+
+def over_ceiling(standing: Standing) -> Iterator[Finding]:
+    counts, ceilings = vars(standing.counts), vars(standing.entry.ceilings)
+    over = ", ".join(f"{name} {counts[name]} > {ceilings[name]}" for name in standing.over)
+    remedy = (
+        f"Add tests (`mutgate show ID` helps), `--accept ID REASON` an equivalent mutant, or use {ALLOW}."
+    )
+    yield Finding(
+        "over-ceiling", Level.FAILURE, f"Over its ceiling: {over}.", standing.module.path, remedy=remedy
+    )
+    yield from _new_mutants(standing, standing.over)
+
+
+def _new_mutants(standing: Standing, counts: list[str]) -> Iterator[Finding]:
+    new = {mutant: judgement for count in counts for mutant, judgement in standing.new(count)}
+    for mutant in sorted(new, key=lambda mutant: mutant.start):
+        judgement = new[mutant]
+        rule = "new-suppression" if judgement.verdict is Verdict.SUPPRESSED else "new-survivor"
+        confirmed = " Confirmed with plain pytest." if judgement.route is Route.PLAIN else ""
+        yield finding_for(
+            standing.module, mutant, judgement, Level.FAILURE, rule=rule, before="New: ", after=confirmed
+        )
+
+
+def _unknowns(standing: Standing) -> Iterator[Finding]:
+    inconclusive = [pair for pair in standing.unknowns if pair[1].verdict is Verdict.INCONCLUSIVE]
+    pending = len(standing.unknowns) - len(inconclusive)
+    yield Finding(
+        "unknown",
+        Level.UNCHECKED,
+        f"{pending} pending and {len(inconclusive)} inconclusive verdicts could put it over its ceiling.",
+        standing.module.path,
+        remedy="Finish measuring it, or leave its lane out with --lane."
+        if pending
+        else f"Mend the test, or record lasting inconclusive ones with {UPDATE}.",
+    )
+    for mutant, judgement in inconclusive:
+        yield finding_for(standing.module, mutant, judgement, Level.UNCHECKED)
+
+
+def _differences(standing: Standing) -> Iterator[Finding]:
+    unknown = {mutant.id for mutant, _ in standing.unknowns}
+    recorded, present = (
+        {key: kind for key, kind in mutants.items() if kind is not Kind.INCONCLUSIVE and key not in unknown}
+        for mutants in (standing.entry.mutants, standing.kinds)
+    )
+    if recorded != present or standing.entry.ceilings.over(standing.worst_case):
+        message = (
+            f"Differs from the baseline ({standing.counts.change_from(standing.entry.ceilings)} in counts)."
+        )
+        yield Finding(
+            "strict", Level.FAILURE, message, standing.module.path, remedy=f"Record it with {UPDATE}."
+        )
+        yield from _new_mutants(standing, list(vars(Counts())))
+
+
+def _escapes(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]:
+    for path, entry in baseline.modules.items():
+        if escape := evidence.escape(path, entry):
+            yield left_the_gate(path, escape)
+
+
+def left_the_gate(path: str, how: str) -> Finding:
+    message = f"This recorded module {how}, which counts as an increase."
+    return Finding("left-the-gate", Level.FAILURE, message, path, remedy=f"Undo that, or use {ALLOW}.")
+
+
+def missing_results(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]:
+    measured = {module.path for module in evidence.measurement.modules}
+    for path in sorted(set(evidence.expected) - measured):
+        if baseline.gates(path):
+            remedy = "Give ratchet the same --scope, --lane and --since as the runs that made the results."
+            yield Finding("no-result", Level.UNCHECKED, "Gated, but not in the results.", path, remedy=remedy)
+
+
+def _changes_of_place(moves: list[Move], removed: list[str], level: Level) -> Iterator[Finding]:
+    remedy = f"Record that with {UPDATE}."
+    for (old, new), count in Counter((move.old_path, move.new_path) for move in moves).items():
+        yield Finding(
+            "moved", level, f"{count} recorded mutants followed their code from {old}.", new, remedy=remedy
+        )
+    for path in removed:
+        yield Finding(
+            "removed", level, f"The recorded module {path} no longer exists.", subject=path, remedy=remedy
+        )
+
+
+def _other_platforms(standings: list[Standing]) -> Iterator[Finding]:
+    pairs = {(each.entry.platform, each.module.platform) for each in standings if each.module.platform}
+    for recorded, present in sorted(pairs):
+        if recorded != present:
+            message = (
+                f"The baseline was recorded with {recorded} and this is {present}, so counts may differ."
+            )
+            yield Finding("platform", Level.WARNING, message)
+
+
+def _not_checked(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]:
+    paths_by_reason: dict[str, list[str]] = defaultdict(list)
+    for path in evidence.modules:
+        if not baseline.gates(path) and not evidence.modules[path].excluded:
+            paths_by_reason["outside the gated scopes"].append(path)
+        elif path not in evidence.expected:
+            paths_by_reason[evidence.left_out[path]].append(path)
+    for reason, paths in paths_by_reason.items():
+        yield Finding("not-checked", Level.NOTE, f"Not checked, {reason}: {', '.join(paths)}", subject=reason)

@@ -1,0 +1,78 @@
+"""Letting recorded mutants follow their code to another file."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry
+from mutgate.mutants.model import content_part
+from mutgate.results.measurement import Measurement
+
+
+@dataclass(frozen=True)
+class Move:
+    old_path: str
+    old_id: str
+    new_path: str
+    new_id: str
+
+
+def find_moves(
+    vanished: Mapping[str, Collection[str]], appeared: Mapping[str, Collection[str]]
+) -> Iterator[Move]:
+    """Both are ids by path. Each vanished mutant pays for one that appeared, so a copy gains nothing."""
+    origins: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for path in sorted(vanished):
+        for identifier in vanished[path]:
+            origins[content_part(identifier)].append((path, identifier))
+    for path in sorted(appeared):
+        for identifier in appeared[path]:
+            if candidates := origins.get(content_part(identifier)):
+                yield Move(*candidates.pop(), path, identifier)
+
+
+def recorded_ids(entry: Entry | None) -> set[str]:
+    return {*entry.mutants, *entry.accepted} if entry else set()
+
+
+def follow_moves(
+    baseline: Baseline, measurement: Measurement, removed: Collection[str]
+) -> tuple[Baseline, list[Move]]:
+    measured = {module.path: module for module in measurement.modules}
+    present = {path: {mutant.id for mutant, _ in module.verdicts} for path, module in measured.items()}
+    entries = baseline.modules
+    # Under another stamp a mutant can vanish without having moved.
+    comparable = [path for path in entries.keys() & measured if entries[path].stamp == measured[path].stamp]
+    vanished = {
+        path: recorded_ids(entries[path]) - present.get(path, set()) for path in (*removed, *comparable)
+    }
+    appeared = {
+        path: ids - recorded_ids(entries.get(path)) for path, ids in present.items() if baseline.gates(path)
+    }
+    moves = list(find_moves(vanished, appeared))
+    return after(baseline, moves), moves
+
+
+def after(baseline: Baseline, moves: Iterable[Move]) -> Baseline:
+    entries = dict(baseline.modules)
+    for move in moves:
+        old = entries[move.old_path]
+        new = entries.get(move.new_path) or Entry(old.lane, old.stamp, old.platform)
+        entries[move.old_path], entries[move.new_path] = _transfer(old, new, move)
+    return replace(baseline, modules=entries)
+
+
+def _transfer(old: Entry, new: Entry, move: Move) -> tuple[Entry, Entry]:
+    mutants, accepted = dict(old.mutants), dict(old.accepted)
+    kind, acceptance = mutants.pop(move.old_id, None), accepted.pop(move.old_id, None)
+    carried = {move.new_id: kind} if kind else {}
+    lowered = old.ceilings.plus(Counts.of(carried), -1)
+    # Only what the old ceiling really gives up: it may have been lowered by hand.
+    raised = new.ceilings.plus(old.ceilings.plus(lowered, -1))
+    arrivals = {move.new_id: acceptance} if acceptance else {}
+    return (
+        replace(old, ceilings=lowered, mutants=mutants, accepted=accepted),
+        replace(
+            new, ceilings=raised, mutants={**new.mutants, **carried}, accepted={**new.accepted, **arrivals}
+        ),
+    )

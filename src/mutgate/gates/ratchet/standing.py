@@ -1,0 +1,102 @@
+"""One module's verdicts beside its entry in the baseline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Kind
+from mutgate.mutants.model import Mutant
+from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route, Verdict
+
+_CONFIRMED_PER_MODULE = 20
+_KINDS = {Verdict(kind): kind for kind in Kind}
+_SURVIVOR_KINDS = (Kind.SURVIVED, Kind.UNREACHED)
+
+
+@dataclass(frozen=True)
+class Standing:
+    module: ModuleResult
+    entry: Entry
+
+    @classmethod
+    def of(cls, module: ModuleResult, baseline: Baseline) -> "Standing":
+        """A module with no entry has ceilings of zero."""
+        return cls(
+            module, baseline.modules.get(module.path) or Entry(module.lane, module.stamp, module.platform)
+        )
+
+    @cached_property
+    def accepted(self) -> dict[str, Acceptance]:
+        """The acceptances that still hold."""
+        return {
+            mutant.id: acceptance
+            for mutant, judgement in self.module.verdicts
+            if (acceptance := self.entry.accepted.get(mutant.id))
+            and acceptance.code == mutant.code
+            and judgement.verdict not in (*DETECTED, Verdict.SUPPRESSED)
+        }
+
+    @cached_property
+    def _judged(self) -> list[tuple[Mutant, Judgement]]:
+        return [pair for pair in self.module.verdicts if pair[0].id not in self.accepted]
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {mutant.id: _KINDS[each.verdict] for mutant, each in self._judged if each.verdict in _KINDS}
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.of(self.kinds)
+
+    @cached_property
+    def over(self) -> list[str]:
+        return self.counts.over(self.entry.ceilings)
+
+    @cached_property
+    def unknowns(self) -> list[tuple[Mutant, Judgement]]:
+        """Not those that are on record as inconclusive."""
+        return [
+            (mutant, judgement)
+            for mutant, judgement in self._judged
+            if judgement.verdict in UNKNOWN
+            and (judgement.verdict, self.entry.mutants.get(mutant.id))
+            != (Verdict.INCONCLUSIVE, Kind.INCONCLUSIVE)
+        ]
+
+    @property
+    def worst_case(self) -> Counts:
+        pending = sum(judgement.verdict is Verdict.PENDING for _, judgement in self.unknowns)
+        return self.counts.plus(Counts(len(self.unknowns), pending))
+
+    def new(self, count: str) -> list[tuple[Mutant, Judgement]]:
+        """The mutants that add to a count and are not on record as doing so."""
+        kinds = {
+            "survivors": _SURVIVOR_KINDS,
+            "unreached": (Kind.UNREACHED,),
+            "suppressed": (Kind.SUPPRESSED,),
+        }[count]
+        return [
+            (mutant, judgement)
+            for mutant, judgement in self._judged
+            if self.kinds.get(mutant.id) in kinds and self.entry.mutants.get(mutant.id) not in kinds
+        ]
+
+    def to_confirm(self, *, whatever_the_count: bool) -> list[str]:
+        """New survivors to replay with plain pytest: enough to prove the failure, and a screenful."""
+        new = self.new("survivors")
+        excess = self.counts.survivors - self.entry.ceilings.survivors
+        if self.entry.stamp != self.module.stamp or (excess <= 0 and not whatever_the_count):
+            return []
+        doubtful = [mutant.id for mutant, judgement in new if judgement.route is not Route.PLAIN]
+        to_prove = len(doubtful) - excess + 1 if excess > 0 else 0
+        return doubtful[: max(to_prove, _CONFIRMED_PER_MODULE - (len(new) - len(doubtful)), 0)]
+
+
+def with_acceptances(measurement: Measurement, baseline: Baseline | None) -> Measurement:
+    accepted = {
+        identifier: Judgement(Verdict.ACCEPTED, reason=acceptance.reason)
+        for module in measurement.modules
+        if baseline
+        for identifier, acceptance in Standing.of(module, baseline).accepted.items()
+    }
+    return measurement.amended(accepted)

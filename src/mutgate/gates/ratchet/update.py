@@ -1,0 +1,131 @@
+"""The next baseline: `--update`, `--restamp` and `--accept`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from mutgate.errors import CannotCheck
+from mutgate.gates.findings import Finding, Level
+from mutgate.gates.ratchet import check
+from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Increase, Kind
+from mutgate.gates.ratchet.evidence import Evidence
+from mutgate.gates.ratchet.standing import Standing
+from mutgate.mutants.model import Mutant
+from mutgate.project.layout import is_within
+from mutgate.results.measurement import ModuleResult
+from mutgate.results.verdict import SURVIVORS, Verdict
+
+
+@dataclass(frozen=True)
+class Wishes:
+    scopes: Collection[str] = ()  # to gate from now on
+    reason: str | None = None  # for any increase
+    restamp: bool = False
+
+
+def update(recorded: Baseline, evidence: Evidence, wishes: Wishes) -> tuple[Baseline | None, list[Finding]]:
+    """No baseline if anything stands in the way; the findings then say what."""
+    old, _ = evidence.after_moves(recorded)
+    scopes = {*old.scopes, *wishes.scopes}
+    outermost = sorted(
+        scope for scope in scopes if not any(is_within(scope, other) for other in scopes - {scope})
+    )
+    new = replace(old, scopes=tuple(outermost))
+    entries, findings = dict(old.modules), list(check.missing_results(new, evidence))
+    retired = {path: reason for path, reason in old.retired.items() if evidence.has_left(path)}
+    for path, entry in old.modules.items():
+        escape = evidence.escape(path, entry)
+        if escape and not wishes.reason:
+            findings.append(check.left_the_gate(path, escape))
+        elif escape and wishes.reason and evidence.has_left(path):
+            del entries[path]
+            retired[path] = wishes.reason
+            findings.append(_note(path, f"Left the gate: it {escape}."))
+        elif escape:
+            entries[path] = _allowed(
+                entry, replace(entry, lane=evidence.modules[path].suite.lane), wishes.reason
+            )
+        elif path not in evidence.files:
+            del entries[path]
+            findings.append(Finding("recorded", Level.NOTE, f"Dropped {path}, which no longer exists."))
+    for module in evidence.measurement.modules:
+        if new.gates(module.path) and module.path in evidence.expected:
+            entries[module.path], said = _record(module, old, wishes)
+            findings += said
+    obstacles = [finding for finding in findings if finding.level is not Level.NOTE]
+    return (None, obstacles) if obstacles else (replace(new, modules=entries, retired=retired), findings)
+
+
+def _note(path: str, message: str) -> Finding:
+    return Finding("recorded", Level.NOTE, message, path)
+
+
+def _allowed(old: Entry, new: Entry, reason: str | None) -> Entry:
+    return (
+        replace(new, increase=Increase(reason, old.ceilings, new.ceilings, new.lane, new.stamp))
+        if reason
+        else new
+    )
+
+
+def _record(module: ModuleResult, baseline: Baseline, wishes: Wishes) -> tuple[Entry, list[Finding]]:
+    standing, path = Standing.of(module, baseline), module.path
+    old = standing.entry
+    if pending := len(module.having(Verdict.PENDING)):
+        remedy = "Finish measuring it, or leave its lane out with --lane."
+        return old, [
+            Finding("unknown", Level.UNCHECKED, f"{pending} mutants are not measured.", path, remedy=remedy)
+        ]
+    mutants = dict(_kinds_to_record(standing))
+    platform = module.platform or old.platform or "no interpreter"
+    new = Entry(
+        module.lane, module.stamp, platform, Counts.of(mutants), mutants, standing.accepted, old.increase
+    )
+    change = new.ceilings.change_from(old.ceilings)
+    if path not in baseline.modules and not (baseline.gates(path) and baseline.has_recorded(module.lane)):
+        return new, []
+    if old.stamp != new.stamp:
+        if not wishes.restamp:
+            return old, [check.stamp_differs(standing)]
+        said = f"Restamped: {change}; it now has {new.ceilings.survivors} survivors."
+        return _allowed(old, new, wishes.reason or f"restamped from {old.stamp}"), [_note(path, said)]
+    if standing.over and not wishes.reason:
+        return old, list(check.over_ceiling(standing))
+    new = replace(new, ceilings=_ceilings(standing))
+    if standing.over or old.lane is not new.lane:
+        new = _allowed(old, new, wishes.reason)
+    changed = new.ceilings != old.ceilings
+    return new, [_note(path, f"Recorded: {new.ceilings.change_from(old.ceilings)}.")] if changed else []
+
+
+def _kinds_to_record(standing: Standing) -> Iterator[tuple[str, Kind]]:
+    """A survivor that has turned inconclusive stays on record as a survivor."""
+    for identifier, kind in standing.kinds.items():
+        yield identifier, standing.entry.mutants.get(identifier, kind) if kind is Kind.INCONCLUSIVE else kind
+
+
+def _ceilings(standing: Standing) -> Counts:
+    """Down to the counts, except by what unknown verdicts may hide; up only to the counts."""
+    possible = vars(Counts.of(dict(_kinds_to_record(standing))))
+    possible["survivors"] = standing.worst_case.survivors
+    old = vars(standing.entry.ceilings)
+    return Counts(
+        **{name: max(count, min(old[name], possible[name])) for name, count in vars(standing.counts).items()}
+    )
+
+
+def accept(baseline: Baseline, module: ModuleResult, mutant: Mutant, reason: str) -> Baseline:
+    if mutant not in module.having(*SURVIVORS, Verdict.INCONCLUSIVE):
+        raise CannotCheck(
+            f"{mutant.id} is not a survivor.", "Only a mutant that no test detects can be accepted."
+        )
+    if not baseline.gates(module.path):
+        raise CannotCheck(
+            f"{module.path} is outside the gated scopes.", f"Gate it first with {check.UPDATE}."
+        )
+    entry = Standing.of(module, baseline).entry
+    mutants = dict(entry.mutants)
+    # Its place under the ceiling goes with it, or another survivor could take that.
+    freed = Counts.of({mutant.id: mutants.pop(mutant.id)}) if mutant.id in mutants else Counts()
+    accepted = {**entry.accepted, mutant.id: Acceptance(reason, mutant.code)}
+    entry = replace(entry, ceilings=entry.ceilings.plus(freed, -1), mutants=mutants, accepted=accepted)
+    return replace(baseline, modules={**baseline.modules, module.path: entry})

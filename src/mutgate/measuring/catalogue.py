@@ -1,0 +1,72 @@
+"""The mutants of many modules: from the cache where the file is unchanged, else made in parallel."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+
+from mutgate.files import digest
+from mutgate.mutants.model import Mutant, Source
+from mutgate.project.config import Filters, MutantSet
+from mutgate.results.inputs import code_version
+from mutgate.results.rows import mutant_from, mutant_row
+from mutgate.results.store import Store
+
+# Starting a process and importing libcst costs about as much as this much source.
+_CHARACTERS_PER_PROCESS = 200_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: Source
+    filters: Filters
+    mutants: MutantSet | None  # None: stubs
+
+    def make(self) -> list[Mutant]:
+        # Imported late: libcst and mutmut take longer to load than a cached run takes.
+        if self.mutants is None:
+            from mutgate.mutants.stubs import generate_stubs
+
+            return generate_stubs(self.source)
+        from mutgate.mutants.generate import generate
+
+        return generate(self.source, self.filters, self.mutants)
+
+
+def catalogue(recipes: Mapping[str, Recipe], store: Store, jobs: int) -> dict[str, list[Mutant]]:
+    keys = {path: f"mutants:{digest(code_version(), recipe)}" for path, recipe in recipes.items()}
+    found: dict[str, list[Mutant]] = {}
+    for path, key in keys.items():
+        if (rows := store.get(key)) is not None:
+            found[path] = [mutant_from(path, row) for row in rows]
+    missing = sorted(recipes.keys() - found.keys(), key=lambda path: (-len(recipes[path].source.text), path))
+    size = sum(len(recipes[path].source.text) for path in missing)
+    processes = min(jobs, len(missing), size // _CHARACTERS_PER_PROCESS)
+    pool = (
+        ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
+        if processes > 1
+        else None
+    )
+    try:
+        made = (pool.map if pool else map)(Recipe.make, [recipes[path] for path in missing])
+        for path, mutants in zip(missing, made, strict=True):
+            found[path] = mutants
+            store.put(keys[path], [mutant_row(mutant) for mutant in mutants])
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+    return {path: found[path] for path in recipes}
+
+
+def _follow_parent() -> None:
+    """A pool's processes would outlive a parent that is killed."""
+
+    def wait() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(0)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,38 @@
+"""What `mutgate scopes` shows."""
+
+from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.gates.ratchet.baseline import Baseline, load_baseline
+from mutgate.measuring.measure import Task, list_mutants
+from mutgate.measuring.selection import Selection, choose
+from mutgate.measuring.workshop import Workshop
+from mutgate.workspace.snapshot import Snapshot
+
+
+def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
+    project = snapshot.project
+    baseline = load_baseline(project.root) or Baseline()
+    chosen = choose(snapshot, selection)
+    with Workshop(snapshot, no_cache=selection.no_cache) as workshop:
+        mutants = list_mutants(workshop, Task(chosen, selection))
+    counts = {path: sum(not mutant.suppressed for mutant in listed) for path, listed in mutants.items()}
+    rows = [
+        (
+            each.name,
+            each.path,
+            counts[each.path],
+            each.suite.lane,
+            "yes" if baseline.gates(each.path) else "no",
+        )
+        for each in chosen.modules
+    ]
+    findings = [
+        Finding("excluded", Level.NOTE, module.excluded, module.path)
+        for module in project.modules
+        if module.excluded and not selection.scopes
+    ]
+    summary = (
+        f"{len(rows)} modules and {sum(counts.values())} mutants under {', '.join(project.layout.sources)}."
+    )
+    return GateResult(
+        "scopes", summary, tuple(findings), Table(("scope", "path", "mutants", "lane", "gated"), tuple(rows))
+    )

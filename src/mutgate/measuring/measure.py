@@ -1,0 +1,231 @@
+"""From chosen modules to a measurement: mutants are made while the unedited tests run."""
+
+import _thread
+import contextlib
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from mutgate.errors import CannotCheck
+from mutgate.measuring.catalogue import Recipe, catalogue
+from mutgate.measuring.selection import Chosen, Selection, mutant_set, stamp
+from mutgate.measuring.workshop import Workshop, cores
+from mutgate.mutants.model import Mutant, Source
+from mutgate.project.config import Lane, Runner
+from mutgate.project.model import Module, Suite
+from mutgate.results.inputs import code_version
+from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
+from mutgate.runners.crew import Stopped
+from mutgate.runners.job import Job
+from mutgate.runners.memory import Shelf
+from mutgate.runners.own import OwnRunner
+from mutgate.runners.survey import take_survey
+
+INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
+NO_DEVICE = "the gpu lane has no device"
+_SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
+_REFRESH_SECONDS = 0.1
+
+# What is being done, and how many verdicts are known, reused and wanted.
+Progress = Callable[[str, int, int, int], None]
+
+
+@dataclass(frozen=True)
+class Task:
+    chosen: Chosen
+    selection: Selection
+    only: Collection[str] | None = None  # ids; the other mutants stay pending
+    force: bool = False  # do not reuse their verdicts
+    stubs: bool = False
+    deadline: float | None = None  # on time.monotonic()
+    progress: Progress = field(default=lambda *_: None)
+
+
+def recipes_for(workshop: Workshop, task: Task) -> dict[str, Recipe]:
+    snapshot, config = workshop.snapshot, workshop.snapshot.project.config
+    return {
+        module.path: Recipe(
+            Source.decode(module.path, snapshot.read(snapshot.prefix + module.path)),
+            config.filters,
+            None if task.stubs else mutant_set(module, task.selection, config),
+        )
+        for module in task.chosen.modules
+    }
+
+
+def list_mutants(workshop: Workshop, task: Task) -> dict[str, list[Mutant]]:
+    return catalogue(recipes_for(workshop, task), workshop.store, task.selection.jobs or cores())
+
+
+def measure(workshop: Workshop, task: Task) -> Measurement:
+    return _Measuring(workshop, task).run()
+
+
+class _Measuring:
+    def __init__(self, workshop: Workshop, task: Task) -> None:
+        self._workshop, self._task = workshop, task
+        self._recipes = recipes_for(workshop, task)
+        self._mutants: Future[Mapping[str, list[Mutant]]] = Future()
+        self._unfinished: str | None = None
+        self._is_out_of_time = False
+        suites: dict[Suite, list[Module]] = defaultdict(list)
+        for module in task.chosen.modules:
+            suites[module.suite].append(module)
+        self._jobs = {
+            suite: self._job(suite, modules)
+            for suite, modules in suites.items()
+            if suite.lane is Lane.CPU or workshop.devices
+        }
+
+    def _job(self, suite: Suite, modules: list[Module]) -> Job:
+        workshop, task, config = self._workshop, self._task, self._workshop.snapshot.project.config
+        if suite.runner is Runner.MUTMUT:
+            workshop.interpreter(suite).require("mutmut")
+        settings = (config.memory_limit, config.timeout, config.gpu_marker, workshop.snapshot.prefix)
+        context = (code_version(), suite.tests, suite.lane, suite.runner, settings)
+        return Job(
+            {module.path: self._recipes[module.path].source for module in modules},
+            Shelf(workshop.store, workshop.inputs(suite), *context),
+            forced=(task.only or ()) if task.force else (),
+        )
+
+    def _wanted(self, paths: Collection[str]) -> list[Mutant]:
+        only, mutants = self._task.only, self._mutants.result()
+        everything = (mutant for path in paths for mutant in mutants[path])
+        return [
+            mutant for mutant in everything if not mutant.suppressed and (only is None or mutant.id in only)
+        ]
+
+    def run(self) -> Measurement:
+        started, generating = time.monotonic(), 0.0
+        with ThreadPoolExecutor(len(Lane)) as threads:
+            lanes = [threads.submit(self._run_lane, lane) for lane in Lane]
+            try:
+                with self._on_time():
+                    jobs = self._task.selection.jobs or cores()
+                    self._mutants.set_result(catalogue(self._recipes, self._workshop.store, jobs))
+                    generating = time.monotonic() - started
+                    self._follow(lanes)
+            except KeyboardInterrupt:
+                self._unfinished = OUT_OF_TIME if self._is_out_of_time else INTERRUPTED
+                if not self._mutants.done():
+                    if self._is_out_of_time:
+                        raise CannotCheck(
+                            "Time ran out before the mutants were made.", "Raise --time-limit."
+                        ) from None
+                    raise
+            finally:
+                self._mutants.cancel()
+                if not all(lane.done() for lane in lanes):
+                    self._workshop.stop()
+        return self._measurement({"making mutants": generating, "all": time.monotonic() - started})
+
+    @contextlib.contextmanager
+    def _on_time(self) -> Iterator[None]:
+        def expire() -> None:
+            self._is_out_of_time = True
+            _thread.interrupt_main(signal.SIGTERM)
+
+        deadline = self._task.deadline
+        timer = threading.Timer((deadline or 0) - time.monotonic(), expire)
+        if deadline:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def _follow(self, lanes: Sequence[Future[None]]) -> None:
+        jobs = self._jobs.values()
+        total = sum(len(self._wanted(job.sources)) for job in jobs)
+        while True:
+            finished, running = wait(lanes, _REFRESH_SECONDS)
+            for lane in finished:
+                lane.result()
+            if not running:
+                return
+            doing = next((job.doing for job in jobs if job.doing), "finishing")
+            self._task.progress(
+                doing, sum(len(job.verdicts) for job in jobs), sum(job.reused for job in jobs), total
+            )
+
+    def _run_lane(self, lane: Lane) -> None:
+        with contextlib.suppress(Stopped, CancelledError):
+            for suite, job in self._jobs.items():
+                if suite.lane is lane:
+                    self._run_suite(suite, job)
+                    job.doing = ""
+
+    def _run_suite(self, suite: Suite, job: Job) -> None:
+        if (job.shelf.unchanged_tree or self._task.only is not None) and self._reuse_all(job):
+            return
+        # The lanes run side by side, so they share the cores and must not share a MUTGATE_WORKER.
+        on_devices = max(
+            (self._workshop.jobs(each) for each in self._jobs if each.lane is Lane.GPU), default=0
+        )
+        taken = on_devices if suite.lane is Lane.CPU else 0
+        jobs = self._workshop.jobs(suite) if suite.jobs or not taken else max(cores() - taken, 1)
+        with self._workshop.crew(suite, jobs=jobs, first_number=taken) as crew:
+            with job.phase("running the unedited tests"):
+                try:
+                    survey = take_survey(crew, warm_up=suite.runner is Runner.FORK)
+                except CannotCheck:
+                    job.shelf.distrust_unfinished_run()
+                    raise
+            if suite.runner is Runner.MUTMUT:
+                from mutgate.runners.stock import run_stock
+
+                run_stock(job, crew, survey, self._wanted(job.sources))
+            else:
+                runner = OwnRunner(job, crew, survey, only_plain=suite.runner is Runner.PLAIN)
+                runner.run(self._wanted(job.sources))
+
+    def _reuse_all(self, job: Job) -> bool:
+        """When nothing has changed, no worktree is made and no test runs."""
+        found = []
+        for mutant in self._wanted(job.sources):
+            judgement = None if mutant.id in job.forced else job.shelf.unchanged(mutant)
+            if judgement is None:
+                return False
+            found.append((mutant, judgement))
+        for mutant, judgement in found:
+            job.record(mutant, judgement, reused=True)
+        job.notes += job.shelf.notes if found else []
+        return True
+
+    def _measurement(self, seconds: dict[str, float]) -> Measurement:
+        task, snapshot, jobs = self._task, self._workshop.snapshot, self._jobs.values()
+        without_device = [module.path for module in task.chosen.modules if module.suite not in self._jobs]
+        phases: Counter[str] = Counter()
+        for job in jobs:
+            phases.update(job.seconds)  # type: ignore[arg-type]
+        return Measurement(
+            tree=snapshot.identity,
+            modules=tuple(map(self._module_result, task.chosen.modules)),
+            left_out=task.chosen.left_out,
+            notes=tuple(dict.fromkeys([*task.chosen.notes, *(note for job in jobs for note in job.notes)])),
+            unfinished=self._unfinished or (NO_DEVICE if self._wanted(without_device) else None),
+            reused=sum(job.reused for job in jobs),
+            python=task.selection.python,
+            seconds={name: round(value, 3) for name, value in {**phases, **seconds}.items()},
+        )
+
+    def _module_result(self, module: Module) -> ModuleResult:
+        job, mutants = self._jobs.get(module.suite), self._mutants.result()[module.path]
+        known = job.verdicts if job else {}
+        return ModuleResult(
+            name=module.name,
+            source=self._recipes[module.path].source,
+            lane=module.suite.lane,
+            stamp=stamp(module, self._task.selection, self._workshop.snapshot.project.config),
+            platform=self._workshop.interpreter(module.suite).label if job else "",
+            verdicts=tuple(
+                (each, _SUPPRESSED if each.suppressed else known.get(each.id, NOT_MEASURED))
+                for each in mutants
+            ),
+        )

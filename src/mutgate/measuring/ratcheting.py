@@ -1,0 +1,134 @@
+"""The steps of `mutgate ratchet`: gather the evidence, write the baseline if asked, compare."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mutgate.errors import CannotCheck
+from mutgate.gates.findings import Finding, GateResult, Level
+from mutgate.gates.mutants import unfinished
+from mutgate.gates.ratchet.against import loosenings
+from mutgate.gates.ratchet.baseline import PATH, Baseline, load_baseline, parse_baseline, save_baseline
+from mutgate.gates.ratchet.check import UPDATE, check
+from mutgate.gates.ratchet.evidence import Evidence
+from mutgate.gates.ratchet.update import Wishes, accept, update
+from mutgate.measuring import tasks
+from mutgate.measuring.measure import Progress, Task, measure
+from mutgate.measuring.selection import Chosen, Selection, choose
+from mutgate.measuring.workshop import Workshop
+from mutgate.results.lookup import find_one
+from mutgate.results.measurement import Measurement
+from mutgate.results.merge import merge_results
+from mutgate.results.result_file import read_result, save_latest
+from mutgate.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Request:
+    selection: Selection
+    files: tuple[Path, ...] = ()
+    update: bool = False
+    reason: str | None = None
+    accept: tuple[tuple[str, str], ...] = ()
+    restamp: bool = False
+    strict: bool = False
+    against: str | None = None
+
+
+def run_ratchet(snapshot: Snapshot, request: Request, progress: Progress) -> GateResult:
+    root, selection = snapshot.project.root, request.selection
+    baseline = load_baseline(root)
+    if baseline is None and (not request.update or selection.since):
+        raise CannotCheck(f"There is no {PATH}.", f"Create it with {UPDATE}, without --since, and commit it.")
+    baseline = baseline or Baseline()
+    earlier = _earlier_baseline(snapshot, request.against) if request.against else None
+    # --since measures only a part, which is no ground for gating more.
+    new_scopes = (
+        (snapshot.project.scope_paths(selection.scopes) or (".",))
+        if request.update and not selection.since
+        else ()
+    )
+    chosen = _gated(
+        choose(snapshot, selection), replace(baseline, scopes=(*baseline.scopes, *new_scopes)), selection
+    )
+    evidence = _gather(snapshot, request, chosen, baseline, progress)
+
+    changed, said = _accept_all(baseline, evidence, request, new_scopes), list[Finding]()
+    if request.update or request.restamp:
+        updated, said = update(changed, evidence, Wishes(new_scopes, request.reason, request.restamp))
+        if updated is None:
+            return GateResult(
+                "ratchet", f"{PATH} was left as it was.", (*said, *unfinished(evidence.measurement))
+            )
+        changed = updated
+    if changed != baseline:
+        save_baseline(root, changed)
+        said.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))
+    result = check(changed, evidence, strict=request.strict)
+    loosened = loosenings(earlier, changed, evidence, request.against) if request.against else ()
+    return replace(result, findings=(*result.findings, *loosened, *unfinished(evidence.measurement), *said))
+
+
+def _earlier_baseline(snapshot: Snapshot, ref: str) -> Baseline | None:
+    text = snapshot.repository.text_at_merge_base(ref, snapshot.project.root / PATH)
+    return None if text is None else parse_baseline(text, f"{PATH} at the merge base with {ref}")
+
+
+def _gated(chosen: Chosen, baseline: Baseline, selection: Selection) -> Chosen:
+    modules = tuple(module for module in chosen.modules if baseline.gates(module.path))
+    if not modules and not selection.since and (selection.scopes or selection.lane or not baseline.modules):
+        raise CannotCheck(
+            "Nothing in the selection is gated.", f"Gate it with {UPDATE} and the same --scope."
+        )
+    outside = {
+        module.path: "outside the gated scopes"
+        for module in chosen.modules
+        if not baseline.gates(module.path)
+    }
+    return replace(chosen, modules=modules, left_out={**chosen.left_out, **outside})
+
+
+def _gather(
+    snapshot: Snapshot, request: Request, chosen: Chosen, baseline: Baseline, progress: Progress
+) -> Evidence:
+    def evidence(measurement: Measurement) -> Evidence:
+        return Evidence(
+            measurement,
+            modules={module.path: module for module in snapshot.project.modules},
+            files={
+                path.removeprefix(snapshot.prefix)
+                for path in snapshot.files
+                if path.startswith(snapshot.prefix)
+            },
+            expected={module.path for module in chosen.modules},
+            left_out=chosen.left_out,
+        )
+
+    if request.files:
+        merged = merge_results([(str(file), read_result(file)) for file in request.files], snapshot.identity)
+        save_latest(snapshot.project.root, merged)
+        return evidence(merged)
+    with Workshop(snapshot, no_cache=request.selection.no_cache) as workshop:
+        task = Task(chosen, request.selection, progress=progress)
+        measurement = tasks.measure_and_keep(workshop, task) if chosen.modules else measure(workshop, task)
+        if not request.reason:  # with one, no survivor can fail the ratchet
+            followed, _ = evidence(measurement).after_moves(baseline)
+            measurement = tasks.confirm_new_survivors(
+                workshop, task, measurement, followed, whatever_the_count=request.strict
+            )
+    return evidence(measurement)
+
+
+def _accept_all(
+    baseline: Baseline, evidence: Evidence, request: Request, new_scopes: tuple[str, ...]
+) -> Baseline:
+    if not request.accept:
+        return baseline
+    if new_scopes and not baseline.scopes:
+        raise CannotCheck("There is no baseline to accept a mutant in.", f"Run {UPDATE} first.")
+    baseline, _ = evidence.after_moves(baseline)
+    modules = {module.path: module for module in evidence.measurement.modules}
+    mutants = [mutant for _, mutant, _ in evidence.measurement.verdicts()]
+    for name, reason in request.accept:
+        mutant = find_one(name, mutants)
+        baseline = accept(baseline, modules[mutant.path], mutant, reason)
+    return baseline

@@ -1,0 +1,40 @@
+"""Judging chosen mutants again with plain pytest on their whole selection."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from mutgate.measuring.measure import INTERRUPTED, Task, measure
+from mutgate.measuring.workshop import Workshop
+from mutgate.mutants.model import Mutant
+from mutgate.project.config import MutantSet, Runner
+from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import Judgement, Verdict
+
+
+def replay(workshop: Workshop, task: Task, mutants: Collection[Mutant]) -> dict[str, Judgement]:
+    paths, ids = {mutant.path for mutant in mutants}, {mutant.id for mutant in mutants}
+    modules = tuple(
+        replace(module, suite=replace(module.suite, runner=Runner.PLAIN))
+        for module in task.chosen.modules
+        if module.path in paths
+    )
+    # Ids are the same in both sets, and this one holds the other.
+    selection = replace(task.selection, mutants=MutantSet.ALL)
+    replayed = measure(
+        workshop, replace(task, chosen=replace(task.chosen, modules=modules), selection=selection, only=ids)
+    )
+    if replayed.unfinished == INTERRUPTED:
+        raise KeyboardInterrupt
+    return {mutant.id: judgement for _, mutant, judgement in replayed.verdicts() if mutant.id in ids}
+
+
+def confirm(workshop: Workshop, task: Task, measurement: Measurement, ids: Collection[str]) -> Measurement:
+    """Plain pytest has the last word."""
+    mutants = [mutant for _, mutant, _ in measurement.verdicts() if mutant.id in ids]
+    judgements = replay(workshop, task, mutants)
+    notes = [
+        f"Plain pytest detects {identifier} ({judgement.test}), which a faster route missed. It counts as detected."
+        for identifier, judgement in judgements.items()
+        if judgement.verdict in (Verdict.KILLED, Verdict.TIMEOUT)
+    ]
+    return replace(measurement.amended(judgements), notes=(*measurement.notes, *notes))

@@ -1,0 +1,96 @@
+"""Which modules a command is about, and how they are to be measured."""
+
+import os
+from dataclasses import dataclass, replace
+
+from mutgate.errors import CannotCheck
+from mutgate.files import digest
+from mutgate.project.config import Config, Lane, MutantSet, Runner
+from mutgate.project.layout import is_within
+from mutgate.project.model import Module
+from mutgate.results.verdict import RULES_VERSION
+from mutgate.workspace.snapshot import Snapshot
+
+OPERATORS = "mutmut 3.10"
+
+
+@dataclass(frozen=True)
+class Selection:
+    scopes: tuple[str, ...] = ()
+    since: str | None = None
+    lane: Lane | None = None  # None: both
+    jobs: int | None = None
+    python: str | None = None
+    runner: Runner | None = None
+    mutants: MutantSet | None = None
+    no_cache: bool = False
+    scheduler: str | None = None
+
+
+@dataclass(frozen=True)
+class Chosen:
+    modules: tuple[Module, ...]
+    left_out: dict[str, str]  # the reason, by path
+    notes: tuple[str, ...] = ()
+
+
+def choose(snapshot: Snapshot, selection: Selection) -> Chosen:
+    project = snapshot.project
+    scopes = project.scope_paths(selection.scopes)
+    affected, notes = None, ()
+    if selection.since:
+        from mutgate.measuring.since import affected_since
+
+        affected, notes = affected_since(snapshot, selection.since)
+    modules, left_out = [], {}
+    for module in project.modules:
+        if module.excluded:
+            left_out[module.path] = f"excluded: {module.excluded}"
+        elif scopes and not any(is_within(module.path, scope) for scope in scopes):
+            left_out[module.path] = "outside --scope"
+        elif selection.lane not in (None, module.suite.lane):
+            left_out[module.path] = f"in the {module.suite.lane} lane"
+        elif affected is not None and module.path not in affected:
+            left_out[module.path] = f"not affected since {selection.since}"
+        else:
+            modules.append(_with_options(module, selection))
+    for scope in scopes:
+        inside = [module for module in project.modules if is_within(module.path, scope)]
+        if all(module.excluded for module in inside):
+            raise CannotCheck(
+                f"{scope} is {left_out[inside[0].path]}.", "Name another scope, or stop excluding it."
+            )
+    if not modules and affected is None:
+        raise CannotCheck(
+            "The selection holds no module.", "`mutgate scopes` lists the modules and their lanes."
+        )
+    return Chosen(tuple(modules), left_out, tuple(notes))
+
+
+def _with_options(module: Module, selection: Selection) -> Module:
+    suite = module.suite
+    runner = selection.runner or suite.runner
+    if runner is Runner.MUTMUT and selection.mutants is MutantSet.ALL:
+        raise CannotCheck("The mutmut runner makes only the stock mutants.", "Leave out --mutants all.")
+    if runner is Runner.FORK and not hasattr(os, "fork"):
+        runner = Runner.PLAIN
+    # A scope's own interpreter and cap on workers are needs of that scope, which no option overrides.
+    jobs = min(filter(None, (suite.jobs, selection.jobs)), default=None)
+    return replace(
+        module, suite=replace(suite, runner=runner, python=suite.python or selection.python, jobs=jobs)
+    )
+
+
+def mutant_set(module: Module, selection: Selection, config: Config) -> MutantSet:
+    return MutantSet.STOCK if module.suite.runner is Runner.MUTMUT else selection.mutants or config.mutants
+
+
+def stamp(module: Module, selection: Selection, config: Config) -> str:
+    filters = (sorted(config.filters.patterns), sorted(config.filters.disabled_types))
+    parts = (
+        OPERATORS,
+        f"{mutant_set(module, selection, config)} mutants",
+        f"filters {digest(filters)[:8]}" if any(filters) else "no filters",
+        "mutmut runner" if module.suite.runner is Runner.MUTMUT else f"rules {RULES_VERSION}",
+    )
+    return ", ".join(parts)

@@ -1,0 +1,86 @@
+"""The measurements that commands ask for. Each becomes the latest one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mutgate.errors import CannotCheck
+from mutgate.gates.ratchet.baseline import Baseline
+from mutgate.gates.ratchet.standing import Standing
+from mutgate.measuring.measure import INTERRUPTED, Task, list_mutants, measure
+from mutgate.measuring.replay import confirm
+from mutgate.measuring.workshop import Workshop
+from mutgate.mutants.model import Mutant
+from mutgate.results.lookup import find_all, matching
+from mutgate.results.measurement import Measurement
+from mutgate.results.result_file import latest_or_none, save_latest
+
+
+def measure_and_keep(workshop: Workshop, task: Task) -> Measurement:
+    measurement = measure(workshop, task)
+    if not any(module.verdicts for module in measurement.modules) and not task.selection.since:
+        raise CannotCheck(
+            "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."
+        )
+    return _keep(workshop, measurement)
+
+
+def _keep(workshop: Workshop, measurement: Measurement) -> Measurement:
+    save_latest(workshop.snapshot.project.root, measurement)
+    if measurement.unfinished == INTERRUPTED:
+        raise KeyboardInterrupt
+    return measurement
+
+
+def find_mutants(workshop: Workshop, task: Task, names: Sequence[str]) -> list[Mutant]:
+    """In the present tree. The latest measurement says where to look, which spares making every mutant."""
+    latest = latest_or_none(workshop.snapshot.project.root)
+    known = [mutant for _, mutant, _ in latest.verdicts()] if latest else []
+    hints = [matching(name, known) for name in names]
+    if all(hints):
+        task = _narrowed(task, {mutant.path for found in hints for mutant in found})
+    mutants = [mutant for listed in list_mutants(workshop, task).values() for mutant in listed]
+    return [mutant for name in names for mutant in find_all(name, mutants)]
+
+
+def _narrowed(task: Task, paths: set[str]) -> Task:
+    modules = tuple(module for module in task.chosen.modules if module.path in paths)
+    return replace(task, chosen=replace(task.chosen, modules=modules, left_out={}))
+
+
+def retry(workshop: Workshop, task: Task, names: Sequence[str]) -> Measurement:
+    """Returns only the named mutants. The latest measurement keeps its others."""
+    mutants = find_mutants(workshop, task, names)
+    ids = {mutant.id for mutant in mutants}
+    measured = measure(
+        workshop, replace(_narrowed(task, {mutant.path for mutant in mutants}), only=ids, force=True)
+    )
+    latest = latest_or_none(workshop.snapshot.project.root)
+    retried = {mutant.id: judgement for _, mutant, judgement in measured.verdicts() if mutant.id in ids}
+    sources = {module.source for module in latest.modules} if latest else set()
+    fits = latest and all(module.source in sources for module in measured.modules)
+    # It keeps its own tree's identity, so it still shows as stale if the tests have changed since.
+    _keep(workshop, latest.amended(retried) if latest and fits else measured)
+    if measured.unfinished == INTERRUPTED:
+        raise KeyboardInterrupt
+    modules = (
+        replace(m, verdicts=tuple(pair for pair in m.verdicts if pair[0].id in ids)) for m in measured.modules
+    )
+    return replace(measured, modules=tuple(modules))
+
+
+def confirm_new_survivors(
+    workshop: Workshop, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
+) -> Measurement:
+    while not measurement.unfinished:
+        standings = [
+            Standing.of(module, baseline) for module in measurement.modules if baseline.gates(module.path)
+        ]
+        ids = {
+            each
+            for standing in standings
+            for each in standing.to_confirm(whatever_the_count=whatever_the_count)
+        }
+        if not ids:
+            break
+        measurement = _keep(workshop, confirm(workshop, task, measurement, ids))
+    return measurement

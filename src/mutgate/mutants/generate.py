@@ -1,0 +1,129 @@
+"""From mutmut's changed syntax nodes to text edits with lasting ids."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+
+import libcst as cst
+
+from mutgate.errors import CannotCheck
+from mutgate.mutants.model import Mutant, Site, Source, mutant_id
+from mutgate.mutants.operators import Mutation, find_mutations
+from mutgate.mutants.outline import Outline, Place, qualified_name
+from mutgate.project.config import Filters, MutantSet
+
+_LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary)
+
+
+def generate(source: Source, filters: Filters, mutant_set: MutantSet) -> list[Mutant]:
+    outline = Outline(source)
+    seen: Counter[tuple[str, ...]] = Counter()
+    mutants: list[Mutant] = []
+    for _, group in groupby(find_mutations(outline, filters, mutant_set), lambda each: each.place.index):
+        mutants += _mutants_of_node(outline, list(group), seen)
+    return mutants
+
+
+def _mutants_of_node(
+    outline: Outline, mutations: list[Mutation], seen: Counter[tuple[str, ...]]
+) -> Iterator[Mutant]:
+    place = mutations[0].place
+    statement = next(up for up in place.upwards() if _is_statement(type(up.node)))
+    outer = next((up for up in reversed(list(place.upwards())) if type(up.node) is cst.FunctionDef), None)
+    around = (qualified_name(place), outline.digest(statement, header_only=True))
+    original = outline.code(place, place.node)
+    for mutation in mutations:
+        # Unwanted ones are counted too, so that a pragma or another set renumbers nothing.
+        identity = (*around, mutation.operator)
+        seen[identity] += 1
+        if not mutation.wanted:
+            continue
+        mutated = outline.code(place, mutation.node)
+        head, tail = _shared_ends(original, mutated)
+        origin = _find(outline, place, original)
+        start, end = (outline.source_offset(origin + inside) for inside in (head, len(original) - tail))
+        site, reach_line = _site(outline, place, statement, outer)
+        if _matters_unrun(place, outer, original, mutated):
+            site, reach_line = Site.MODULE, 0
+        yield Mutant(
+            id=mutant_id(outline.source.path, *identity, seen[identity]),
+            path=outline.source.path,
+            start=start,
+            end=end,
+            replacement=with_line_endings(mutated[head : len(mutated) - tail], outline.source),
+            line=outline.source.position(start)[0],
+            operator=mutation.operator,
+            site=site,
+            reach_line=reach_line,
+            function=outline.function(outer) if outer else None,
+            code=outline.digest(outer or statement),
+            mutmut_name=mutation.mutmut_name,
+            suppressed=mutation.suppressed,
+        )
+
+
+def with_line_endings(text: str, source: Source) -> str:
+    return text.replace("\n", "\r\n") if "\n" in text and "\r\n" in source.text else text
+
+
+@cache
+def _is_statement(kind: type) -> bool:
+    return issubclass(kind, cst.BaseSmallStatement | cst.BaseCompoundStatement)
+
+
+def _find(outline: Outline, place: Place, code: str) -> int:
+    """A node's position leaves out the parentheses and spaces that its text begins with."""
+    start = outline.positions[place.node].start
+    latest = outline.offset(start.line, start.column)
+    code = code.rstrip("\n")  # the file may end without one
+    found = outline.text.rfind(code, max(latest - len(code), 0), latest + len(code))
+    if found < 0:
+        raise CannotCheck(
+            f"{outline.source.path}:{start.line}: libcst does not reproduce this code as it is written.",
+            "Reformat the statement, or exclude its scope.",
+        )
+    return found
+
+
+def _shared_ends(before: str, after: str) -> tuple[int, int]:
+    """How much of the start and of the end an edit leaves alone, in whole words and operators."""
+
+    def splits_a_token(text: str, index: int) -> bool:
+        pair = text[index - 1 : index + 1] if index else ""
+        return len(pair) == 2 and (pair.replace("_", "a").isalnum() or set(pair) <= set("<>=!+-*/%&|^"))
+
+    head = len(os.path.commonprefix([before, after]))
+    while head and (head == len(before) or splits_a_token(before, head) or splits_a_token(after, head)):
+        head -= 1
+    tail = len(os.path.commonprefix([before[head + 1 :][::-1], after[head:][::-1]]))
+    while tail and (splits_a_token(before, len(before) - tail) or splits_a_token(after, len(after) - tail)):
+        tail -= 1
+    return head, tail
+
+
+def _site(outline: Outline, place: Place, statement: Place, outer: Place | None) -> tuple[Site, int]:
+    if type(statement.node) is not cst.FunctionDef:
+        return Site.BODY if outer else Site.MODULE, outline.line(statement)
+    # A `def` line stands for a call, so a default of a nested function goes by what holds the `def`.
+    if outer is not statement:
+        assert outer
+        return Site.BODY, outline.line(outer)
+    assert place.parent
+    node = place.node
+    is_literal = isinstance(node, _LITERALS) or (type(node) is cst.Name and node.value in ("True", "False"))
+    if is_literal and type(place.parent.node) is cst.Param:
+        return Site.DEFAULT, outline.line(statement)
+    return Site.MODULE, 0
+
+
+def _matters_unrun(place: Place, outer: Place | None, before: str, after: str) -> bool:
+    """Edits that change how code compiles, and so can fail a test that never runs their line."""
+    if outer is None and type(place.node) is cst.Break:
+        return True  # becomes a `return` outside a function
+    if type(place.node) is not cst.SimpleString and any(
+        before.count(word) != after.count(word) for word in ("yield", ":=")
+    ):
+        return True
+    return any(type(up.node) is cst.MatchMapping for up in place.upwards())  # a key may now repeat

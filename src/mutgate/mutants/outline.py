@@ -1,0 +1,128 @@
+"""A module's syntax tree as a flat list of nodes, each knowing where it stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import libcst as cst
+from libcst._nodes.internal import CodegenState
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from mutgate.errors import CannotCheck
+from mutgate.files import digest
+from mutgate.mutants.model import Function, Source
+
+_FORMATTING = (
+    *(cst.BaseParenthesizableWhitespace, cst.TrailingWhitespace, cst.EmptyLine, cst.Comment, cst.Newline),
+    *(cst.Comma, cst.Semicolon, cst.LeftParen, cst.RightParen),
+)
+
+
+@dataclass(slots=True)
+class Place:
+    node: cst.CSTNode
+    parent: "Place | None"
+    index: int  # in Outline.places
+    indents: tuple[str, ...]
+    end: int = 0  # the index after its last descendant
+
+    def upwards(self) -> Iterator["Place"]:
+        place: Place | None = self
+        while place:
+            yield place
+            place = place.parent
+
+
+@cache
+def _is_formatting(kind: type) -> bool:
+    return issubclass(kind, _FORMATTING)
+
+
+class Outline:
+    """libcst's visitors rebuild the tree on each pass; this list is built once and read often."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = source.text.replace("\r\n", "\n").replace("\r", "\n")
+        try:
+            self.wrapper = MetadataWrapper(cst.parse_module(self.text), unsafe_skip_copy=True)
+        except cst.ParserSyntaxError as error:
+            cause = f"{source.path}:{error.editor_line}: syntax error."
+            raise CannotCheck(cause, "Mend the file, or exclude its scope.", error.message) from error
+        self.positions = self.wrapper.resolve(PositionProvider)
+        self.places: list[Place] = []
+        self._digests: dict[tuple[int, int], str] = {}
+        self._functions: dict[int, Function] = {}
+        self._add(self.wrapper.module, None, ())
+
+    def _add(self, node: cst.CSTNode, parent: Place | None, indents: tuple[str, ...]) -> None:
+        place = Place(node, parent, len(self.places), indents)
+        self.places.append(place)
+        if type(node) is cst.IndentedBlock or type(node) is cst.Match:
+            indents = (*indents, self.wrapper.module.default_indent if node.indent is None else node.indent)
+        for child in node.children:
+            if not _is_formatting(type(child)):
+                self._add(child, place, indents)
+        place.end = len(self.places)
+
+    def line(self, place: Place) -> int:
+        return self.positions[place.node].start.line
+
+    def code(self, place: Place, node: cst.CSTNode) -> str:
+        """The text that `node` would have in that place."""
+        state = CodegenState(self.wrapper.module.default_indent, "\n", indent_tokens=list(place.indents))
+        node._codegen(state)
+        return "".join(state.tokens)
+
+    @cached_property
+    def _plain(self) -> Source:
+        return Source(self.source.path, self.text)
+
+    def offset(self, line: int, column: int) -> int:
+        """Into `self.text`, whose line endings are all LF."""
+        return self._plain.line_starts[line - 1] + column
+
+    def source_offset(self, offset: int) -> int:
+        """From an offset into `self.text` to one into the source as it is on disk."""
+        line, column = self._plain.position(offset)
+        return self.source.line_starts[line - 1] + column - 1
+
+    def function(self, place: Place) -> Function:
+        if place.index not in self._functions:
+            node, span = cst.ensure_type(place.node, cst.FunctionDef), self.positions[place.node]
+            first = self.positions[node.decorators[0]].start.line if node.decorators else span.start.line
+            self._functions[place.index] = Function(
+                qualified_name(place), span.start.line, first, span.end.line
+            )
+        return self._functions[place.index]
+
+    def digest(self, place: Place, *, header_only: bool = False) -> str:
+        """Of the code alone: comments, layout and the kind of quotes make no difference."""
+        end = place.end
+        if header_only:
+            inside = range(place.index + 1, place.end)
+            blocks = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.MatchCase)
+            end = next((index for index in inside if type(self.places[index].node) in blocks), end)
+        if (place.index, end) not in self._digests:
+            self._digests[place.index, end] = digest(
+                [
+                    (_token(inner.node), min(inner.end, end) - inner.index)
+                    for inner in self.places[place.index : end]
+                ]
+            )
+        return self._digests[place.index, end]
+
+
+def qualified_name(place: Place) -> str:
+    owners = (up.node for up in place.upwards())
+    names = [
+        node.name.value for node in owners if type(node) is cst.FunctionDef or type(node) is cst.ClassDef
+    ]
+    return ".".join(reversed(names))
+
+
+def _token(node: cst.CSTNode) -> str:
+    value = getattr(node, "value", None)
+    if type(value) is str:
+        return value.replace("'", '"')
+    return type(node).__name__ + (node.star if type(node) is cst.Arg else "")

@@ -1,0 +1,1 @@
+"""What the project is: its configuration, sources, scopes and suites."""

@@ -1,0 +1,137 @@
+"""`[tool.mutgate]`, and the parts of mutmut's configuration that mutgate honours."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from mutgate.errors import CannotCheck
+from mutgate.project.tables import Table, read_ini, read_toml
+
+_KEYS = (
+    *("source", "tests", "copy", "mutants", "memory-limit", "timeout"),
+    *("gpu-marker", "workers-per-device", "scopes", "guards", "audit"),
+)
+_UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
+
+
+class Lane(StrEnum):
+    CPU = "cpu"
+    GPU = "gpu"
+
+
+class Runner(StrEnum):
+    FORK = "fork"
+    PLAIN = "plain"
+    MUTMUT = "mutmut"
+
+
+class MutantSet(StrEnum):
+    ALL = "all"
+    STOCK = "stock"
+
+
+@dataclass(frozen=True)
+class ScopeSettings:
+    tests: tuple[str, ...] | None = None
+    lane: Lane | None = None
+    runner: Runner | None = None
+    python: str | None = None
+    jobs: int | None = None
+    exclude: str | None = None
+
+
+@dataclass(frozen=True)
+class Filters:
+    """mutmut's settings that decide which mutants a file has."""
+
+    patterns: tuple[str, ...] = ()
+    disabled_types: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Config:
+    source: tuple[str, ...]
+    tests: tuple[str, ...]
+    pytest_options: tuple[str, ...]  # mutmut's pytest_add_cli_args, which apply to every scope
+    copy: tuple[str, ...]
+    mutants: MutantSet
+    memory_limit: int | None
+    timeout: int | None
+    gpu_marker: str | None
+    workers_per_device: int
+    scopes: Mapping[str, ScopeSettings]
+    only_mutate: tuple[str, ...]
+    do_not_mutate: tuple[str, ...]
+    filters: Filters
+    guards: Table
+    audit: Table
+
+
+def load_config(root: Path) -> Config:
+    tools = read_toml(root / "pyproject.toml").table("tool")
+    own = tools.table("mutgate")
+    own.allow(_KEYS)
+    mutmut = _mutmut_table(root, tools)
+
+    def listed(*keys: str) -> tuple[str, ...]:
+        return tuple(item for key in keys for item in mutmut.texts(key) or ())
+
+    tests = own.texts("tests")
+    scopes = own.table("scopes")
+    return Config(
+        source=own.texts("source") or listed("source_paths") or listed("paths_to_mutate"),
+        tests=listed("pytest_add_cli_args_test_selection", "tests_dir") if tests is None else tests,
+        pytest_options=listed("pytest_add_cli_args"),
+        copy=own.texts("copy") or (),
+        mutants=own.choice("mutants", MutantSet) or MutantSet.ALL,
+        memory_limit=_size(own, "memory-limit"),
+        timeout=own.count("timeout"),
+        gpu_marker=own.text("gpu-marker"),
+        workers_per_device=own.count("workers-per-device") or 1,
+        scopes={name: _scope(scopes.table(name)) for name in scopes.values},
+        only_mutate=listed("only_mutate"),
+        do_not_mutate=listed("do_not_mutate"),
+        filters=Filters(_patterns(listed("do_not_mutate_patterns")), listed("disable_mutation_types")),
+        guards=own.table("guards"),
+        audit=own.table("audit"),
+    )
+
+
+def _mutmut_table(root: Path, tools: Table) -> Table:
+    if "mutmut" in tools.values:
+        return tools.table("mutmut")
+    section = read_ini(root / "setup.cfg", "mutmut") or {}
+    return Table("mutmut", {key: list(filter(None, value.splitlines())) for key, value in section.items()})
+
+
+def _scope(table: Table) -> ScopeSettings:
+    table.allow(("tests", "lane", "runner", "python", "jobs", "exclude"))
+    return ScopeSettings(
+        tests=table.texts("tests"),
+        lane=table.choice("lane", Lane),
+        runner=table.choice("runner", Runner),
+        python=table.text("python"),
+        jobs=table.count("jobs"),
+        exclude=table.text("exclude"),
+    )
+
+
+def _size(table: Table, key: str) -> int | None:
+    if key not in table.values:
+        return None
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([KMGT])(?:I?B)?", str(table.values[key]).strip().upper())
+    if not match or not float(match[1]):
+        raise table.wrong(key, 'a size such as "512MB" or "4GB"')
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            cause = f"do_not_mutate_patterns holds {pattern!r}, which is not a regular expression: {error}."
+            raise CannotCheck(cause, "Mend it in mutmut's configuration.") from error
+    return patterns

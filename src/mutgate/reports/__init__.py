@@ -1,0 +1,1 @@
+"""Findings and measurements in, text out."""

@@ -1,0 +1,1 @@
+"""Verdicts, and the files that keep them."""

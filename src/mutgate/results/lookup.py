@@ -1,0 +1,43 @@
+"""Finding a mutant from what a user types."""
+
+from collections.abc import Sequence
+
+from mutgate.errors import CannotCheck
+from mutgate.mutants.model import Mutant
+from mutgate.project.layout import normal_path
+
+_MOST_LISTED = 8
+
+
+def matching(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:
+    """By the start of its id, by mutmut's name for it, or by `path:line`."""
+    path, _, line = name.rpartition(":")
+    if path and line.isdecimal():
+        wanted = f"/{normal_path(path)}"
+        return [each for each in mutants if each.line == int(line) and f"/{each.path}".endswith(wanted)]
+    return [
+        each for each in mutants if name and (each.id.startswith(name.lower()) or each.mutmut_name == name)
+    ]
+
+
+def find_all(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:
+    """Several only for a line, which can have several."""
+    found = matching(name, mutants)
+    if not found:
+        remedy = "Give an id from the latest `mutgate run`, mutmut's name for the mutant, or path:line."
+        raise CannotCheck(f"No mutant matches {name!r}.", remedy)
+    if len({(each.path, each.line) if ":" in name else each.id for each in found}) > 1:
+        raise _ambiguous(name, found)
+    return found
+
+
+def find_one(name: str, mutants: Sequence[Mutant]) -> Mutant:
+    found = find_all(name, mutants)
+    if len(found) > 1:
+        raise _ambiguous(name, found)
+    return found[0]
+
+
+def _ambiguous(name: str, found: list[Mutant]) -> CannotCheck:
+    listed = ", ".join(f"{each.id} ({each.path}:{each.line})" for each in found[:_MOST_LISTED])
+    return CannotCheck(f"{name!r} matches {len(found)} mutants.", f"Name one, such as {listed}.")

@@ -1,0 +1,44 @@
+"""What was decided about a mutant."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+# Raise this when a change to the runners can give an unchanged project other counts.
+RULES_VERSION = 1
+
+
+class Verdict(StrEnum):
+    KILLED = "killed"
+    TIMEOUT = "timeout"
+    SURVIVED = "survived"
+    UNREACHED = "unreached"
+    INCONCLUSIVE = "inconclusive"
+    SUPPRESSED = "suppressed"
+    ACCEPTED = "accepted"
+    PENDING = "pending"
+
+
+DETECTED = frozenset({Verdict.KILLED, Verdict.TIMEOUT})
+SURVIVORS = frozenset({Verdict.SURVIVED, Verdict.UNREACHED})
+UNKNOWN = frozenset({Verdict.INCONCLUSIVE, Verdict.PENDING})
+
+
+class Route(StrEnum):
+    """The ways to try a mutant, fastest first."""
+
+    SWAP = "swap"  # a fork of a process that has collected the tests, with the function's code swapped
+    FRESH = "fresh"  # a fork of a process that has imported only libraries
+    PLAIN = "plain"  # a new process
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict
+    test: str | None = None  # that killed it, hung, or left it inconclusive
+    reason: str = ""
+    route: Route | None = None
+    slower_because: str = ""
+    covered_by: tuple[str, ...] = ()
+
+
+NOT_MEASURED = Judgement(Verdict.PENDING)

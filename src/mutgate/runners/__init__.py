@@ -1,0 +1,1 @@
+"""Running tests against edits, and turning what happened into verdicts."""

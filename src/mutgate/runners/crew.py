@@ -1,0 +1,278 @@
+"""The workers of one suite, and the rule that lets one of them have the machine to itself."""
+
+import contextlib
+import json
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mutgate.errors import CannotCheck
+from mutgate.results.verdict import Route
+from mutgate.runners.slots import Slots
+from mutgate.runners.trials import Baseline, Command, Outcome, Request, Setup, StartServer, Trial
+from mutgate.workspace.environment import make_environment
+from mutgate.workspace.interpreter import Interpreter
+from mutgate.workspace.scratch import Scratch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# One thread each: workers already fill the cores, and a native thread pool does not survive a fork.
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA", "RAYON")
+_DEFAULTS = {
+    **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",  # workers must collect the same tests in the same order
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # else asking whether there is a device initialises CUDA
+}
+# These tie a process to the pytest run that started mutgate, if one did.
+_NOT_INHERITED = (
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_",
+    "COV_CORE_",
+    "COVERAGE_PROCESS_",
+    "PYTHONPYCACHEPREFIX",
+)
+
+
+class Stopped(Exception):
+    """The crew was told to stop."""
+
+
+@dataclass(frozen=True)
+class Post:
+    """What a crew's workers have in common."""
+
+    scratch: Scratch
+    slots: Slots
+    interpreter: Interpreter
+    arguments: tuple[str, ...]
+    devices: tuple[str, ...]  # none in the cpu lane
+    jobs: int
+    first_number: int  # for MUTGATE_WORKER
+
+
+class Worker:
+    """The coordinator's end of a supervisor. Its worktree is made when it is first asked for something."""
+
+    def __init__(self, number: int, crew: "Crew") -> None:
+        self.number, self._crew = number, crew
+        self.home: Path | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._briefing: Briefing | None = None
+        self._hazards: dict[Route, str | None] = {}
+
+    def run(self, request: Trial | Command) -> Outcome:
+        if isinstance(request, Trial) and request.route is not Route.PLAIN:
+            self.hazard(request.route)
+        with self._crew.turn():
+            outcome: Outcome = self._ask(request)
+            return outcome
+
+    def warm_up(self) -> None:
+        """Collects the tests while the survey is still running."""
+        if hazard := self._ask(StartServer(Route.SWAP)):
+            self._hazards[Route.SWAP] = hazard
+
+    def hazard(self, route: Route) -> str | None:
+        """Why this worker cannot take the route, if it cannot."""
+        if route not in self._hazards:
+            self._hazards[route] = self._ask(StartServer(route, self._crew.briefing.preloads.get(route, ())))
+        return self._hazards[route]
+
+    def _ask(self, request: Request) -> Any:
+        if self._process is None:
+            self._start()
+        if self._briefing is not self._crew.briefing:
+            self._brief(self._crew.briefing)
+        return self._exchange(request)
+
+    def _exchange(self, request: Request | Setup) -> Any:
+        assert self._process
+        assert self._process.stdin
+        assert self._process.stdout
+        try:
+            self._process.stdin.write(pickle.dumps(request))
+            self._process.stdin.flush()
+            reply = None if isinstance(request, Setup) else pickle.load(self._process.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
+            if self._crew.is_stopped:
+                raise Stopped from error
+            raise CannotCheck(
+                "A worker was ended from outside.", "Run it again: finished verdicts are kept."
+            ) from error
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def _start(self) -> None:
+        post = self._crew.post
+        with self._crew.unless_stopped():
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "mutgate.runners.supervisor"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={
+                    name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)
+                },
+                start_new_session=True,  # it must outlive a signal to our group, to clean up after it
+            )
+        home, top = post.scratch.add_worktree()
+        self.home, snapshot = home, post.scratch.snapshot
+        python = make_environment(home, top, snapshot, post.interpreter)
+        post.slots.install(home)
+        root = top / snapshot.prefix
+        self._exchange(Setup(home, top, root, post.scratch.master, python, self._environment(python, root)))
+
+    def _environment(self, python: Path, root: Path) -> dict[str, str]:
+        devices = self._crew.post.devices
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+        return {
+            **_DEFAULTS,
+            **inherited,
+            "MUTGATE_WORKER": str(self._crew.post.first_number + self.number),
+            "CUDA_VISIBLE_DEVICES": devices[self.number % len(devices)] if devices else "",
+            "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
+            "PWD": str(root),
+            "VIRTUAL_ENV": str(python.parent.parent),
+            "HYPOTHESIS_STORAGE_DIRECTORY": str(python.parent.parent / "hypothesis"),
+        }
+
+    def _brief(self, briefing: "Briefing") -> None:
+        assert self.home
+        post = self._crew.post
+        suite = {
+            "arguments": post.arguments,
+            "gpu_marker": post.scratch.snapshot.project.config.gpu_marker,
+            "leave_out_gpu": not post.devices,
+            "keys": briefing.keys,
+        }
+        (self.home / "suite.json").write_text(json.dumps(suite), encoding="ascii")
+        self._exchange(briefing.baseline)
+        self._briefing = briefing
+
+    def dismiss(self) -> None:
+        if self._process and self._process.stdin:
+            with contextlib.suppress(OSError):
+                self._process.stdin.close()
+
+    def wait(self) -> None:
+        if self._process and self._process.stdout:
+            self._process.wait()
+            self._process.stdout.close()
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What the survey found that workers need."""
+
+    keys: tuple[str, ...]
+    baseline: Baseline
+    preloads: Mapping[Route, tuple[str, ...]]
+
+
+class Crew:
+    def __init__(self, post: Post) -> None:
+        self.post = post
+        self.workers = [Worker(number, self) for number in range(post.jobs)]
+        self.briefing = Briefing((), Baseline((), 0), {})
+        self.is_stopped = False
+        self.is_solo = post.jobs == 1
+        self._changed = threading.Condition()
+        self._running = 0
+        self._waiting_to_be_alone = 0
+        self._alone: int | None = None  # a thread's identifier
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """Held while tests run."""
+        if self._alone == threading.get_ident():
+            yield
+            return
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._waiting_to_be_alone and not (self.is_solo and self._running)
+            )
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """No other worker runs a test meanwhile."""
+        if self._alone == threading.get_ident():
+            yield
+            return
+        with self._changed:
+            self._waiting_to_be_alone += 1
+            self._changed.wait_for(lambda: not self._running and self._alone is None)
+            self._alone = threading.get_ident()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._alone = None
+                self._waiting_to_be_alone -= 1
+                self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def unless_stopped(self) -> Iterator[None]:
+        with self._changed:
+            if self.is_stopped:
+                raise Stopped
+            yield
+
+    def together(self, *tasks: Callable[[Worker], Result]) -> list[Result]:
+        """Each task on a worker of its own, all at once. One error stops the crew."""
+
+        def guarded(task: Callable[[Worker], Result], worker: Worker) -> Result:
+            try:
+                return task(worker)
+            except BaseException:
+                self.stop()
+                raise
+
+        with ThreadPoolExecutor(len(self.workers)) as threads:
+            futures = [threads.submit(guarded, *pair) for pair in zip(tasks, self.workers, strict=False)]
+        for future in futures:
+            if (error := future.exception()) and not isinstance(error, Stopped):
+                raise error
+        return [future.result() for future in futures]
+
+    def share(self, task: Callable[[Worker, Item], None], items: Sequence[Item]) -> None:
+        """The items in order, each on the next free worker."""
+        queue = deque(items)
+
+        def work(worker: Worker) -> None:
+            while not (self.is_solo and worker.number):
+                with self.unless_stopped():
+                    if not queue:
+                        return
+                    item = queue.popleft()
+                task(worker, item)
+
+        # A worker costs a worktree and a collection, which a few items would not repay.
+        self.together(*[work] * min(len(items), max(2, len(items) // 8)))
+
+    def stop(self) -> None:
+        with self._changed:
+            self.is_stopped = True
+        for worker in self.workers:
+            worker.dismiss()
+
+    def close(self) -> None:
+        self.stop()
+        for worker in self.workers:
+            worker.wait()

@@ -1,0 +1,40 @@
+"""What a runner is given for one suite, and where it puts its verdicts."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from mutgate.mutants.model import Mutant, Source
+from mutgate.results.verdict import Judgement
+from mutgate.runners.memory import Shelf
+
+
+@dataclass
+class Job:
+    sources: Mapping[str, Source]
+    shelf: Shelf
+    forced: Collection[str] = ()  # ids to try again whatever the cache holds
+    verdicts: dict[str, Judgement] = field(default_factory=dict)
+    reused: int = 0
+    notes: list[str] = field(default_factory=list)
+    doing: str = "starting"
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def record(self, mutant: Mutant, judgement: Judgement, *, reused: bool = False) -> None:
+        self.verdicts[mutant.id] = judgement
+        self.reused += reused
+
+    def withdraw(self, mutants: list[Mutant]) -> None:
+        self.shelf.forget(mutants)
+        for mutant in mutants:
+            del self.verdicts[mutant.id]
+
+    @contextlib.contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.doing, started = name, time.monotonic()
+        try:
+            yield
+        finally:
+            self.seconds[name] += time.monotonic() - started

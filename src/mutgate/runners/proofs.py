@@ -1,0 +1,89 @@
+"""What must hold of the unedited run before any verdict means something."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from mutgate.errors import CannotCheck
+from mutgate.runners.crew import Post
+from mutgate.runners.trials import Outcome
+from mutgate.worker.board import NO_TEST
+from mutgate.workspace.snapshot import Snapshot
+
+_TESTS_FAILED, _USAGE_ERROR, _NO_TESTS = 1, 4, 5
+_LINES_SHOWN = 40
+
+
+def _tail(outcome: Outcome) -> str:
+    return "\n".join(outcome.output.strip().splitlines()[-_LINES_SHOWN:])
+
+
+def red_suite(outcome: Outcome) -> CannotCheck:
+    failed = [name for _, name in outcome.report.get("failed", ())]
+    what = ", ".join(failed[:3]) + (f" and {len(failed) - 3} more" if len(failed) > 3 else "")
+    return CannotCheck(
+        f"The tests fail with no edit at all: {what or outcome.detail}.",
+        "Mend them. If they pass in your checkout, check --python, and name any ignored file that they "
+        "need under copy in [tool.mutgate].",
+        _tail(outcome),
+    )
+
+
+def require_tests(outcome: Outcome, post: Post) -> None:
+    """Lets failed tests through, which may be flaky, but no other kind of failure."""
+    tests = outcome.report.get("tests", [])
+    command = shlex.join(["pytest", *post.arguments])
+    if outcome.exit_code == _USAGE_ERROR and "conftest" not in outcome.output:
+        raise CannotCheck(
+            f"`{command}` is refused by pytest.", "Check tests in [tool.mutgate].", _tail(outcome)
+        )
+    has_failed_test = outcome.exit_code == _TESTS_FAILED and any(test["failed"] for test in tests)
+    collected = not any(number == NO_TEST for number, _ in outcome.report.get("failed", ())) or tests
+    if not (outcome.passed or outcome.exit_code == _NO_TESTS or (has_failed_test and collected)):
+        raise red_suite(outcome)
+    gpu_tests = set(outcome.report["gpu_tests"])
+    ran = {test["id"] for test in tests if not test["skipped"]}
+    if gpu_tests and not ran and not post.devices:
+        cause = f"`{command}` has only GPU tests to run, which the cpu lane leaves out."
+        raise CannotCheck(cause, 'Set lane = "gpu" for the scope in [tool.mutgate.scopes].')
+    if gpu_tests and not gpu_tests & ran and post.devices:
+        cause = "Every GPU test was skipped, so the gpu lane is not measured."
+        raise CannotCheck(cause, "Check that the project's Python can use the device.", _tail(outcome))
+    if not ran:
+        cause = f"`{command}` {'skips every test' if tests else 'finds no tests'}."
+        raise CannotCheck(cause, "Write a test, or set tests in [tool.mutgate].", _tail(outcome))
+
+
+def require_known_markers(unknown: list[str]) -> None:
+    if unknown:
+        cause = f"The marker {unknown[0]!r} is used to select tests, but is not registered and no test carries it."
+        raise CannotCheck(
+            cause, "Check its spelling in tests, gpu-marker and addopts, or register it with pytest."
+        )
+
+
+def require_own_code(libraries: Mapping[str, str], snapshot: Snapshot) -> None:
+    """An edit in the worktree is invisible to tests that import another copy."""
+    checkout = f"{snapshot.repository.top}{os.sep}"
+    names = _import_names(snapshot)
+    for name, file in libraries.items():
+        in_checkout = os.path.realpath(file).removeprefix(checkout).replace(os.sep, "/") in snapshot.files
+        if in_checkout or (name in names and name.split(".")[0] not in sys.stdlib_module_names):
+            raise CannotCheck(
+                f"The tests import {name} from {file}, not from the worktree, so no edit would reach them.",
+                "Add the folder that holds the package to pytest's pythonpath, by a relative path.",
+            )
+
+
+def _import_names(snapshot: Snapshot) -> set[str]:
+    """Also the names that packages would have if their parent folder is not a known import root."""
+    names = set()
+    for module in snapshot.project.modules:
+        names.add(module.name)
+        path = PurePosixPath(module.path)
+        packages = [up for up in path.parents if f"{snapshot.prefix}{up}/__init__.py" in snapshot.files]
+        if packages and path.name != "__init__.py":
+            names.add(".".join(path.relative_to(packages[-1].parent).with_suffix("").parts))
+    return names

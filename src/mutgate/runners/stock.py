@@ -1,0 +1,85 @@
+"""The `mutmut` runner: stock `mutmut run`, one module at a time, inside a worktree."""
+
+import json
+from collections.abc import Sequence
+from itertools import groupby
+
+import tomlkit
+
+from mutgate.errors import CannotCheck
+from mutgate.mutants.model import Mutant
+from mutgate.results.verdict import Judgement, Verdict
+from mutgate.runners.crew import Crew
+from mutgate.runners.job import Job
+from mutgate.runners.survey import Survey
+from mutgate.runners.trials import Command, Edit
+
+_FOLDER = "mutants-of-mutgate"
+# mutmut itself calls pytest's internal error a kill and SIGKILL a segfault. Neither is an answer.
+_VERDICTS = {
+    0: Verdict.SURVIVED,
+    **dict.fromkeys((1, -11), Verdict.KILLED),
+    **dict.fromkeys((5, 33), Verdict.UNREACHED),
+    **dict.fromkeys((24, -24, 36, 152, 255), Verdict.TIMEOUT),
+}
+
+
+def run_stock(job: Job, crew: Crew, survey: Survey, mutants: Sequence[Mutant]) -> None:
+    for path, group in groupby(mutants, lambda mutant: mutant.path):
+        with job.phase("running mutmut"):
+            _run_module(job, crew, survey, path, list(group))
+
+
+def _run_module(job: Job, crew: Crew, survey: Survey, path: str, mutants: list[Mutant]) -> None:
+    meta, jobs = f"{_FOLDER}/{path}.meta", crew.post.jobs
+    arguments = ("python", "-m", "mutmut", "run", "--max-children", str(jobs))
+    edits = _edits(job, crew, survey, path)
+    outcome = crew.workers[0].run(Command(arguments, survey.limits.memory * (jobs + 1), edits, keep=(meta,)))
+    try:
+        codes = json.loads(outcome.kept[meta])["exit_code_by_key"]
+    except (KeyError, ValueError):
+        codes = {}
+    untested = all(code is None for code in codes.values()) and not _is_reached(crew, survey, mutants)
+    # mutmut exits 0 after losing verdicts, so they are counted against the mutants.
+    missing = [mutant for mutant in mutants if codes.get(mutant.mutmut_name) is None]
+    if missing and not untested:
+        raise CannotCheck(
+            f"mutmut gave no verdict for {len(missing)} of the {len(mutants)} mutants of {path}.",
+            "Mend what it says, or use the fork runner.",
+            "\n".join(outcome.output.splitlines()[-25:]),
+        )
+    for mutant in mutants:
+        code = codes.get(mutant.mutmut_name)
+        verdict = Verdict.UNREACHED if untested else _VERDICTS.get(code, Verdict.INCONCLUSIVE)
+        job.record(mutant, Judgement(verdict, reason="" if untested else f"mutmut's exit code {code}"))
+
+
+def _is_reached(crew: Crew, survey: Survey, mutants: list[Mutant]) -> bool:
+    """mutmut gives up on a module that no test runs, rather than say so of each mutant."""
+    slots = {crew.post.slots.reach_slot(mutant) for mutant in mutants}
+    return any(slots.intersection(test.slots) for test in survey.tests)
+
+
+def _edits(job: Job, crew: Crew, survey: Survey, path: str) -> tuple[Edit, ...]:
+    snapshot = crew.post.scratch.snapshot
+    config, root = snapshot.project.config, crew.post.scratch.master / snapshot.prefix
+    pyproject = root / "pyproject.toml"
+    document = tomlkit.parse(pyproject.read_text(encoding="utf-8-sig") if pyproject.exists() else "").unwrap()
+    theirs = document.setdefault("tool", {}).get("mutmut", {})
+    left_out = [] if crew.post.devices else [f"--deselect={test}" for test in survey.gpu_tests]
+    document["tool"]["mutmut"] = {
+        **{
+            key: theirs[key]
+            for key in ("timeout_multiplier", "timeout_constant", "process_isolation")
+            if key in theirs
+        },
+        **({"process_isolation": "spawn"} if crew.post.devices else {}),
+        "source_paths": [path],
+        "mutants_dir": _FOLDER,
+        "also_copy": sorted(entry.name for entry in root.iterdir()),
+        "do_not_mutate_patterns": list(config.filters.patterns),
+        "disable_mutation_types": list(config.filters.disabled_types),
+        "pytest_add_cli_args": [*survey.added_arguments, *left_out],
+        "pytest_add_cli_args_test_selection": list(crew.post.arguments),
+    }
+    return (Edit(f"{snapshot.prefix}pyproject.toml", tomlkit.dumps(document).encode()),)

@@ -1,0 +1,44 @@
+import os
+import pickle
+import queue
+import sys
+import threading
+from typing import Any
+
+from mutgate.runners.supervisor.bench import Bench
+from mutgate.runners.supervisor.processes import adopt_orphans, end_descendants
+
+
+def _listen(requests: "queue.SimpleQueue[Any]") -> None:
+    """However the coordinator ends, even by SIGKILL, this pipe closes."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        end_descendants(for_good=True)
+        os._exit(0)
+
+
+def main() -> None:
+    adopt_orphans()
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    bench = None
+    while True:
+        request = requests.get()
+        try:
+            if bench is None:
+                bench = Bench(request)
+                continue
+            reply: object = bench.handle(request)
+        except Exception as error:
+            reply = error
+        try:
+            sys.stdout.buffer.write(pickle.dumps(reply))
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            threading.Event().wait()  # for the listener to clean up
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""Starting, watching and ending the processes below a supervisor."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from mutgate.runners.trials import COMPUTING, WAITING, Baseline, Patience
+from mutgate.worker.board import NO_TEST, STEP, TEST, Board
+
+_PR_SET_CHILD_SUBREAPER = 36
+_POLL_SECONDS = 0.05
+_starting = threading.Lock()
+
+
+def adopt_orphans() -> None:
+    """A daemon that a test starts then stays our descendant, and can be found."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def start(
+    arguments: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    log: Path,
+    keep: Sequence[int] = (),
+) -> "subprocess.Popen[bytes]":
+    with _starting, log.open("ab") as output:
+        return subprocess.Popen(
+            arguments,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=keep,
+            start_new_session=True,
+        )
+
+
+def end_group(pid: int) -> None:
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)
+
+
+def end_descendants(spare: Collection[int] = (), *, for_good: bool = False) -> None:
+    if for_good:
+        _starting.acquire()
+    deadline = time.monotonic() + 10
+    while time.monotonic() < deadline:
+        strays = [each for each in psutil.Process().children(recursive=True) if each.pid not in spare]
+        if not strays:
+            return
+        for stray in strays:
+            with contextlib.suppress(psutil.Error):
+                stray.kill()
+        psutil.wait_procs(strays, timeout=0.05)
+
+
+@dataclass
+class Watch:
+    """Holds one trial to its limits.
+
+    Time spent waiting for a core counts as neither computing nor waiting, so a busy machine does
+    not make a test look hung.
+    """
+
+    board: Board
+    baseline: Baseline
+    patience: Patience | None
+    memory: int
+    spare: Collection[int]  # the servers
+    peak_memory: int = 0
+    hung: str = ""  # COMPUTING or WAITING
+    over_memory: bool = False
+
+    def until(self, ended: Callable[[float], bool]) -> bool:
+        """False if a limit was passed first."""
+        step, cpu_by_pid, computed, waited = None, dict[int, float](), 0.0, 0.0
+        while not ended(_POLL_SECONDS):
+            cpu, memory, runnable = self._sample(cpu_by_pid)
+            self.peak_memory = max(self.peak_memory, memory)
+            if step != self.board.header[STEP]:
+                step, computed, waited = self.board.header[STEP], 0.0, 0.0
+            else:
+                computed += min(cpu, _POLL_SECONDS * 2)  # many threads do not make time pass faster
+                waited += 0 if runnable else max(_POLL_SECONDS - cpu, 0)
+            self.over_memory = memory > self.memory
+            if self.patience:
+                usual = self.patience.factor * self._usual_seconds()
+                if computed > self.patience.computing + usual:
+                    self.hung = COMPUTING
+                elif waited > self.patience.waiting + usual:
+                    self.hung = WAITING
+            if self.hung or self.over_memory:
+                return False
+        return True
+
+    def _usual_seconds(self) -> float:
+        test = self.board.header[TEST]
+        return self.baseline.startup_seconds if test == NO_TEST else self.baseline.test_seconds[test]
+
+    def _sample(self, cpu_by_pid: dict[int, float]) -> tuple[float, int, bool]:
+        cpu, memory, runnable = 0.0, 0, False
+        for process in psutil.Process().children(recursive=True):
+            if process.pid not in self.spare:
+                with contextlib.suppress(psutil.Error), process.oneshot():
+                    used = sum(process.cpu_times()[:4])
+                    cpu += max(used - cpu_by_pid.get(process.pid, 0), 0)
+                    cpu_by_pid[process.pid] = used
+                    memory += process.memory_info().rss
+                    runnable |= process.status() == psutil.STATUS_RUNNING
+        return cpu, memory, runnable

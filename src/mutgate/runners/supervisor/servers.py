@@ -1,0 +1,55 @@
+"""The supervisor's end of a fork server."""
+
+import contextlib
+import json
+import select
+import socket
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from mutgate.runners.supervisor import processes
+
+
+class ServerHandle:
+    def __init__(self, arguments: list[str], folder: Path, environment: Mapping[str, str], log: Path) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            arguments = [*arguments, str(theirs.fileno())]
+            self._process = processes.start(arguments, folder, environment, log, [theirs.fileno()])
+        self.pid = self._process.pid
+        self.is_preloaded = False
+        self._replies = self._socket.makefile("rb")
+
+    def send(self, order: Mapping[str, Any]) -> None:
+        with contextlib.suppress(OSError):  # its death shows in the reply
+            self._socket.sendall(json.dumps(order).encode() + b"\n")
+
+    def has_replied(self, seconds: float) -> bool:
+        return bool(select.select([self._socket], [], [], seconds)[0])
+
+    def reply(self) -> dict[str, Any] | None:
+        """None if the server has died."""
+        try:
+            reply: dict[str, Any] = json.loads(self._replies.readline())
+        except (OSError, ValueError):
+            return None
+        return reply
+
+    def hazard(self) -> str | None:
+        """Waits until the server is ready, and says why it must not be forked, if so."""
+        reply = self.reply()
+        if reply is None or reply["hazard"]:
+            return reply["hazard"] if reply else "pytest ends before it reaches the tests"
+        process = psutil.Process(self.pid)
+        if process.num_threads() > 1:
+            return "threads are started before the tests are"
+        return "a process is started before the tests are" if process.children() else None
+
+    def stop(self) -> None:
+        processes.end_group(self.pid)
+        self._process.wait()
+        self._replies.close()
+        self._socket.close()

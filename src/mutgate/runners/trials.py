@@ -1,0 +1,113 @@
+"""The messages between the coordinator and a worker's supervisor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from mutgate.results.verdict import Route
+from mutgate.worker.board import NO_TEST
+
+COMPUTING, WAITING = "never stops computing", "never stops waiting"
+
+
+@dataclass(frozen=True)
+class Setup:
+    home: Path
+    top: Path
+    root: Path  # where pytest is started
+    master: Path
+    python: Path
+    environment: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the unedited tests need, which is what limits are set from."""
+
+    test_seconds: tuple[float, ...]
+    startup_seconds: float
+
+
+@dataclass(frozen=True)
+class Patience:
+    """A test hangs if it computes, or waits, for this long beyond `factor` times its usual time."""
+
+    computing: float
+    waiting: float
+    factor: float
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str  # from the top of the worktree
+    content: bytes
+    file: int = 0  # its offset on the board
+    line: int = 0
+    lines_added: int = 0
+    swap: Mapping[str, Any] | None = None  # the arguments of LiveCode.prepare
+
+
+@dataclass(frozen=True)
+class Trial:
+    route: Route
+    memory: int
+    edit: Edit | None = None
+    tests: tuple[int, ...] | None = None  # None: the whole selection, in pytest's order
+    tolerate: tuple[int, ...] = ()
+    patience: Patience | None = None
+    keep_going: bool = False
+    repeat: bool = False
+    record: bool = False
+    explain: bool = False
+    compare_state: bool = False
+    want_statements: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    """Any program, run in the worktree. `keep` names files to bring back, as patterns from the root."""
+
+    arguments: tuple[str, ...]
+    memory: int
+    edits: tuple[Edit, ...] = ()
+    patience: Patience | None = None
+    keep: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StartServer:
+    route: Route
+    preload: tuple[str, ...] | None = None  # None: only start; the survey is still running
+
+
+class Status(Enum):
+    PASSED = auto()
+    FAILED = auto()
+    CRASHED = auto()
+    HUNG = auto()
+    REFUSED = auto()  # the route cannot try this edit
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    test: int = NO_TEST  # that failed, crashed or hung
+    detail: str = ""  # the id of the test that failed, or what happened instead
+    exit_code: int | None = None
+    seconds: float = 0
+    peak_memory: int = 0
+    entries: tuple[int, ...] = ()
+    statements: tuple[int, ...] = ()
+    state: Mapping[str, int] = field(default_factory=dict)
+    report: Mapping[str, Any] = field(default_factory=dict)  # as the worker wrote it
+    output: str = ""
+    kept: Mapping[str, bytes] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASSED
+
+
+Request = Trial | Command | StartServer | Baseline

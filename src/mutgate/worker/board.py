@@ -1,0 +1,54 @@
+"""The memory that a worker's processes share: a small header, then a byte for each line of code.
+
+Because it is a mapped file, what threads, forks and child interpreters run is on it, even if
+they are killed.
+"""
+
+import mmap
+import os
+
+# Header fields, each a 32-bit integer.
+MODE, STEP, TEST, PID, EDITED_FILE, EDITED_LINE, LINES_ADDED = range(7)
+HEADER_BYTES = 32
+
+# Values of MODE.
+UNWATCHED, WATCHED, RECORDED = range(3)
+# TEST before the first test and after the last, and during one that the survey did not see.
+NO_TEST = -1
+
+# Slots for what a test did besides running code.
+SPAWNED, RAN_OTHER_PROGRAM, RAN_OTHER_PYTHON, WENT_OUTSIDE = range(HEADER_BYTES, HEADER_BYTES + 4)
+FIRST_FILE = HEADER_BYTES + 4
+
+# A file's slots, from its offset: it was imported, it was read, then line 1, line 2 and so on.
+LOADED, READ = 0, 1
+
+# Values of a slot. A `def` line's is an ENTRY when the function is called, as are all non-line slots.
+STATEMENT, ENTRY = 1, 2
+
+
+def line_slot(offset: int, line: int) -> int:
+    return offset + READ + line
+
+
+class Board:
+    def __init__(self, home: str) -> None:
+        with open(os.path.join(home, "board"), "r+b") as file:
+            self.slots = mmap.mmap(file.fileno(), 0)
+        self.header = memoryview(self.slots)[:HEADER_BYTES].cast("i")
+
+    def marked(self, value: int) -> list[int]:
+        found, wanted, find = [], bytes([value]), self.slots.find
+        slot = find(wanted, HEADER_BYTES)
+        while slot >= 0:
+            found.append(slot)
+            slot = find(wanted, slot + 1)
+        return found
+
+    def clear(self) -> None:
+        self.slots[HEADER_BYTES:] = bytes(len(self.slots) - HEADER_BYTES)
+
+    def begin(self, test: int) -> None:
+        """Restarts the supervisor's clock."""
+        self.header[TEST] = test
+        self.header[STEP] += 1

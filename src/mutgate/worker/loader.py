@@ -1,0 +1,157 @@
+"""Makes every import of a project file run probed code."""
+
+from __future__ import annotations
+
+import _imp
+import builtins
+import marshal
+import os
+import sys
+import threading
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from os import getcwd, stat  # bound now: a test may replace them in `os`
+from os.path import isabs, join, normpath, realpath
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+from . import boot
+from .board import EDITED_FILE, EDITED_LINE, ENTRY, LINES_ADDED, LOADED, READ, STATEMENT, line_slot
+from .probes import BOARD_NAME, compile_probed, statement_starts
+
+_CO_OPTIMIZED = 0x1  # set on functions, not on modules and class bodies
+
+
+class File(NamedTuple):
+    offset: int
+    lines: int
+    is_source: bool
+
+
+def read_bytes(path: str) -> bytes:
+    from _io import FileIO  # `open` may be a mock
+
+    with FileIO(path) as file:
+        return file.readall()
+
+
+_files: dict[str, tuple[int, int, bool]] = {}
+# The code that each file was imported as, by offset; more than one if it was imported twice.
+loaded: dict[int, list[CodeType]] = {}
+_traced: dict[str, Callable[[FrameType, str, Any], Any]] = {}
+
+
+def install() -> None:
+    _files.update(marshal.loads(read_bytes(join(boot.home, "files"))))
+    setattr(builtins, BOARD_NAME, boot.board.slots)
+    original = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        path = self.get_filename(fullname)
+        file = find(path)
+        # A loader with a compiler of its own keeps it, and its code is traced instead.
+        if file is None or type(self).source_to_code is not SourceFileLoader.source_to_code:
+            return original(self, fullname)
+        boot.board.slots[file.offset + LOADED] = ENTRY
+        code = _probed_code(path, file)
+        loaded.setdefault(file.offset, []).append(code)
+        return code
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+
+
+def absolute(path: str) -> str:
+    return normpath(path if isabs(path) else join(getcwd(), path))
+
+
+def find(path: str) -> File | None:
+    path = absolute(path)
+    if not path.startswith(boot.top):
+        return None
+    inside = len(boot.top) + 1
+    entry = _files.get(path[inside:]) or _files.get(realpath(path)[inside:])
+    return File(*entry) if entry else None
+
+
+def slot_finder(file: File) -> Callable[[int], int]:
+    """Slots go by the lines of the unedited file."""
+    header = boot.board.header
+    edited, added = (
+        (header[EDITED_LINE], header[LINES_ADDED]) if header[EDITED_FILE] == file.offset else (0, 0)
+    )
+
+    def slot(line: int) -> int:
+        original = max(line - added, edited) if line > edited else line
+        return line_slot(file.offset, min(original, file.lines))
+
+    return slot
+
+
+def _probed_code(path: str, file: File) -> CodeType:
+    status = stat(path)
+    kept = join(boot.home, "code", f"{file.offset}-{status.st_mtime_ns}-{status.st_size}")
+    try:
+        code: CodeType = marshal.loads(read_bytes(kept))
+    except (OSError, EOFError, ValueError):  # not there, or its writer was killed
+        code = compile_probed(read_bytes(path), path, slot_finder(file), file.is_source)
+        if boot.board.header[EDITED_FILE] != file.offset:
+            from _io import FileIO
+
+            with FileIO(kept, "w") as cache:
+                cache.write(marshal.dumps(code))
+    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
+    return code
+
+
+def notice_execution(code: CodeType) -> None:
+    """Code that no import made has no probes: a script, or a file given to `exec`."""
+    file = find(code.co_filename) if code.co_filename.endswith(".py") else None
+    if file is None or any(code is known for known in loaded.get(file.offset, ())):
+        return
+    boot.board.slots[file.offset + LOADED] = boot.board.slots[file.offset + READ] = ENTRY
+    if file.is_source:
+        _traced[code.co_filename] = _line_tracer(code.co_filename, file)
+        if sys.gettrace() is None:
+            sys.settrace(_trace_call)
+            threading.settrace(_trace_call)
+
+
+def _trace_call(frame: FrameType, event: str, argument: Any) -> Any:
+    tracer = _traced.get(frame.f_code.co_filename)
+    return tracer and tracer(frame, event, argument)
+
+
+def _line_tracer(path: str, file: File) -> Callable[[FrameType, str, Any], Any]:
+    source = read_bytes(path)
+    starts, slot, slots = statement_starts(source), slot_finder(file), boot.board.slots
+    lines = source.splitlines()
+
+    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "line" and starts.get(frame.f_lineno):
+            here = slot(starts[frame.f_lineno])
+            slots[here] = slots[here] or STATEMENT
+        elif event == "call" and frame.f_code.co_flags & _CO_OPTIMIZED and frame.f_code.co_name[0] != "<":
+            slots[slot(def_line(lines, frame.f_code))] = ENTRY
+        return trace
+
+    return trace
+
+
+def def_line(lines: list[bytes], code: CodeType) -> int:
+    """A function's code begins at its first decorator."""
+    onwards = range(code.co_firstlineno, len(lines) + 1)
+    found = (line for line in onwards if lines[line - 1].lstrip().startswith((b"def", b"async")))
+    return next(found, code.co_firstlineno)
+
+
+def module_file(module: object) -> str | None:
+    """Without waking a lazy module."""
+    try:
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+    except AttributeError:
+        return None
+    return file if isinstance(file, str) else None
+
+
+def is_in_worktree(path: str | None) -> bool:
+    return path is not None and path.startswith(boot.top + os.sep)

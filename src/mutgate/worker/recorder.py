@@ -1,0 +1,88 @@
+"""The pytest plugin of the survey: which slots of the board each test marks, and how long it takes."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import boot
+from .board import ENTRY, STATEMENT
+from .loader import is_in_worktree, module_file
+from .trial import Trial
+
+
+class Recorder:
+    # Kept on the class, where libraries that freeze time do not look.
+    _clock = staticmethod(time.perf_counter)
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._tests: list[dict[str, Any]] = []
+        self._outside_tests: set[int] = set()
+        self._current = self._outside_tests
+        self._entries: set[int] = set()
+        self._wide: dict[str, set[int]] = {}
+        self._wide_seconds: dict[str, float] = {}
+
+    def _harvest(self) -> set[int]:
+        entries = boot.board.marked(ENTRY)
+        slots = {*entries, *boot.board.marked(STATEMENT)}
+        for slot in slots:  # not the whole board: a thread may be marking it now
+            boot.board.slots[slot] = 0
+        self._entries.update(entries)
+        self._current |= slots
+        return slots
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """What a wide fixture runs belongs to every test that uses it, not only to the first."""
+        if fixturedef.scope == "function":
+            yield
+            return
+        self._harvest()
+        started = self._clock()
+        yield
+        name = fixturedef.argname
+        self._wide_seconds[name] = max(self._clock() - started, self._wide_seconds.get(name, 0))
+        self._wide.setdefault(name, set()).update(self._harvest())
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        self._fixtures = getattr(getattr(item, "_request", None), "fixturenames", ())
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._harvest()
+        self._current, self._fixtures = set(), ()
+        report = self._trial.report
+        skips, failures, started = len(report["skipped"]), len(report["failed"]), self._clock()
+        yield
+        seconds = self._clock() - started
+        self._harvest()
+        self._tests.append(
+            {
+                "key": self._trial.key_of.get(item, item.nodeid),
+                "id": item.nodeid,
+                "path": str(item.path),
+                "seconds": seconds,
+                "wide_seconds": sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
+                "skipped": len(report["skipped"]) > skips,
+                "failed": len(report["failed"]) > failures,
+                "slots": sorted(self._current.union(*(self._wide.get(name, ()) for name in self._fixtures))),
+            }
+        )
+        self._current = self._outside_tests
+
+    def findings(self) -> dict[str, Any]:
+        self._harvest()
+        files = {name: module_file(module) for name, module in list(sys.modules.items())}
+        return {
+            "tests": self._tests,
+            "outside_tests": sorted(self._outside_tests),
+            "entries": sorted(self._entries),
+            "libraries": {name: file for name, file in files.items() if file and not is_in_worktree(file)},
+        }

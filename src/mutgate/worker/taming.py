@@ -1,0 +1,75 @@
+"""A pytest plugin that makes a project's own configuration give the same run every time."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+_SEED = 1
+_HookWrapper = Generator[None, Any, None]
+
+
+class Taming:
+    def __init__(self, gpu_marker: str | None, leave_out_gpu: bool) -> None:
+        self._configured_marker = gpu_marker
+        self._leave_out_gpu = leave_out_gpu
+        self.added_arguments: list[str] = []
+        self.unknown_markers: list[str] = []
+        self.gpu_tests: list[str] = []
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> _HookWrapper:
+        self.added_arguments = list(_steadying_arguments(vars(early_config.known_args_namespace)))
+        args += self.added_arguments
+        if "--no-cov" in self.added_arguments:  # pytest-cov starts before the arguments are parsed again
+            early_config.known_args_namespace.no_cov = True
+        yield
+
+    def pytest_collection(self) -> None:
+        """Shrinking only makes a failure prettier, and can take long enough to pass for a hang."""
+        if hypothesis := sys.modules.get("hypothesis"):
+            settings = hypothesis.settings
+            phases = [phase for phase in settings().phases if phase.name not in ("shrink", "explain")]
+            settings.register_profile("mutgate", settings(), phases=phases)
+            settings.load_profile("mutgate")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> _HookWrapper:
+        from _pytest.mark.expression import Expression
+
+        collected = list(items)
+        yield  # conftest files add markers in this hook
+        marks = {item: {mark.name for mark in item.iter_markers()} for item in (*collected, *items)}
+        registered = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
+        asked = re.sub(r"\w+=\S+", "", f"{config.option.markexpr} {self._configured_marker or ''}")
+        known = registered.union({"and", "or", "not"}, *marks.values())
+        self.unknown_markers = sorted(set(re.findall(r"\w+", asked)) - known)
+        expression = Expression.compile(self._configured_marker or "gpu")
+        gpu = {item for item in items if expression.evaluate(_matcher(marks[item]))}
+        self.gpu_tests = [item.nodeid for item in items if item in gpu]
+        if self._leave_out_gpu:
+            items[:] = [item for item in items if item not in gpu]
+
+
+def _steadying_arguments(options: dict[str, Any]) -> Iterator[str]:
+    """A plugin is installed if its option is known."""
+    if "no_cov" in options:  # a coverage threshold is never a kill
+        yield "--no-cov"
+    if "numprocesses" in options:  # mutgate's workers are the parallelism
+        yield "-n0"
+    if options.get("randomly_seed") in ("default", "last"):
+        yield f"--randomly-seed={_SEED}"
+    has_bucket = not str(options.get("random_order_bucket", "default:")).startswith("default:")
+    has_seed = not str(options.get("random_order_seed")).startswith("default:")
+    if (options.get("random_order_enabled") or has_bucket) and not has_seed:
+        yield f"--random-order-seed={_SEED}"
+    if options.get("hypothesis_seed", "") is None:
+        yield f"--hypothesis-seed={_SEED}"
+
+
+def _matcher(names: set[str]) -> Any:
+    return lambda name, **arguments: name in names

@@ -1,0 +1,186 @@
+"""Notes on the board what a test does besides running statements, through Python's audit events."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from _io import FileIO
+from collections.abc import Callable
+from functools import cache
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+from . import boot, loader
+from .board import (
+    ENTRY,
+    MODE,
+    RAN_OTHER_PROGRAM,
+    RAN_OTHER_PYTHON,
+    READ,
+    RECORDED,
+    SPAWNED,
+    WENT_OUTSIDE,
+)
+
+_WRITES = os.O_WRONLY | os.O_RDWR
+# These read source to show it or to pick constants from it; no outcome rests on what they find.
+_BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest")
+_own_ports = False
+
+
+def start() -> None:
+    loader.install()
+    handler_for = _HANDLERS.get
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        handler = handler_for(event)
+        if handler:
+            # An error here would fail the test's own call; tests pass odd things and fake `os`.
+            with contextlib.suppress(Exception):
+                handler(*arguments)
+
+    sys.addaudithook(audit)
+    _note_environment_reads()
+
+
+def _mark(slot: int) -> None:
+    boot.board.slots[slot] = ENTRY
+
+
+def _opened(path: Any, mode: Any, flags: int) -> None:
+    if isinstance(path, int):
+        return
+    path, caller = os.fsdecode(path), sys._getframe(2)
+    if flags & _WRITES:
+        _changed(path)
+    file = loader.find(path) if caller.f_globals is not vars(loader) else None
+    if file and not (path.endswith(".py") and _is_only_browsing(caller)):
+        _mark(file.offset + READ)
+
+
+def _is_only_browsing(frame: FrameType | None) -> bool:
+    readers = []
+    while frame and not loader.is_in_worktree(frame.f_code.co_filename):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if frame.f_code.co_name == "getsourcelines":
+            readers.clear()  # whoever asked for the source decides, not linecache
+        elif package not in ("tokenize", "inspect", "pathlib", "io"):
+            readers.append(package)
+        frame = frame.f_back
+    return bool(readers) and readers[0] in _BROWSERS
+
+
+def _changed(path: Any, *_: Any) -> None:
+    path = loader.absolute(os.fsdecode(path))
+    harmless = path.startswith((boot.home + os.sep, "/dev/null", "/dev/fd", "/dev/std", "/dev/tty"))
+    if not harmless and "__pycache__" not in path:
+        _mark(WENT_OUTSIDE)
+
+
+def _moved(source: Any, target: Any, *_: Any) -> None:
+    _changed(target)
+
+
+def _opened_database(path: Any) -> None:
+    name = os.fsdecode(path).removeprefix("file:").partition("?")[0]
+    _changed(name)
+    if file := loader.find(name):
+        _mark(file.offset + READ)
+
+
+def _bound(socket: Any, address: Any) -> None:
+    global _own_ports
+    if not isinstance(address, tuple):
+        _changed(address)
+    elif address[1]:
+        _mark(WENT_OUTSIDE)
+    else:
+        _own_ports = True
+
+
+def _connected(socket: Any, address: Any) -> None:
+    if not isinstance(address, tuple):
+        _changed(address)
+    elif not _own_ports:
+        _mark(WENT_OUTSIDE)
+
+
+def _spawned(program: Any, arguments: Any, *_: Any) -> None:
+    _mark(SPAWNED)
+    words = [
+        os.fsdecode(word) for word in (arguments if isinstance(arguments, list | tuple) else [arguments])
+    ]
+    program = os.fsdecode(program or words[0])
+    if not os.path.basename(program).startswith("python"):
+        _mark(RAN_OTHER_PROGRAM)
+    elif "-S" in words or not (program.startswith(boot.home) or program in ("python", "python3")):
+        _mark(RAN_OTHER_PYTHON)  # it will not run boot.py, so nothing shows what it runs
+
+
+def _ran_shell(command: Any) -> None:
+    _spawned("sh", [command])
+
+
+def _forked() -> None:
+    _mark(SPAWNED)
+
+
+@cache
+def _def_slot(code: CodeType, path: str) -> int | None:
+    file = loader.find(path)
+    if not file or not file.is_source:
+        return None
+    return loader.slot_finder(file)(loader.def_line(_lines(path), code))
+
+
+@cache
+def _lines(path: str) -> list[bytes]:
+    return loader.read_bytes(path).splitlines()
+
+
+def _inspected(target: Any, name: str, *_: Any) -> None:
+    """Reading a function's defaults reaches them as surely as calling it does."""
+    if type(target) is FunctionType and name in ("__defaults__", "__kwdefaults__"):
+        code = target.__code__
+        if loader.is_in_worktree(code.co_filename) and code.co_name != "<lambda>":
+            slot = _def_slot(code, code.co_filename)
+            if slot:
+                _mark(slot)
+
+
+def _note_environment_reads() -> None:
+    """The variables that the project's own code asks for by name are part of what verdicts rest on."""
+    original = type(os.environ).__getitem__
+    header, noted = boot.board.header, set()
+
+    def get_variable(self: Any, name: Any) -> Any:
+        if header[MODE] == RECORDED and type(name) is str and name not in noted:
+            frame: FrameType | None = sys._getframe(1)
+            while frame and frame.f_code.co_name in ("get", "getenv", "__contains__"):
+                if loader.is_in_worktree(frame.f_code.co_filename):
+                    break
+                frame = frame.f_back
+            if frame and loader.is_in_worktree(frame.f_code.co_filename):
+                noted.add(name)
+                with FileIO(os.path.join(boot.home, "variables"), "a") as file:
+                    file.write(os.fsencode(name) + b"\0")
+        return original(self, name)
+
+    type(os.environ).__getitem__ = get_variable  # type: ignore[method-assign,assignment]
+
+
+_HANDLERS: dict[str, Callable[..., None]] = {
+    "open": _opened,
+    "exec": loader.notice_execution,
+    "object.__getattr__": _inspected,
+    "object.__setattr__": _inspected,
+    "sqlite3.connect": _opened_database,
+    "socket.bind": _bound,
+    "socket.connect": _connected,
+    "os.system": _ran_shell,
+    "os.fork": _forked,
+    **dict.fromkeys(("subprocess.Popen", "os.exec", "os.posix_spawn"), _spawned),
+    **dict.fromkeys(("os.mkdir", "os.remove", "os.rmdir", "os.chmod", "os.truncate"), _changed),
+    **dict.fromkeys(("os.rename", "os.link", "os.symlink"), _moved),
+}

@@ -1,0 +1,1 @@
+"""The snapshot of the working tree, and the throwaway worktrees made from it."""

@@ -1,0 +1,81 @@
+"""The project's Python: which one it is, and what is installed in it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mutgate import worker
+from mutgate.errors import CannotCheck
+
+WORKER_SOURCE = Path(worker.__file__).parent
+VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+_REMEDY = "Give the interpreter that runs the project's tests with --python."
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: str
+    version: tuple[int, ...]
+    build: str
+    platform: str
+    prefix: str
+    scripts: str
+    stdlib: str
+    sites: tuple[str, ...]
+    installed: tuple[str, ...]
+    importable: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return f"Python {self.version[0]}.{self.version[1]} on {self.platform}"
+
+    def require(self, package: str) -> None:
+        if package not in self.importable:
+            raise CannotCheck(f"{self.path} cannot import {package}.", f"Install it there. Or: {_REMEDY}")
+
+
+def choose_python(given: str | None, root: Path) -> str:
+    """Never resolved through links: that would lead out of a virtual environment."""
+    if given:
+        path = root / Path(given).expanduser()
+        found = shutil.which(path / VENV_PYTHON if path.is_dir() else path) or shutil.which(given)
+        if not found:
+            raise CannotCheck(f"There is no Python at {given}.", _REMEDY)
+        return os.path.abspath(found)
+    conda = None if os.environ.get("CONDA_DEFAULT_ENV") == "base" else os.environ.get("CONDA_PREFIX")
+    folders = [os.environ.get("VIRTUAL_ENV"), conda]
+    for folder in (root, *root.parents):
+        folders += [str(folder / ".venv"), str(folder / "venv")]
+        if (folder / ".git").exists():
+            break
+    pythons = (Path(folder, VENV_PYTHON) for folder in folders if folder)
+    return next((str(python) for python in pythons if python.exists()), sys.executable)
+
+
+@cache
+def inspect_python(path: str) -> Interpreter:
+    script = (WORKER_SOURCE / "facts.py").read_text(encoding="utf-8")
+    try:
+        # Run away from the project, whose files could shadow what the script imports.
+        done = subprocess.run(
+            [path, "-c", script],
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+            cwd=WORKER_SOURCE,
+            timeout=120,
+        )
+        facts = json.loads(done.stdout.splitlines()[-1])
+    except (OSError, subprocess.TimeoutExpired, ValueError, IndexError) as error:
+        raise CannotCheck(f"{path} does not work as a Python interpreter.", _REMEDY) from error
+    found = Interpreter(
+        path, **{key: tuple(fact) if type(fact) is list else fact for key, fact in facts.items()}
+    )
+    if found.version < (3, 10):
+        raise CannotCheck(f"{path} is {found.label}; the tests need 3.10 or newer.", _REMEDY)
+    found.require("pytest")
+    return found

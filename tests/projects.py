@@ -1,0 +1,154 @@
+"""Real projects in temporary folders, and the real command run on them."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SHOP = {
+    "pyproject.toml": """
+        [tool.pytest.ini_options]
+        pythonpath = ["src"]
+    """,
+    "src/shop/__init__.py": "",
+    "src/shop/calc.py": """
+        def strong(a, b):
+            return a + b
+
+
+        def weak(a, b):
+            return a * b
+
+
+        def unreached(a, b):
+            return a - b
+    """,
+    "tests/test_calc.py": """
+        from shop.calc import strong, weak
+
+
+        def test_strong():
+            assert strong(2, 3) == 5
+
+
+        def test_weak():
+            weak(2, 3)
+    """,
+}
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    def json(self):
+        return json.loads(self.out)
+
+
+@dataclass
+class Project:
+    root: Path
+    scratch: Path  # mutgate's temporary folder
+    env: dict = field(default_factory=dict)
+
+    @classmethod
+    def create(cls, folder, name="project"):
+        project = cls(folder / name, folder / "tmp")
+        project.root.mkdir(parents=True)
+        project.scratch.mkdir(exist_ok=True)
+        project.git("init", "-q", "-b", "main")
+        return project
+
+    def environment(self):
+        unwanted = ("GIT", "VIRTUAL_ENV", "CONDA", "PYTEST_", "CUDA_", "FORCE_COLOR", "COLUMNS")
+        return {
+            **{name: value for name, value in os.environ.items() if not name.startswith(unwanted)},
+            "TMPDIR": str(self.scratch),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            # A test that wants one of the installed plugins names it with -p.
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            **self.env,
+        }
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            is_text = isinstance(content, str)
+            path.write_bytes(textwrap.dedent(content).lstrip("\n").encode() if is_text else content)
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def append(self, name, text):
+        self.write({name: (self.read(name) + textwrap.dedent(text)).encode()})
+
+    def edit(self, name, old, new):
+        assert old in self.read(name)
+        self.write({name: self.read(name).replace(old, new).encode()})
+
+    def git(self, *arguments):
+        author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        command = ["git", *author, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.root, env=self.environment(), capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "work")
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "mutgate", *map(str, arguments)],
+            cwd=self.root,
+            env=self.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def mutgate(self, *arguments, expect=0):
+        with self.start(*arguments) as process:
+            try:
+                out, err = process.communicate()
+            finally:
+                process.kill()
+        result = Result(process.returncode, out, err)
+        assert expect is None or result.code == expect, result.text
+        assert "A bug in mutgate" not in err
+        return result
+
+    def report(self):
+        return self.mutgate("report", "--format", "json").json()
+
+    def statuses(self):
+        """Of the latest measurement: for each function's name, the set of its mutants' statuses."""
+        found = {}
+        for file in self.report()["files"].values():
+            functions = ast.FunctionDef | ast.AsyncFunctionDef
+            nodes = [node for node in ast.walk(ast.parse(file["source"])) if isinstance(node, functions)]
+            for mutant in file["mutants"]:
+                line = mutant["location"]["start"]["line"]
+                name = next(
+                    (node.name for node in nodes if node.lineno <= line <= node.end_lineno), "<module>"
+                )
+                found.setdefault(name, set()).add(mutant["status"])
+        return found
+
+    def verdicts(self):
+        """Of the latest measurement: each mutant's status by id."""
+        return {
+            each["id"]: each["status"] for file in self.report()["files"].values() for each in file["mutants"]
+        }
