@@ -11,7 +11,10 @@ import click
 
 from mutgate.errors import CannotCheck
 
-_COMMANDS = ("run", "ratchet", "report", "verify", "scopes")
+_COMMANDS = (
+    *("run", "ratchet", "floors", "report", "show", "verify"),
+    *("scopes", "plan", "stubs", "guard", "audit", "init"),
+)
 _CANNOT_CHECK, _INTERRUPTED = 2, 130
 
 

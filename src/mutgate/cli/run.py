@@ -53,10 +53,7 @@ def run(
     chosen = choose(snapshot, selection)
     with Workshop(snapshot, no_cache=selection.no_cache, keep=keep) as workshop, show_progress() as progress:
         task = Task(chosen, selection, deadline=deadline, progress=progress)
-        if ids:
-            measurement = tasks.retry(workshop, task, ids)
-        else:
-            measurement = tasks.measure_and_keep(workshop, task)
+        measurement = tasks.retry(workshop, task, ids) if ids else tasks.measure_and_keep(workshop, task)
         if output and baseline:  # the job that runs the ratchet may not have the project's environment
             measurement = tasks.confirm_new_survivors(
                 workshop, task, measurement, baseline, whatever_the_count=True

@@ -36,7 +36,7 @@ def summarise(measurement: Measurement) -> GateResult:
     """A run gates nothing, so its survivors are warnings. Only an unfinished one is not checked."""
     counts = measurement.counts()
     shown = [verdict for verdict in Verdict if counts[verdict] or verdict in _ALWAYS_SHOWN]
-    rows = [
+    rows: list[tuple[str | int, ...]] = [
         (module.path, len(module.verdicts), *map(module.counts().__getitem__, shown))
         for module in measurement.modules
         if module.verdicts

@@ -203,7 +203,7 @@ class _Measuring:
         without_device = [module.path for module in task.chosen.modules if module.suite not in self._jobs]
         phases: Counter[str] = Counter()
         for job in jobs:
-            phases.update(job.seconds)  # type: ignore[arg-type]
+            phases.update(job.seconds)
         return Measurement(
             tree=snapshot.identity,
             modules=tuple(map(self._module_result, task.chosen.modules)),

@@ -37,7 +37,8 @@ class Chosen:
 def choose(snapshot: Snapshot, selection: Selection) -> Chosen:
     project = snapshot.project
     scopes = project.scope_paths(selection.scopes)
-    affected, notes = None, ()
+    affected: set[str] | None = None
+    notes: tuple[str, ...] = ()
     if selection.since:
         from mutgate.measuring.since import affected_since
 

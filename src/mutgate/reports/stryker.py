@@ -49,7 +49,7 @@ def _mutant(source: Source, mutant: Mutant, judgement: Judgement) -> dict[str, A
     is_detected = judgement.verdict in DETECTED
     optional = {
         "description": mutant.mutmut_name,
-        "statusReason": "; ".join(filter(None, (not is_detected and judgement.test, judgement.reason))),
+        "statusReason": "; ".join(filter(None, (None if is_detected else judgement.test, judgement.reason))),
         "killedBy": is_detected and judgement.test and [judgement.test],
         # For kills as well, the lists would be most of a large report.
         "coveredBy": not is_detected and judgement.covered_by,

@@ -123,7 +123,7 @@ def _survey(
     def test(*runs: dict[str, Any]) -> Test:
         slots = sorted({slot for run in runs for slot in run["slots"]})
         facts = (runs[0][name] for name in ("key", "id", "seconds", "wide_seconds", "skipped"))
-        return Test(*facts, array("I", slots), tuple(slot for slot in slots if slot in entries))  # type: ignore[call-arg,arg-type]
+        return Test(*facts, array("I", slots), tuple(slot for slot in slots if slot in entries))  # type: ignore[call-arg]
 
     outside = frozenset(last.report["outside_tests"])
     return Survey(

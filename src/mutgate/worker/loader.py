@@ -57,7 +57,7 @@ def install() -> None:
         loaded.setdefault(file.offset, []).append(code)
         return code
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
 
 
 def absolute(path: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -27,6 +27,7 @@ class Recorder:
         self._entries: set[int] = set()
         self._wide: dict[str, set[int]] = {}
         self._wide_seconds: dict[str, float] = {}
+        self._fixtures: Sequence[str] = ()
 
     def _harvest(self) -> set[int]:
         entries = boot.board.marked(ENTRY)

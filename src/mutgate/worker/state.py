@@ -121,7 +121,8 @@ def _is_opaque(kind: type) -> bool:
 def checksum(root: list[Any], home: str | None) -> int:
     """Of all that `root` leads to. A class is looked into only in its `home` module."""
     atoms: list[Any] = []
-    pending, seen = [root], {}
+    pending = [root]
+    seen: dict[int, object] = {}  # holding each keeps its id from being reused
     while pending and len(seen) < _MOST_OBJECTS:
         for thing in pending.pop():
             if type(thing) in _ATOMS:
@@ -136,7 +137,7 @@ def checksum(root: list[Any], home: str | None) -> int:
 
 def _parts(thing: Any, home: str | None) -> list[Any]:
     """Without running any of the project's code."""
-    kind = type(thing)
+    kind: Any = type(thing)
     if kind is FunctionType:
         # Not its code, nor its literal defaults: those are the edit itself.
         held = [part for part in gc.get_referents(thing) if part is not thing.__globals__]

@@ -34,7 +34,9 @@ class Warm:
         yield
         state = self._state
         if state and fixturedef.scope != "function" and self._trial.order.compare_state:
-            fixturedef.addfinalizer(lambda: self._trial.report["failed"] or state.note_fixture(fixturedef))
+            fixturedef.addfinalizer(
+                lambda: None if self._trial.report["failed"] else state.note_fixture(fixturedef)
+            )
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:

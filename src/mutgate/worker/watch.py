@@ -60,7 +60,7 @@ def _opened(path: Any, mode: Any, flags: int) -> None:
 
 
 def _is_only_browsing(frame: FrameType | None) -> bool:
-    readers = []
+    readers: list[str] = []
     while frame and not loader.is_in_worktree(frame.f_code.co_filename):
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if frame.f_code.co_name == "getsourcelines":
@@ -167,7 +167,7 @@ def _note_environment_reads() -> None:
                     file.write(os.fsencode(name) + b"\0")
         return original(self, name)
 
-    type(os.environ).__getitem__ = get_variable  # type: ignore[method-assign,assignment]
+    type(os.environ).__getitem__ = get_variable  # type: ignore[method-assign]
 
 
 _HANDLERS: dict[str, Callable[..., None]] = {

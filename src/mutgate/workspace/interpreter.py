@@ -72,9 +72,8 @@ def inspect_python(path: str) -> Interpreter:
         facts = json.loads(done.stdout.splitlines()[-1])
     except (OSError, subprocess.TimeoutExpired, ValueError, IndexError) as error:
         raise CannotCheck(f"{path} does not work as a Python interpreter.", _REMEDY) from error
-    found = Interpreter(
-        path, **{key: tuple(fact) if type(fact) is list else fact for key, fact in facts.items()}
-    )
+    facts.update({key: tuple(fact) for key, fact in facts.items() if type(fact) is list})
+    found = Interpreter(path, **facts)
     if found.version < (3, 10):
         raise CannotCheck(f"{path} is {found.label}; the tests need 3.10 or newer.", _REMEDY)
     found.require("pytest")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, cast
+from typing import BinaryIO
 
 from mutgate.errors import CannotCheck
 
@@ -28,15 +28,15 @@ def forget_hook_variables() -> None:
         os.environ.pop(name, None)
 
 
-def run_git(folder: Path, *arguments: str, stdin: IO[bytes] | None = None) -> str:
+def run_git(folder: Path, *arguments: str, stdin: BinaryIO | None = None) -> str:
     forget_hook_variables()
     return os.fsdecode(_execute(folder, arguments, stdin))
 
 
-def _execute(folder: Path, arguments: tuple[str, ...], stdin: IO[bytes] | None = None) -> bytes:
+def _execute(folder: Path, arguments: tuple[str, ...], stdin: BinaryIO | None = None) -> bytes:
     # The command wrapper only: GitPython's object layer fails on index v4, SHA-256 and an unborn HEAD.
     try:
-        output = git.Git(folder).execute(  # type: ignore[call-overload]
+        output = git.Git(folder).execute(
             ["git", *_QUIET, *arguments],
             istream=stdin,
             stdout_as_string=False,
@@ -48,7 +48,7 @@ def _execute(folder: Path, arguments: tuple[str, ...], stdin: IO[bytes] | None =
     except git.GitCommandError as error:
         said = error.stderr.strip().removeprefix("stderr: '").removesuffix("'")
         raise GitFailed(f"`git {arguments[0]}` failed in {folder}.", "Mend what git says.", said) from error
-    return cast(bytes, output)
+    return output
 
 
 @dataclass(frozen=True)

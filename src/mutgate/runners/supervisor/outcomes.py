@@ -43,7 +43,8 @@ def _classify(
 ) -> tuple[Status, int, str]:
     running = watch.board.header[TEST]
     if report.get("failed"):
-        return Status.FAILED, *report["failed"][0]
+        test, name = report["failed"][0]
+        return Status.FAILED, test, name
     if watch.over_memory:
         return Status.CRASHED, running, "went over the memory limit"
     if watch.hung:
