@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mutgate.cli.options import format_options, selection_options
+
+if TYPE_CHECKING:
+    from mutgate.measuring.selection import Selection
+
+
+@click.command()
+@selection_options
+@click.option("--update", is_flag=True, help="Accept today's findings, in baselines/audit.json.")
+@format_options
+def stubs(selection: Selection, update: bool, format_name: str, output: Path | None) -> None:
+    """Replace whole function bodies, and fail where no test notices.
+
+    A body becomes `return` of an argument, of None, or of an empty or constant value.
+
+    \b
+    Example:
+      mutgate stubs --scope merge
+    """
+    from mutgate.cli.output import finish
+    from mutgate.cli.progress import show_progress
+    from mutgate.measuring.stubbing import run_stubs
+    from mutgate.workspace.snapshot import take_snapshot
+
+    with show_progress() as progress:
+        result = run_stubs(take_snapshot(Path.cwd()), selection, progress, update=update)
+    finish(result, format_name, output)

@@ -1,0 +1,81 @@
+"""`baselines/audit.json`: the findings of `stubs` and `audit` that a project lives with."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from mutgate.errors import CannotCheck
+from mutgate.files import read_json, require_format, write_baseline
+from mutgate.gates.findings import Finding, Level
+
+FORMAT = 1
+PATH = "baselines/audit.json"
+_REMEDY = f"Mend it, or restore it from git (`git checkout -- {PATH}`)."
+
+Key = tuple[str, str]  # a rule and a subject
+Reasons = Mapping[Key, str]
+
+
+@dataclass(frozen=True)
+class Sifted:
+    findings: tuple[Finding, ...]  # without the accepted ones
+    accepted: tuple[Key, ...]
+    record: Reasons | None = None  # what to write, if anything
+
+    def count(self, level: Level) -> int:
+        return sum(finding.level is level for finding in self.findings)
+
+
+def sift(
+    findings: Iterable[Finding], reasons: Reasons, was_checked: Callable[[Key], bool], *, update: bool
+) -> Sifted:
+    """An entry that this run could not have matched is neither reported nor dropped."""
+    findings = list(findings)
+    failing = dict.fromkeys((each.rule, each.subject) for each in findings if each.level is Level.FAILURE)
+    stale = [key for key in sorted(reasons) if key not in failing and was_checked(key)]
+    record = None
+    if update:
+        record = {key: reasons.get(key, "") for key in (*reasons, *failing) if key not in stale}
+    known = reasons if record is None else record
+    left = [
+        each for each in findings if each.level is not Level.FAILURE or (each.rule, each.subject) not in known
+    ]
+    added = [
+        Finding("recorded", Level.NOTE, f"Recorded [{rule}] {subject}.", PATH, subject=subject)
+        for rule, subject in known
+        if (rule, subject) not in reasons
+    ]
+    shown = (*left, *added, *(_stale(key, dropped=update) for key in stale))
+    return Sifted(shown, tuple(key for key in failing if key in known), record)
+
+
+def _stale(key: Key, *, dropped: bool) -> Finding:
+    rule, subject = key
+    message = f"The entry [{rule}] {subject} matches nothing{', and was dropped' if dropped else ''}."
+    level, remedy = (Level.NOTE, "") if dropped else (Level.WARNING, "--update drops it.")
+    return Finding("stale-entry", level, message, PATH, subject=subject, remedy=remedy)
+
+
+def load_reasons(root: Path) -> Reasons:
+    if not (root / PATH).exists():
+        return {}
+    document = read_json(root / PATH, _REMEDY)
+    require_format(document, FORMAT, PATH, _REMEDY)
+    rules = document.get("findings")
+    if not isinstance(rules, dict) or not all(isinstance(entries, dict) for entries in rules.values()):
+        raise CannotCheck(f'{PATH} is damaged: "findings" must hold an object for each rule.', _REMEDY)
+    reasons = {}
+    for rule, entries in rules.items():
+        for subject, entry in entries.items():
+            if not (isinstance(entry, dict) and list(entry) == ["reason"] and type(entry["reason"]) is str):
+                raise CannotCheck(f'{PATH} is damaged: {subject!r} must be {{"reason": "..."}}.', _REMEDY)
+            reasons[rule, subject] = entry["reason"]
+    return reasons
+
+
+def save_reasons(root: Path, reasons: Reasons) -> None:
+    rules: dict[str, dict[str, object]] = defaultdict(dict)
+    for (rule, subject), reason in reasons.items():
+        rules[rule][subject] = {"reason": reason}
+    write_baseline(root / PATH, {"format": FORMAT, "findings": rules})

@@ -1,0 +1,39 @@
+"""`mutgate stubs`: a measurement of stubs, which never becomes the latest one."""
+
+from dataclasses import replace
+
+from mutgate.errors import CannotCheck
+from mutgate.gates.accepted import load_reasons, save_reasons
+from mutgate.gates.findings import GateResult
+from mutgate.gates.stubs import check_stubs
+from mutgate.measuring.measure import INTERRUPTED, Progress, Task, measure
+from mutgate.measuring.selection import Selection, choose
+from mutgate.measuring.workshop import Workshop
+from mutgate.project.config import Runner
+from mutgate.workspace.snapshot import Snapshot
+
+
+def run_stubs(snapshot: Snapshot, selection: Selection, progress: Progress, *, update: bool) -> GateResult:
+    if selection.runner is Runner.MUTMUT:
+        raise CannotCheck("The mutmut runner cannot try stubs.", "Use --runner fork or --runner plain.")
+    project = snapshot.project
+    reasons = load_reasons(project.root)
+    chosen = choose(snapshot, replace(selection, mutants=None))
+    modules = tuple(
+        replace(each, suite=replace(each.suite, runner=Runner.PLAIN))
+        if each.suite.runner is Runner.MUTMUT
+        else each
+        for each in chosen.modules
+    )
+    with Workshop(snapshot, no_cache=selection.no_cache) as workshop:
+        task = Task(replace(chosen, modules=modules), selection, stubs=True, progress=progress)
+        measurement = measure(workshop, task)
+    if measurement.unfinished == INTERRUPTED:
+        raise KeyboardInterrupt
+    names = [module.name for module in project.modules]
+    result, record = check_stubs(
+        measurement, reasons, names, update=update, may_be_empty=bool(selection.since)
+    )
+    if record is not None:
+        save_reasons(project.root, record)
+    return result
