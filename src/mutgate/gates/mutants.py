@@ -3,12 +3,12 @@
 from collections import Counter
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.gates.naming import some
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 
 _ALWAYS_SHOWN = (Verdict.KILLED, Verdict.SURVIVED, Verdict.UNREACHED)
-_MOST_NAMED = 8
 
 
 def describe(mutant: Mutant, judgement: Judgement) -> str:
@@ -74,11 +74,8 @@ def _slower_routes(measurement: Measurement) -> list[Finding]:
 
 def _left_out(measurement: Measurement) -> list[Finding]:
     findings = []
-    for reason, count in Counter(measurement.left_out.values()).items():
-        paths = [path for path, why in measurement.left_out.items() if why == reason]
-        named = ", ".join(paths[:_MOST_NAMED]) + (
-            f" and {count - _MOST_NAMED} more" if count > _MOST_NAMED else ""
-        )
+    for reason in dict.fromkeys(measurement.left_out.values()):
+        named = some([path for path, why in measurement.left_out.items() if why == reason])
         findings.append(
             Finding("not-measured", Level.NOTE, f"Not measured, {reason}: {named}", subject=reason)
         )

@@ -1,0 +1,10 @@
+"""Lists of names in a finding's message."""
+
+from collections.abc import Sequence
+
+_MOST_NAMED = 8
+
+
+def some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
