@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 Command = Callable[..., None]
-FORMATS = ("text", "json")
+FORMATS = ("text", "json", "markdown", "html", "github", "gitlab")
 
 python_option = click.option(
     "--python",
@@ -68,7 +68,9 @@ def format_options(command: Command) -> Command:
     """Gives the command `format_name` and `output`."""
     path = click.Path(dir_okay=False, path_type=Path)
     command = click.option("--output", type=path, help="Write the report here, not to stdout.")(command)
-    return click.option("--format", "format_name", type=click.Choice(FORMATS), default="text")(command)
+    return click.option(
+        "--format", "format_name", type=click.Choice(FORMATS), default="text", help="Default: text."
+    )(command)
 
 
 def not_blank(_context: click.Context, _option: click.Parameter, value: Any) -> Any:

@@ -12,7 +12,7 @@ def report(format_name: str, output: Path | None) -> None:
 
     \b
     Example:
-      mutgate report --format json --output mutants.json
+      mutgate report --format html --output mutants.html
     """
     import json
 
@@ -20,9 +20,14 @@ def report(format_name: str, output: Path | None) -> None:
     from mutgate.cli.output import emit, show_result
     from mutgate.gates.mutants import summarise
     from mutgate.reports.stryker import stryker_document
+    from mutgate.reports.terminal import inert_json
 
-    measurement, _ = open_latest()
+    measurement, baseline = open_latest()
     if format_name == "json":
-        emit(json.dumps(stryker_document(measurement)) + "\n", output)
+        emit(inert_json(json.dumps(stryker_document(measurement))) + "\n", output)
+    elif format_name == "html":
+        from mutgate.reports.html import measurement_page
+
+        emit(measurement_page(measurement, baseline), output)
     else:
         show_result(summarise(measurement), format_name, output)

@@ -13,14 +13,35 @@ _WORKFLOW_COMMAND = re.compile(r"(?m)(?<=#)(?=#\[)|^(\s*:)(?=:)")
 _PIPE_WIDTH = 100_000
 
 
+def visible(text: str) -> str:
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
 def inert(text: str) -> str:
     """For a terminal or a CI log. GitHub's runner obeys a leading `::`, and `##[` anywhere."""
-    text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    text = visible(text)
     return _WORKFLOW_COMMAND.sub(r"\1 ", text) if os.environ.get("GITHUB_ACTIONS") else text
 
 
-def console_for(stream: TextIO | None = None) -> Console:
+def one_line(text: str) -> str:
+    """A line break in a name could pass for the next finding."""
+    return inert(text.replace("\n", "\\n"))
+
+
+def inert_json(text: str) -> str:
+    """The same JSON value, spelt so that GitHub's runner finds no command in it."""
+    return text.replace("##[", "##\\u005b")
+
+
+def console_for(stream: TextIO | None = None, *, plain: bool = False) -> Console:
     """Only a terminal has a width to fit."""
     stream = stream or sys.stdout
-    width = None if stream.isatty() else _PIPE_WIDTH
-    return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+    return Console(
+        file=stream,
+        width=None if stream.isatty() else _PIPE_WIDTH,
+        # Left to itself, rich keeps bold and dim under NO_COLOR.
+        color_system=None if plain or os.environ.get("NO_COLOR") else "auto",
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )

@@ -1,15 +1,14 @@
 """A gate's result for a terminal."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table as RichTable
 from rich.text import Text
 
-from mutgate.gates.findings import Finding, GateResult, Level, Table
-from mutgate.reports.terminal import inert
+from mutgate.gates.findings import Finding, GateResult, Level
+from mutgate.reports.parts import Cell, grid, has_status, short_diff
+from mutgate.reports.terminal import inert, one_line
 
 _STYLES = {
     Level.FAILURE: "bold red",
@@ -18,57 +17,74 @@ _STYLES = {
     Level.NOTE: "cyan",
 }
 _STATUS_STYLES = ("bold green", "bold red", "bold magenta")
-_MOST_DIFF_LINES = 10
-# Commands that measure or list, and so neither pass nor fail.
-_NOT_GATES = ("run", "scopes", "plan")
+_GAP = Text("  ")
 
 
 def print_gate(console: Console, result: GateResult) -> None:
+    print_lines(console, _gate_lines(result, console.width))
+
+
+def print_lines(console: Console, lines: Iterable[Text]) -> None:
+    """Never wrapped, so that a path or a command can be copied whole."""
+    if console.color_system:
+        console.print(Text("\n").join(lines), soft_wrap=True)
+    else:  # rich takes seconds over the lines of a large run
+        console.file.write("".join(f"{line.plain}\n" for line in lines))
+        console.file.flush()
+
+
+def _gate_lines(result: GateResult, width: int) -> Iterator[Text]:
     if result.table and result.table.rows:
-        console.print(_table(result.table))
-        console.print()
+        yield from _table_lines(grid(result.table), width)
+        yield Text()
     for finding in result.findings:
-        for line in _finding_lines(finding):
-            console.print(line, soft_wrap=True)
+        yield from _finding_lines(finding)
     if result.findings:
-        console.print()
-    is_gate = result.gate not in _NOT_GATES or result.exit_code
-    status = f"{result.gate} {result.status}: " if is_gate else ""
-    console.print(
-        Text.assemble((status, _STATUS_STYLES[result.exit_code]), inert(result.summary)), soft_wrap=True
-    )
+        yield Text()
+    status = f"{result.gate} {result.status}: " if has_status(result) else ""
+    yield Text.assemble((status, _STATUS_STYLES[result.exit_code]), one_line(result.summary))
 
 
-def _table(table: Table) -> RichTable:
-    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column, example in zip(table.columns, table.rows[0], strict=True):
-        drawn.add_column(
-            Text(column), justify="left" if isinstance(example, str) else "right", overflow="fold"
-        )
-    for row in table.rows:
-        drawn.add_row(*(Text(inert(str(cell)), "dim" if cell == 0 else "") for cell in row))
-    return drawn
+def _table_lines(rows: list[list[Cell]], width: int) -> Iterator[Text]:
+    widths = [max(cell_len(one_line(cell.text)) for cell in column) for column in zip(*rows, strict=True)]
+    whole = sum(widths) + len(_GAP) * (len(widths) - 1)
+    if whole > width:  # folding would break up the names
+        for first, *others in rows[1:]:
+            yield Text(one_line(first.text), "bold")
+            pairs = zip(rows[0][1:], others, strict=True)
+            named = [
+                Text(f"{name.text} ") + _cell(cell) for name, cell in pairs if cell.text and not cell.is_zero
+            ]
+            yield from [_GAP + Text(", ").join(named)] if named else ()
+        return
+    for index, row in enumerate(rows):
+        line = _GAP.join(_cell(cell, size) for cell, size in zip(row, widths, strict=True))
+        line.rstrip()
+        line.stylize("" if index else "bold")
+        yield line
+        if index == 0:
+            yield Text("-" * whole, "dim")
+
+
+def _cell(cell: Cell, width: int = 0) -> Text:
+    text = one_line(cell.text)
+    padding = " " * (width - cell_len(text))
+    style = "bold red" if cell.is_over else "dim" if cell.is_zero else ""
+    return Text.assemble((padding + text if cell.is_number else text + padding, style))
 
 
 def _finding_lines(finding: Finding) -> Iterator[Text]:
-    place = f"{inert(finding.place)}: " if finding.place else ""
+    place = f"{one_line(finding.place)}: " if finding.place else ""
     is_mutant = finding.diff and finding.level is Level.WARNING
     label = "" if is_mutant else f"{finding.level} [{finding.rule}] "
-    yield Text.assemble((place, "bold"), (label, _STYLES[finding.level]), inert(finding.message))
-    yield from diff_lines(finding.diff, _MOST_DIFF_LINES)
+    yield Text.assemble((place, "bold"), (label, _STYLES[finding.level]), one_line(finding.message))
+    yield from diff_lines(short_diff(finding.diff))
     for line in finding.detail.splitlines():
         yield Text(f"    {inert(line)}", "dim")
-    if finding.remedy:
-        yield Text(f"    {inert(finding.remedy)}")
+    for line in finding.remedy.splitlines():
+        yield Text(f"    {inert(line)}")
 
 
-def diff_lines(diff: str, most: int | None = None) -> Iterator[Text]:
-    """Without the indentation that all its lines share."""
-    lines = diff.split("\n") if diff else []
-    indents = [line[1 : len(line) - len(line[1:].lstrip())] for line in lines if line[1:].strip()]
-    shared = len(os.path.commonprefix(indents))
-    for line in lines[:most]:
-        style = {"-": "red", "+": "green"}.get(line[:1], "")
-        yield Text(f"    {line[:1]} {inert(line[1 + shared :])}".rstrip(), style)
-    if most and len(lines) > most:
-        yield Text(f"    ... and {len(lines) - most} more lines", "dim")
+def diff_lines(lines: Iterable[str]) -> Iterator[Text]:
+    for line in lines:
+        yield Text(f"    {inert(line)}", {"-": "red", "+": "green", ".": "dim"}.get(line[:1], ""))

@@ -15,6 +15,11 @@ def repository_top(folder: Path) -> Path | None:
     return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
 
 
+def project_prefix(root: Path) -> str:
+    """The way from the top of the repository to the project: empty, or ending in a slash."""
+    return "".join(f"{part}/" for part in root.relative_to(repository_top(root) or root).parts)
+
+
 def list_files(root: Path) -> set[str]:
     """From `root`. In a repository, not those that git ignores."""
     paths: list[str] = []

@@ -1,0 +1,109 @@
+"""Pages that are one file each and load nothing."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from mutgate.gates.findings import GateResult
+from mutgate.gates.mutants import summarise
+from mutgate.gates.ratchet.baseline import Baseline
+from mutgate.mutants.model import Source, split_lines
+from mutgate.reports.advice import Advisor, retry_command
+from mutgate.reports.overview import ModuleView, worst_first
+from mutgate.reports.parts import gravest_first, grid, short_diff, title
+from mutgate.reports.terminal import inert_json, visible
+from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import Verdict
+
+_LONGEST_DIFF_LINE = 500
+
+
+def gate_page(result: GateResult) -> str:
+    rows = grid(result.table) if result.table and result.table.rows else []
+    return _render("gate.html", title=title(result), result=result, findings=gravest_first(result), rows=rows)
+
+
+def measurement_page(measurement: Measurement, baseline: Baseline | None) -> str:
+    """The script draws one file at a time, which keeps the page quick however many there are."""
+    result, views = summarise(measurement), worst_first(measurement, baseline)
+    data = jinja2.utils.htmlsafe_json_dumps(
+        [_file(view, measurement) for view in views], separators=(",", ":")
+    )
+    script = (files("mutgate.reports") / "templates/measurement.js").read_text(encoding="utf-8")
+    longest = [max(view.counts.survivors, view.ceilings.survivors if view.ceilings else 0) for view in views]
+    return _render(
+        "measurement.html",
+        title="mutgate report",
+        result=result,
+        findings=[finding for finding in gravest_first(result) if not finding.path],
+        views=views,
+        scale=max([1, *longest]),
+        data=Markup(inert_json(str(data))),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        light=Markup(_syntax_colours("default")),
+        dark=Markup(_syntax_colours("github-dark")),
+    )
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mutgate.reports"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    page = environment.get_template(template).render(short_diff=short_diff, **values)
+    # In ASCII the page is right whatever the encoding of the stream that it is written to.
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _as_text(value: object) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    # The page may be printed into a CI log, whose runner obeys these.
+    text = str(escape(visible(str(value).replace("\r\n", "\n"))))
+    return Markup(text.replace("::", ":&#58;").replace("##[", "##&#91;"))
+
+
+def _syntax_colours(style: str) -> str:
+    rules = HtmlFormatter(style=style).get_token_style_defs(".source")  # type: ignore[no-untyped-call]
+    return "\n".join(rules)
+
+
+def _highlighted(source: Source) -> list[str]:
+    lines = [visible(line.rstrip("\r\n")) for line in split_lines(source.text)]
+    marked: str = highlight("\n".join(lines) + "\n", PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return marked.split("\n")[: len(lines)]
+
+
+def _file(view: ModuleView, measurement: Measurement) -> dict[str, Any]:
+    module, advisor = view.module, Advisor(view.module)
+    mutants = []
+    for mutant, judgement in module.verdicts:
+        survived = judgement.verdict is Verdict.SURVIVED
+        extend = advisor.best_to_extend(mutant, judgement.covered_by) if survived else None
+        notes = (judgement.test, judgement.reason, extend and f"Extend {extend}")
+        diff = short_diff(module.source.diff(mutant))
+        mutants.append(
+            {
+                "id": mutant.id,
+                "line": mutant.line,
+                "verdict": judgement.verdict,
+                "isNew": mutant.id in view.new,
+                "diff": [visible(line[:_LONGEST_DIFF_LINE]) for line in diff],
+                "note": visible("; ".join(filter(None, notes))),
+                "retry": visible(retry_command(mutant, measurement)),
+            }
+        )
+    return {"path": visible(module.path), "lines": _highlighted(module.source), "mutants": mutants}
