@@ -66,6 +66,7 @@ class Worker:
     def __init__(self, number: int, crew: "Crew") -> None:
         self.number, self._crew = number, crew
         self.home: Path | None = None
+        self.has_waiting_process = False
         self._process: subprocess.Popen[bytes] | None = None
         self._briefing: Briefing | None = None
         self._hazards: dict[Route, str | None] = {}
@@ -75,7 +76,8 @@ class Worker:
             self.hazard(request.route)
         with self._crew.turn():
             outcome: Outcome = self._ask(request)
-            return outcome
+        self.has_waiting_process = outcome.stayed
+        return outcome
 
     def warm_up(self) -> None:
         """Collects the tests while the survey is still running."""

@@ -45,10 +45,27 @@ class Hearing:
         self.entries.update(outcome.entries)
         return outcome
 
-    def attempt(self, route: Route, tests: Tests, *, any_order: bool = False) -> Detection | Outcome:
+    def try_in_waiting_process(self, tests: tuple[int, ...]) -> Detection | None:
+        """Spares a fork. It can only prove a kill: a survivor must survive in a process of its own."""
+        outcome = self._run(Route.SWAP, tests, patience=QUICK, repeat=True, control=True, reuse=True)
+        return self._proven_in_place(outcome)
+
+    def _proven_in_place(self, outcome: Outcome) -> Detection | None:
+        """In one process the test failed, passed without the edit, failed with it, and left no trace."""
+        if outcome.stayed and outcome.report.get("failed_again") and outcome.test in self._reach.direct:
+            return self._detection(Route.SWAP, (outcome.test,), outcome)
+        return None
+
+    def attempt(
+        self, route: Route, tests: Tests, *, any_order: bool = False, in_place: bool = False
+    ) -> Detection | Outcome:
         """A detection, or the outcome of the tests all passing."""
         compare_state = route is Route.SWAP
-        outcome = self._run(route, tests, patience=QUICK, repeat=True, compare_state=compare_state)
+        outcome = self._run(
+            route, tests, patience=QUICK, repeat=True, control=in_place, compare_state=compare_state
+        )
+        if detection := self._proven_in_place(outcome):
+            return detection
         if outcome.status is Status.HUNG:
             if any_order and tests and (detection := self._kill_by_others(route, tests, outcome)):
                 return detection

@@ -1,10 +1,12 @@
-"""Each test once more, by itself.
+"""Finding out whether tests depend on what earlier ones leave behind.
 
-That is the control for its kills. It also shows what the test reaches when no earlier one has
-filled a cache for it, and whether it can pass without earlier ones at all.
+The suite is run backwards. If any test then ends otherwise or runs other lines, each is run by
+itself, which shows what it reaches when no earlier test has filled a cache for it, and whether it
+can pass without earlier tests at all.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from mutgate.results.verdict import Route
@@ -28,70 +30,109 @@ class Isolation:
     blocks: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Sighting:
+    """One test, run out of its usual order."""
+
+    slots: frozenset[int]
+    ends_as_usual: bool
+
+
 def isolate(crew: Crew, survey: Survey, trust: Trust, memory: Memory) -> Isolation:
-    isolation = Isolation(crew.workers[-1 if len(crew.workers) < 3 else 1].hazard(Route.SWAP))
-    if isolation.hazard:
-        return isolation
-    costly = _costly(survey)
+    if hazard := crew.workers[min(len(crew.workers) - 1, 1)].hazard(Route.SWAP):
+        return Isolation(hazard)
+    return _Isolating(crew, survey, trust, memory).run()
 
-    def run(worker: Worker, tests: tuple[int, ...]) -> Outcome:
-        trial = replace(trust.trial(Route.SWAP, tests), want_statements=True)
+
+class _Isolating:
+    def __init__(self, crew: Crew, survey: Survey, trust: Trust, memory: Memory) -> None:
+        self._crew, self._survey, self._trust, self._memory = crew, survey, trust, memory
+        self._found = Isolation()
+        self._backwards: dict[int, _Sighting] = {}
+
+    def run(self) -> Isolation:
+        unknown = []
+        for number in self._steady(range(len(self._survey.tests))):
+            if known := self._memory.isolation(number):
+                self._note(number, *known)
+            else:
+                unknown.append(number)
+        costly = self._costly(unknown)
+        if costly or len(unknown) * 2 > len(self._survey.tests):
+            unknown = self._try_backwards(unknown, costly)
+        self._crew.share(self._run_alone, unknown)
+        files: dict[str, list[int]] = defaultdict(list)
+        for number in self._steady(range(len(self._survey.tests))):
+            files[self._survey.tests[number].file].append(number)
+        doubtful = [tuple(tests) for tests in files.values() if self._found.dependent.intersection(tests)]
+        self._crew.share(self._run_file, doubtful)
+        return self._found
+
+    def _steady(self, numbers: Iterable[int]) -> list[int]:
+        return [n for n in numbers if n not in self._trust.flaky and n not in self._survey.unwatchable]
+
+    def _costly(self, numbers: list[int]) -> set[int]:
+        """Tests whose wide fixtures are too slow to set up once for each."""
+        tests = self._survey.tests
+        budget = max(_SETUP_BUDGET_SECONDS, sum(test.seconds for test in tests))
+        if sum(tests[number].wide_seconds for number in numbers) <= budget:
+            return set()
+        return {number for number in numbers if tests[number].wide_seconds > _COSTLY_SETUP_SECONDS}
+
+    def _try_backwards(self, unknown: list[int], costly: set[int]) -> list[int]:
+        """Returns the tests that must still be run alone."""
+        everything = self._steady(reversed(range(len(self._survey.tests))))
+        middle = len(everything) // 2
+        self._crew.share(self._run_together, [tuple(everything[:middle]), tuple(everything[middle:])])
+        is_stateless = all(self._is_as_usual(number) for number in everything)
+        settled = [n for n in unknown if n in self._backwards and (is_stateless or n in costly)]
+        for number in settled:
+            self._keep(number, self._backwards[number], self._survey.tests[number].entries)
+        return sorted(set(unknown) - set(settled))
+
+    def _is_as_usual(self, number: int) -> bool:
+        seen = self._backwards.get(number)
+        if seen is None or not seen.ends_as_usual:
+            return False
+        return max(seen.slots.symmetric_difference(self._survey.tests[number].slots), default=0) < FIRST_FILE
+
+    def _run_together(self, worker: Worker, tests: tuple[int, ...]) -> None:
+        outcome = worker.run(replace(self._trust.trial(Route.SWAP, tests), keep_going=True, record=True))
+        for number, test in zip(tests, outcome.report.get("tests", ()), strict=False):
+            usual = self._survey.tests[number]
+            if test["key"] == usual.key:
+                ends_as_usual = not test["failed"] and test["skipped"] == usual.skipped
+                self._backwards[number] = _Sighting(frozenset(test["slots"]), ends_as_usual)
+
+    def _run(self, worker: Worker, tests: tuple[int, ...]) -> tuple[Outcome, bool]:
+        """The outcome, and whether the tests ended as they did in the survey."""
+        trial = replace(self._trust.trial(Route.SWAP, tests), want_statements=True)
         outcome = worker.run(trial)
-        if not outcome.passed and trust.examine(worker, Route.SWAP, tests, outcome):
+        if not outcome.passed and self._trust.examine(worker, Route.SWAP, tests, outcome):
             outcome = worker.run(trial)
-        if outcome.passed:
-            trust.note_control(Route.SWAP, tests)
-        return outcome
+        if not outcome.passed:
+            return outcome, False
+        self._trust.note_control(Route.SWAP, tests)
+        return outcome, set(outcome.report["skipped"]) == {n for n in tests if self._survey.tests[n].skipped}
 
-    def run_alone(worker: Worker, number: int) -> None:
-        outcome = run(worker, (number,))
-        test = survey.tests[number]
-        if number in trust.flaky:
-            return
-        is_dependent = not outcome.passed or bool(outcome.report["skipped"]) != test.skipped
-        marked = {*outcome.entries, *outcome.statements}.difference(test.slots, survey.outside_tests)
-        hidden = frozenset(slot for slot in marked if slot >= FIRST_FILE)
-        memory.keep_isolation(number, outcome.entries, is_dependent, hidden)
-        note(number, is_dependent, hidden)
+    def _run_alone(self, worker: Worker, number: int) -> None:
+        outcome, ends_as_usual = self._run(worker, (number,))
+        if number not in self._trust.flaky:
+            slots = frozenset((*outcome.entries, *outcome.statements))
+            self._keep(number, _Sighting(slots, ends_as_usual), outcome.entries)
 
-    def note(number: int, is_dependent: bool, hidden: frozenset[int]) -> None:
+    def _run_file(self, worker: Worker, tests: tuple[int, ...]) -> None:
+        if self._run(worker, tests)[1]:
+            self._found.blocks.update(dict.fromkeys(tests, tests))
+
+    def _keep(self, number: int, seen: _Sighting, entries: Iterable[int]) -> None:
+        extra = seen.slots.difference(self._survey.tests[number].slots, self._survey.outside_tests)
+        hidden = frozenset(slot for slot in extra if slot >= FIRST_FILE)
+        self._memory.keep_isolation(number, entries, not seen.ends_as_usual, hidden)
+        self._note(number, not seen.ends_as_usual, hidden)
+
+    def _note(self, number: int, is_dependent: bool, hidden: frozenset[int]) -> None:
         if is_dependent:
-            isolation.dependent.add(number)
+            self._found.dependent.add(number)
         if hidden:
-            isolation.hidden[number] = hidden
-
-    def run_file(worker: Worker, tests: tuple[int, ...]) -> None:
-        outcome = run(worker, tests)
-        if outcome.passed and set(outcome.report["skipped"]) == {n for n in tests if survey.tests[n].skipped}:
-            isolation.blocks.update(dict.fromkeys(tests, tests))
-
-    unknown = []
-    for number in set(range(len(survey.tests))) - costly - survey.unwatchable:
-        if known := memory.isolation(number):
-            note(number, *known)
-        else:
-            unknown.append(number)
-    crew.share(run_alone, sorted(unknown))
-    if costly:
-        # Backwards and together: the set-up is paid once, and a test that needs an earlier one still fails.
-        backwards = trust.trial(Route.SWAP, tuple(sorted(costly, reverse=True)))
-        failed = crew.workers[0].run(replace(backwards, keep_going=True)).report.get("failed", ())
-        isolation.dependent.update(number for number, _ in failed)
-    files: dict[str, list[int]] = defaultdict(list)
-    for number, test in enumerate(survey.tests):
-        if number not in trust.flaky and number not in survey.unwatchable:
-            files[test.file].append(number)
-    crew.share(
-        run_file, [tuple(tests) for tests in files.values() if isolation.dependent.intersection(tests)]
-    )
-    return isolation
-
-
-def _costly(survey: Survey) -> set[int]:
-    """Tests whose wide fixtures are too slow to set up once for each."""
-    tests = survey.tests
-    if sum(test.wide_seconds for test in tests) <= max(
-        _SETUP_BUDGET_SECONDS, sum(test.seconds for test in tests)
-    ):
-        return set()
-    return {number for number, test in enumerate(tests) if test.wide_seconds > _COSTLY_SETUP_SECONDS}
+            self._found.hidden[number] = hidden

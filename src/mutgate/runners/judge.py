@@ -84,11 +84,16 @@ class _Case:
 
     def _swap(self) -> Ruling:
         reach, trust = self._reach, self._court.trust
-        alone = self._court.coverage.ranked(self._mutant, self._last_killer)
+        alone = self._steady(self._court.coverage.ranked(self._mutant, self._last_killer))
+        quick = self._court.coverage.quicker_than_a_fork(alone)
+        if quick and self._worker.has_waiting_process:
+            if detection := self._hearing.try_in_waiting_process(quick):
+                return self._detected(detection)
         passed = []
-        for tests, any_order in ((self._steady(alone), True), (self._steady(reach.in_order), False)):
+        for tests, any_order in ((alone, True), (self._steady(reach.in_order), False)):
             if tests:
-                result = self._hearing.attempt(Route.SWAP, tests, any_order=any_order)
+                in_place = any_order and bool(quick)
+                result = self._hearing.attempt(Route.SWAP, tests, any_order=any_order, in_place=in_place)
                 if isinstance(result, Detection):
                     return self._detected(result)
                 passed.append((tests, result.state))

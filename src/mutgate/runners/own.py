@@ -21,7 +21,7 @@ class OwnRunner:
         self._job = job
         self._memory = Memory(job.shelf, survey, crew.post.slots)
         trust = Trust(crew, survey)
-        with job.phase("running each test alone"):
+        with job.phase("looking for state between tests"):
             isolation = Isolation() if only_plain else isolate(crew, survey, trust, self._memory)
         coverage = Coverage(survey, isolation, crew.post.slots, job.sources)
         self._court = Court(crew, survey, trust, coverage, only_plain, isolation.hazard)

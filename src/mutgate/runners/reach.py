@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice, takewhile
 
 from mutgate.mutants.model import Mutant, Site
 from mutgate.runners.isolation import Isolation
@@ -13,6 +13,7 @@ from mutgate.worker.board import LOADED, RAN_OTHER_PYTHON, READ, line_slot
 
 _SLOW_SETUP_SECONDS = 0.005
 _HUNCHES = 6
+_FORK_SECONDS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,12 @@ class Coverage:
             n for n in self._likely_killers(mutant, last_killer) if n in reach.direct and n not in apart
         )
         return list(dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]))
+
+    def quicker_than_a_fork(self, tests: tuple[int, ...]) -> tuple[int, ...]:
+        """The first of them, for as long as that holds."""
+        costs = (self._survey.tests[n].seconds + self._survey.tests[n].wide_seconds for n in tests)
+        count = sum(1 for _ in takewhile(lambda total: total < _FORK_SECONDS, accumulate(costs)))
+        return tests[:count]
 
     def hunches(self, mutant: Mutant, last_killer: str | None) -> list[int]:
         """A few tests worth trying before the whole selection."""

@@ -59,6 +59,8 @@ class Trial:
     patience: Patience | None = None
     keep_going: bool = False
     repeat: bool = False
+    control: bool = False  # in the same process, which may then stay for another trial
+    reuse: bool = False  # run in the process that stayed, if one did
     record: bool = False
     explain: bool = False
     compare_state: bool = False
@@ -98,6 +100,8 @@ class Outcome:
     exit_code: int | None = None
     seconds: float = 0
     peak_memory: int = 0
+    stayed: bool = False  # its process was left clean, and waits for another trial
+    reused: bool = False
     entries: tuple[int, ...] = ()
     statements: tuple[int, ...] = ()
     state: Mapping[str, int] = field(default_factory=dict)

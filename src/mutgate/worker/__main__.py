@@ -19,7 +19,7 @@ def _plain(basetemp: str) -> None:
 
 def _fresh(basetemp: str, server: Server) -> None:
     server.reply(hazard=server.settle())
-    for order in server.orders():
+    while order := server.next_order():
         if order.preload is not None:
             preload(order.preload)
             server.reply(hazard=server.settle())

@@ -58,7 +58,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._harvest()
-        self._current, self._fixtures = set(), ()
+        self._current, self._fixtures = set(), []
         report = self._trial.report
         skips, failures, started = len(report["skipped"]), len(report["failed"]), self._clock()
         yield

@@ -11,12 +11,12 @@ import signal
 import stat
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.machinery import PathFinder
 from typing import Any
 
 from . import boot
-from .board import PID
+from .board import PID, SPAWNED
 from .loader import is_in_worktree
 from .trial import Order
 
@@ -53,14 +53,14 @@ class Server:
     def reply(self, **message: Any) -> None:
         os.write(self._channel, json.dumps(message).encode() + b"\n")
 
-    def orders(self) -> Iterator[Order]:
+    def next_order(self) -> Order:
         line = b""
-        while chunk := os.read(self._channel, 1 << 16):
+        while not line.endswith(b"\n"):
+            chunk = os.read(self._channel, 1 << 16)
+            if not chunk:
+                os._exit(0)
             line += chunk
-            if line.endswith(b"\n"):
-                yield Order(**json.loads(line))
-                line = b""
-        os._exit(0)
+        return Order(**json.loads(line))
 
     def settle(self) -> str | None:
         """Gets ready to fork, or says why a fork of this process would not be like the process."""
@@ -86,19 +86,22 @@ class Server:
         """True in the child. The server returns when the child has ended."""
         pid = os.fork()
         if pid == 0:
-            os.close(self._channel)
+            boot.board.slots[SPAWNED] = 0  # this fork is not the test's
             os.setsid()
             die_with_parent()
             limit_files(order)
             return True
         boot.board.header[PID] = pid
         _, status = os.waitpid(pid, 0)
-        for descriptor, position, size in self._files:
-            if size is not None:
-                os.ftruncate(descriptor, size)
-            os.lseek(descriptor, position, os.SEEK_SET)
+        self.rewind_files()
         self.reply(exit=os.waitstatus_to_exitcode(status))
         return False
+
+    def rewind_files(self) -> None:
+        for descriptor, position, size in self._files:
+            if size is not None and os.fstat(descriptor).st_size != size:
+                os.ftruncate(descriptor, size)
+            os.lseek(descriptor, position, os.SEEK_SET)
 
 
 def open_descriptors() -> dict[int, os.stat_result]:

@@ -38,7 +38,7 @@ _SHOWN_BY_REPR = frozenset({"datetime", "decimal", "itertools", "uuid"})
 
 class SharedState:
     def __init__(self) -> None:
-        self._fixtures: dict[str, int] = {}
+        self.fixtures: dict[str, int] = {}
         self._unraisable = 0
         self._modules = _project_modules()
         self._before = {name: _module_checksum(module) for name, module in self._modules.items()}
@@ -63,7 +63,7 @@ class SharedState:
     def note_fixture(self, fixturedef: Any) -> None:
         if fixturedef.cached_result and fixturedef.cached_result[0] is not None:
             name = f"fixture {fixturedef.argname}"
-            self._fixtures[name] = checksum([self._fixtures.get(name), fixturedef.cached_result[0]], None)
+            self.fixtures[name] = checksum([self.fixtures.get(name), fixturedef.cached_result[0]], None)
 
     def changes(self) -> dict[str, int]:
         """Of the modules that ran, and of those that they refer to."""
@@ -77,15 +77,13 @@ class SharedState:
             )
         after = {name: _module_checksum(module) for name, module in modules.items()}
         after["process"] = self._process_checksum()
-        return {
-            name: value for name, value in after.items() if value != self._before.get(name)
-        } | self._fixtures
+        return {name: value for name, value in after.items() if value != self._before.get(name)}
 
     def _process_checksum(self) -> int:
-        threads = sum(not thread.daemon for thread in threading.enumerate())
+        held = [threading.active_count(), len(os.listdir("/dev/fd"))]
         variables = dict(os.environ._data)  # type: ignore[attr-defined]
         return checksum(
-            [variables, os.getcwd(), sys.path, sys.getrecursionlimit(), threads, self._unraisable], None
+            [variables, os.getcwd(), sys.path, sys.getrecursionlimit(), held, self._unraisable], None
         )
 
 

@@ -51,7 +51,7 @@ class LiveCode:
                 self._out_of_reach[code.co_filename].add(code.co_firstlineno)
 
     def prepare(self, file: int, name: str, first_line: int, text: str, defaults: bool) -> Callable[[], None]:
-        """Compiles the edited function. The result, when called, puts it in place."""
+        """Compiles the edited function. Each call of the result exchanges it with the one in place."""
         *classes, short_name = name.split(".")
         originals = self._definitions.get((file, short_name, first_line), [])
         if not originals and file in loader.loaded:
@@ -69,7 +69,8 @@ class LiveCode:
                 raise CannotSwap("the edit does not compile cleanly") from error
 
         def swap() -> None:
-            for function, attribute, value in changes:
+            for index, (function, attribute, value) in enumerate(changes):
+                changes[index] = (function, attribute, getattr(function, attribute))
                 setattr(function, attribute, value)
 
         return swap
@@ -90,7 +91,7 @@ class LiveCode:
                     yield from _default_changes(function, definition.args)
 
     def _pairs(self, old: CodeType, new: CodeType) -> Iterator[tuple[CodeType, CodeType]]:
-        """Each piece of old code that a function holds, with its edited twin. Closures outlive their maker."""
+        """Old code that a function holds, with its edited twin. Closures outlive their maker."""
         if id(old) in self._functions:
             yield old, new
         for name in {code.co_name for code in _inner_code(old)}:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import linecache
 import os
 import random
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Callable, Generator
+from typing import Any, NoReturn
 
 import pytest
 
-from . import shortcuts
+from . import boot, shortcuts
+from .board import NO_TEST, SPAWNED, WENT_OUTSIDE
+from .recorder import Recorder
 from .server import Server, preload
-from .state import SharedState
+from .state import SharedState, checksum
 from .swap import CannotSwap, LiveCode
-from .trial import Trial, read_suite
+from .trial import Order, Trial, forget_last_run, read_suite
+
+_MOST_TRIALS_IN_A_PROCESS = 100
 
 
 class Warm:
     def __init__(self, server: Server, trial: Trial) -> None:
         self._server, self._trial = server, trial
-        self._state: SharedState | None = None
         # Python reseeds `random` in a fork. That must be undone if the project seeded it.
         self._seeded, self._seed = False, random.seed
         random.seed = self._note_seed
@@ -32,50 +35,98 @@ class Warm:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         yield
-        state = self._state
-        if state and fixturedef.scope != "function" and self._trial.order.compare_state:
-            fixturedef.addfinalizer(
-                lambda: None if self._trial.report["failed"] else state.note_fixture(fixturedef)
-            )
+        trial = self._trial
+        if fixturedef.scope != "function" and trial.order.compare_state:
+            fixturedef.addfinalizer(lambda: None if trial.killer else self._state.note_fixture(fixturedef))
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
-        random.seed = self._seed
-        if session.testsfailed:
-            self._server.reply(hazard="collection failed")
-            os._exit(1)
-        self._serve(session)
-        outcome = yield
-        # The session's end is left out: it would tear down what the server set up.
-        failed = self._trial.report["failed"]
-        assert self._state
-        changes = self._state.changes() if self._trial.order.compare_state and not failed else {}
-        self._trial.save(exit=int(outcome.excinfo is not None), state=changes)
-        os._exit(0)
-
-    def _serve(self, session: pytest.Session) -> None:
-        """Returns only in a child."""
-        random_state = random.getstate()
-        live = LiveCode()
-        self._server.reply(hazard=None)
-        for order in self._server.orders():
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
+        """No child reaches the session's end, which would tear down what the server set up."""
+        random.seed, self._random_state = self._seed, random.getstate()
+        self._session, self._live = session, LiveCode()
+        self._server.reply(hazard="collection failed" if session.testsfailed else None)
+        while True:
+            order = self._server.next_order()
             if order.preload is not None:
-                self._trial.learn(read_suite()["keys"])
-                preload(order.preload)
-                shortcuts.take(session)
-                linecache.clearcache()
-                self._state = SharedState()
-                self._server.reply(hazard=self._server.settle())
-                continue
-            try:
-                swap = live.prepare(**order.swap) if order.swap else None
-            except CannotSwap as reason:
-                self._server.reply(refused=str(reason))
-                continue
-            if self._server.fork(order):
-                self._trial.begin(order)
-                if self._seeded:
-                    random.setstate(random_state)
-                if swap:
-                    swap()
+                self._get_ready(order.preload)
+            elif (swap := self._prepare(order)) and self._server.fork(order):
+                try:
+                    self._work(order, swap)
+                except BaseException:  # pytest.exit(), or an error inside pytest
+                    self._trial.save(exit=int(pytest.ExitCode.INTERRUPTED))
+                os._exit(0)
+
+    def _get_ready(self, libraries: list[str]) -> None:
+        self._trial.learn(read_suite()["keys"])
+        preload(libraries)
+        shortcuts.take(self._session)
+        linecache.clearcache()
+        self._state = SharedState()
+        self._server.reply(hazard=self._server.settle())
+
+    def _prepare(self, order: Order) -> Callable[[], None] | None:
+        try:
+            return self._live.prepare(**order.swap) if order.swap else lambda: None
+        except CannotSwap as reason:
+            self._server.reply(refused=str(reason))
+            return None
+
+    def _work(self, order: Order, swap: Callable[[], None]) -> None:
+        """In a child: this trial, and more for as long as each leaves the process as it found it."""
+        for left in reversed(range(_MOST_TRIALS_IN_A_PROCESS)):
+            if not self._try(order, swap) or not left:
                 return
+            self._server.rewind_files()
+            self._server.reply(exit=0, stays=os.getpid())
+            order = self._server.next_order()
+            try:
+                swap = self._live.prepare(**order.swap or {})
+            except CannotSwap:
+                return
+
+    def _try(self, order: Order, swap: Callable[[], None]) -> bool:
+        trial, state, config = self._trial, self._state, self._session.config
+        trial.begin(order)
+        state.fixtures.clear()
+        if hasattr(config, "_tmp_path_factory"):  # its folder was swept after the last trial
+            config._tmp_path_factory._basetemp = None
+        if self._seeded:
+            random.setstate(self._random_state)
+        if recorder := Recorder(trial) if order.record else None:
+            config.pluginmanager.register(recorder)
+        swap()
+        changed = self._run_tests()
+        may_stay = order.control and (not trial.killer or self._control(trial.killer, swap))
+        if (
+            trial.killer
+            and order.repeat
+            and (may_stay or trial.report["failed"][0][0] == (order.tests or [0])[0])
+        ):
+            trial.report["failed_again"] = trial.rerun(trial.killer) == "failed"
+        boot.board.begin(NO_TEST)
+        swap()
+        if may_stay or (order.compare_state and not trial.killer):
+            changed.update(state.changes())
+        trial.save(exit=0, state={**changed, **state.fixtures}, **(recorder.findings() if recorder else {}))
+        return may_stay and not (changed or boot.board.slots[SPAWNED] or boot.board.slots[WENT_OUTSIDE])
+
+    def _run_tests(self) -> dict[str, int]:
+        """Returns the checksums of parameters that the tests changed: other tests may hold them too."""
+        items, changed = self._trial.ordered_items(), {}
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            parameters = list(getattr(getattr(item, "callspec", None), "params", {}).values())
+            before = checksum(parameters, None)
+            forget_last_run(item)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if (after := checksum(parameters, None)) != before:
+                changed[f"parameters of {self._trial.key_of[item]}"] = after
+            if self._trial.killer:
+                self._session._setupstate.teardown_exact(None)
+                break
+        return changed
+
+    def _control(self, killer: pytest.Item, swap: Callable[[], None]) -> bool:
+        swap()
+        passed = self._trial.rerun(killer) == "passed"
+        swap()
+        return passed

@@ -179,7 +179,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "socket.bind": _bound,
     "socket.connect": _connected,
     "os.system": _ran_shell,
-    "os.fork": _forked,
+    **dict.fromkeys(("os.fork", "os.forkpty"), _forked),
     **dict.fromkeys(("subprocess.Popen", "os.exec", "os.posix_spawn"), _spawned),
     **dict.fromkeys(("os.mkdir", "os.remove", "os.rmdir", "os.chmod", "os.truncate"), _changed),
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), _moved),

@@ -40,6 +40,9 @@ class Bench:
             self._empty_temporary(route)
 
     def handle(self, request: Request) -> object:
+        if not (isinstance(request, Trial) and request.reuse):
+            for server in self._servers.values():
+                server.dismiss_child()
         match request:
             case Baseline():
                 self._baseline = request
@@ -121,7 +124,11 @@ class Bench:
         if route is not Route.PLAIN and (hazard := self._ready(route)):
             return Outcome(Status.REFUSED, detail=hazard)
         self._reset(
-            layout.RECORDED if trial.record else layout.UNWATCHED if route is Route.PLAIN else layout.WATCHED
+            layout.RECORDED
+            if trial.record and route is Route.PLAIN
+            else layout.UNWATCHED
+            if route is Route.PLAIN
+            else layout.WATCHED
         )
         if edit:
             self._tree.edit(self._setup.top / edit.path, edit.content)
@@ -150,18 +157,23 @@ class Bench:
 
     def _run_fork(self, watch: Watch, trial: Trial) -> dict[str, Any]:
         server = self._servers[trial.route]
+        reused, server.staying = server.staying, None
+        self._board.header[layout.PID] = reused or 0
         server.send(_order(trial))
         if not watch.until(server.has_replied):
             processes.end_descendants(self._server_pids())
         reply = server.reply() if server.has_replied(10) else None
-        if pid := self._board.header[layout.PID]:
+        if reply and reply.get("stays"):
+            server.staying = reply["stays"]
+        elif pid := self._board.header[layout.PID]:
             processes.end_group(pid)
         if reply is None:  # the trial took its server with it; the next one starts another
             self._stop(trial.route)
-        return reply or {"exit": None}
+        return {"exit": None, "reused": bool(reused), **(reply or {})}
 
     def _run_process(self, watch: Watch, *launch: Any) -> int:
         process = processes.start(*launch)
+        self._board.header[layout.PID] = process.pid
 
         def ended(seconds: float) -> bool:
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -216,7 +228,7 @@ class Bench:
 
 
 def _order(trial: Trial) -> dict[str, Any]:
-    passed_on = ("tests", "tolerate", "keep_going", "repeat", "record", "explain", "compare_state")
+    passed_on = ("tests", "tolerate", "keep_going", "repeat", "control", "record", "explain", "compare_state")
     return {
         **{name: getattr(trial, name) for name in passed_on},
         "largest_file": trial.memory if trial.patience else None,

@@ -24,6 +24,8 @@ def read_outcome(file: Path, reply: Mapping[str, Any], watch: Watch, trial: Tria
         detail,
         exit_code=report.get("exit"),
         peak_memory=watch.peak_memory,
+        stayed=bool(reply.get("stays")),
+        reused=reply.get("reused", False),
         state=report.get("state", {}),
         report=report,
     )

@@ -9,16 +9,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
 from mutgate.runners.trials import COMPUTING, WAITING, Baseline, Patience
-from mutgate.worker.board import NO_TEST, STEP, TEST, Board
+from mutgate.worker.board import MODE, NO_TEST, PID, SPAWNED, STEP, TEST, UNWATCHED, Board
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.05
+_POLLS_PER_SEARCH = 10
 _starting = threading.Lock()
 
 
@@ -86,6 +87,8 @@ class Watch:
     peak_memory: int = 0
     hung: str = ""  # COMPUTING or WAITING
     over_memory: bool = False
+    _polls: int = 0
+    _found: set[int] = field(default_factory=set)
 
     def until(self, ended: Callable[[float], bool]) -> bool:
         """False if a limit was passed first."""
@@ -115,12 +118,20 @@ class Watch:
 
     def _sample(self, cpu_by_pid: dict[int, float]) -> tuple[float, int, bool]:
         cpu, memory, runnable = 0.0, 0, False
-        for process in psutil.Process().children(recursive=True):
-            if process.pid not in self.spare:
-                with contextlib.suppress(psutil.Error), process.oneshot():
-                    used = sum(process.cpu_times()[:4])
-                    cpu += max(used - cpu_by_pid.get(process.pid, 0), 0)
-                    cpu_by_pid[process.pid] = used
-                    memory += process.memory_info().rss
-                    runnable |= process.status() == psutil.STATUS_RUNNING
+        for pid in self._pids():
+            with contextlib.suppress(psutil.Error), (process := psutil.Process(pid)).oneshot():
+                used = sum(process.cpu_times()[:4])
+                cpu += max(used - cpu_by_pid.get(pid, 0), 0)
+                cpu_by_pid[pid] = used
+                memory += process.memory_info().rss
+                runnable |= process.status() == psutil.STATUS_RUNNING
         return cpu, memory, runnable
+
+    def _pids(self) -> set[int]:
+        """Finding descendants reads every process on the machine, so it is done only when there may be some."""
+        self._polls += 1
+        own = self.board.header[PID]
+        is_watched = self.board.header[MODE] != UNWATCHED
+        if not (own and is_watched) or self.board.slots[SPAWNED] or not self._polls % _POLLS_PER_SEARCH:
+            self._found = {child.pid for child in psutil.Process().children(recursive=True)}
+        return (self._found | {own}) - {0, *self.spare}

@@ -21,6 +21,7 @@ class ServerHandle:
             self._process = processes.start(arguments, folder, environment, log, [theirs.fileno()])
         self.pid = self._process.pid
         self.is_preloaded = False
+        self.staying: int | None = None  # the id of a child that waits for another trial
         self._replies = self._socket.makefile("rb")
 
     def send(self, order: Mapping[str, Any]) -> None:
@@ -47,6 +48,12 @@ class ServerHandle:
         if process.num_threads() > 1:
             return "threads are started before the tests are"
         return "a process is started before the tests are" if process.children() else None
+
+    def dismiss_child(self) -> None:
+        if self.staying:
+            processes.end_group(self.staying)
+            self.staying = None
+            self.reply()
 
     def stop(self) -> None:
         processes.end_group(self.pid)
