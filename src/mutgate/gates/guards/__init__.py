@@ -1,0 +1,1 @@
+"""Declared checks, the proof that each can fail, and the ledger of those proofs."""
