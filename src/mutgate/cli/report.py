@@ -21,8 +21,9 @@ def report(format_name: str, output: Path | None) -> None:
     from mutgate.gates.mutants import summarise
     from mutgate.reports.stryker import stryker_document
     from mutgate.reports.terminal import inert_json
+    from mutgate.workspace.snapshot import take_snapshot
 
-    measurement, baseline = open_latest()
+    measurement, baseline = open_latest(take_snapshot(Path.cwd()))
     if format_name == "json":
         emit(inert_json(json.dumps(stryker_document(measurement))) + "\n", output)
     elif format_name == "html":

@@ -1,0 +1,1 @@
+"""What `mutgate init` finds in a project, and what it writes there."""

@@ -1,0 +1,141 @@
+"""The steps of `mutgate init`."""
+
+import os
+import shlex
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mutgate.adoption.settings import gpu_markers, needed_settings, with_settings
+from mutgate.adoption.workflow import VARIABLE, Workflow, install_arguments, own_origin
+from mutgate.errors import CannotCheck
+from mutgate.files import write_text
+from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.gates.naming import some
+from mutgate.gates.ratchet.baseline import PATH
+from mutgate.mutants.model import Source
+from mutgate.project.config import Lane, load_config
+from mutgate.project.gpu_hints import gpu_reason
+from mutgate.project.layout import find_root, is_test_code, is_test_name
+from mutgate.project.model import Project, load_project
+from mutgate.project.tables import read_toml
+from mutgate.workspace.interpreter import choose_python, inspect_python
+from mutgate.workspace.inventory import list_files
+from mutgate.workspace.repository import Repository
+
+
+def run_init(start: Path, python: str | None) -> GateResult:
+    top, root = Repository.containing(start).top, find_root(start.resolve())
+    files = list_files(root)
+    project = load_project(root, load_config(root), files)
+    interpreter = inspect_python(choose_python(python, root))
+    pyproject = read_toml(root / "pyproject.toml")
+    tests = sorted(filter(is_test_name, files))
+    markers = gpu_markers(
+        (root / path).read_bytes() for path in files if path.endswith(".py") and is_test_code(path)
+    )
+    hints = _gpu_hints(project)
+    # Other lanes or markers would change the counts that a baseline holds.
+    is_set_up = "mutgate" in pyproject.table("tool").values or (root / PATH).exists()
+    settings = {} if is_set_up else needed_settings(markers, hints)
+    workflow = Workflow(
+        folder=root.relative_to(top).as_posix(),
+        python=interpreter.version[:2],
+        install=install_arguments(pyproject, files),
+        coverage=_coverage_arguments(project, project.config.gpu_marker or " or ".join(markers)),
+        has_gpu_lane="scopes" in settings or any(module.suite.lane is Lane.GPU for module in project.modules),
+        origin=own_origin(),
+    )
+    folders = sorted({path.split("/")[0] for path in tests})
+    found = (
+        ("sources", f"{some(project.layout.sources)} ({len(project.modules)} modules)"),
+        ("tests", f"{some(folders)} ({len(tests)} files)" if tests else "none with pytest's default names"),
+        ("interpreter", f"{interpreter.path} ({interpreter.label})"),
+        ("likely GPU modules", some(list(hints)) or "none"),
+    )
+    findings = [
+        *_gpu_findings(hints, is_configured="scopes" in settings),
+        _write_settings(root / "pyproject.toml", settings),
+        *_write_workflow(top, workflow),
+    ]
+    if interpreter.path == sys.executable and not python:
+        message = "The tests would run in mutgate's own environment."
+        findings.append(
+            Finding("interpreter", Level.NOTE, message, remedy="If the project has another, give --python.")
+        )
+    findings.append(_next_steps(workflow, interpreter.path, python))
+    return GateResult(
+        "init", "Commit the baselines with these files.", tuple(findings), Table(("what", "found"), found)
+    )
+
+
+def _gpu_hints(project: Project) -> dict[str, str]:
+    paths = [each.path for each in project.modules if each.suite.lane is Lane.CPU and not each.excluded]
+    sources = (Source.decode(path, (project.root / path).read_bytes()) for path in paths)
+    return {source.path: reason for source in sources if (reason := gpu_reason(source.text))}
+
+
+def _gpu_findings(hints: dict[str, str], *, is_configured: bool) -> Iterator[Finding]:
+    for path, reason in hints.items():
+        remedy = (
+            "It is now in the gpu lane. Take that out of pyproject.toml if its tests need no device."
+            if is_configured
+            else f'If its tests need a device, set lane = "gpu" under [tool.mutgate.scopes."{path}"].'
+        )
+        yield Finding("gpu-hint", Level.NOTE, f"Looks GPU-bound: it {reason}.", path, remedy=remedy)
+
+
+def _coverage_arguments(project: Project, gpu_marker: str) -> tuple[str, ...]:
+    # coverage.py measures folders, not single files.
+    folders = dict.fromkeys(
+        os.path.dirname(each) or "." if each.endswith(".py") else each for each in project.layout.sources
+    )
+    return (
+        *project.config.tests,
+        *(("-m", f"not ({gpu_marker})") if gpu_marker else ()),
+        *(f"--cov={folder}" for folder in folders),
+        *("--cov-branch", "--cov-report=json:coverage.json"),
+    )
+
+
+def _write_settings(path: Path, settings: dict[str, Any]) -> Finding:
+    if not settings:
+        return Finding("configuration", Level.NOTE, "No configuration needs to be added.")
+    before = path.read_bytes() if path.exists() else b""
+    after, table = with_settings(before.decode(), settings), with_settings("", settings)
+    try:
+        tomllib.loads(after.removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:  # `tool` is an inline table
+        raise CannotCheck(
+            f"Cannot add a table to {path}: {error}.", "Add the lines above yourself.", table
+        ) from error
+    write_text(path, after)
+    return Finding("configuration", Level.NOTE, "Added:", path.name, detail=table)
+
+
+def _write_workflow(top: Path, workflow: Workflow) -> Iterator[Finding]:
+    if os.path.lexists(top / workflow.path):
+        yield Finding("workflow", Level.NOTE, f"{workflow.path} exists, and was left as it is.")
+        return
+    write_text(top / workflow.path, workflow.text())
+    remedy = f"Check its guess at what the tests need: pip install {shlex.join(workflow.install)}"
+    yield Finding("workflow", Level.NOTE, f"Wrote {workflow.path}.", remedy=remedy)
+    if not workflow.origin:
+        message = "mutgate was not installed from a git URL that CI could use as it is."
+        remedy = f"Set the repository variable {VARIABLE} to mutgate's git+https URL or ./path."
+        yield Finding("workflow", Level.WARNING, message, remedy=remedy)
+
+
+def _next_steps(workflow: Workflow, interpreter: str, python: str | None) -> Finding:
+    options = [
+        *(("--lane", "cpu") if workflow.has_gpu_lane else ()),
+        *(("--python", python) if python else ()),
+    ]
+    commands = (
+        ("mutgate", "ratchet", "--update", *options),
+        (interpreter, "-m", "pytest", *workflow.coverage),
+        ("mutgate", "floors", "coverage.json", "--update"),
+    )
+    return Finding("next", Level.NOTE, "Record the baselines:", remedy="\n".join(map(shlex.join, commands)))

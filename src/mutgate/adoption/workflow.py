@@ -1,0 +1,94 @@
+"""A GitHub Actions workflow that runs the gates."""
+
+import json
+import re
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from urllib.parse import urlsplit
+
+import jinja2
+
+from mutgate.project.tables import Table
+
+VARIABLE = "MUTGATE_SOURCE"
+_OLDEST_OWN_PYTHON = (3, 11)
+_TEST_NAMES = ("test", "tests", "testing", "dev")
+_REQUIREMENTS = ("requirements-{}.txt", "requirements_{}.txt", "requirements/{}.txt", "{}-requirements.txt")
+
+
+@dataclass(frozen=True)
+class Workflow:
+    folder: str  # of the project, from the top of the repository
+    python: tuple[int, ...]
+    install: tuple[str, ...]  # pip's arguments
+    coverage: tuple[str, ...]  # pytest's arguments
+    has_gpu_lane: bool
+    origin: str | None  # of mutgate; None: a repository variable holds it
+
+    @property
+    def path(self) -> str:
+        """From the top of the repository, which may hold several projects."""
+        name = re.sub(r"[^\w]+", "-", f"mutgate {self.folder}").strip("-")
+        return f".github/workflows/{name}.yml"
+
+    def text(self) -> str:
+        # GitHub's own expressions use Jinja's usual braces.
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("mutgate.adoption", "."),
+            variable_start_string="<<",
+            variable_end_string=">>",
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters |= {"yaml": _scalar, "shell": shlex.join}
+        own, project = (
+            "{}.{}".format(*version) for version in (max(self.python, _OLDEST_OWN_PYTHON), self.python)
+        )
+        values = {"variable": VARIABLE, "own_python": own, "project_python": project}
+        return environment.get_template("workflow.yml.jinja").render(**vars(self), **values)
+
+
+def _scalar(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def own_origin() -> str | None:
+    return public_origin(json.loads(distribution("mutgate").read_text("direct_url.json") or "{}"))
+
+
+def public_origin(direct_url: dict[str, object]) -> str | None:
+    """The commit that this mutgate was installed from, if CI can fetch it and its URL holds no secret."""
+    url, vcs = urlsplit(str(direct_url.get("url", ""))), direct_url.get("vcs_info")
+    if (
+        not isinstance(vcs, dict)
+        or vcs["vcs"] != "git"
+        or url.scheme != "https"
+        or "@" in url.netloc
+        or url.query
+    ):
+        return None
+    folder = f"#subdirectory={direct_url['subdirectory']}" if "subdirectory" in direct_url else ""
+    return f"git+{url.geturl()}@{vcs['commit_id']}{folder}"
+
+
+def install_arguments(pyproject: Table, files: Collection[str]) -> tuple[str, ...]:
+    """A guess at what the tests need, from the usual places."""
+    extras, groups = pyproject.table("project", "optional-dependencies"), pyproject.table("dependency-groups")
+    ways = [
+        way
+        for name in _TEST_NAMES
+        for way, is_there in (
+            (("-e", f".[{name}]"), name in extras.values),
+            (("--group", name), name in groups.values),
+            *((("-r", form.format(name)), form.format(name) in files) for form in _REQUIREMENTS),
+        )
+        if is_there
+    ]
+    for_tests = ways[0] if ways else ()
+    is_package = "setup.py" in files or pyproject.values.keys() & {"project", "build-system"}
+    itself = ("-e", ".") if is_package and "-e" not in for_tests else ()
+    pinned = ("-r", "requirements.txt") if "requirements.txt" in files else ()
+    return (*itself, *pinned, *for_tests, "pytest", "pytest-cov")

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from mutgate.cli.options import python_option
+
+
+@click.command()
+@python_option
+def init(python: str | None) -> None:
+    """Show what mutgate finds here, and write a CI workflow and any configuration that is needed.
+
+    Overwrites nothing and runs no test.
+
+    \b
+    Example:
+      mutgate init --python .venv/bin/python
+    """
+    from mutgate.adoption.adopt import run_init
+    from mutgate.cli.output import show_result
+
+    show_result(run_init(Path.cwd(), python))

@@ -1,0 +1,92 @@
+import re
+from dataclasses import replace
+
+import pytest
+from measurements import module_with
+
+from mutgate.reports.mutant import mutant_lines
+from mutgate.reports.patch import patch
+from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import Judgement, Verdict
+
+ADD = b"def add(a, b):\n    return a + b\n"
+BRANCHES = "def total(a, b):\n    if a:\n        return a + b\n    return a * b\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("crlf.py", ADD.replace(b"\n", b"\r\n")),
+        ("cr.py", ADD.replace(b"\n", b"\r")),
+        ("bom.py", b"\xef\xbb\xbf" + ADD),
+        ("latin.py", b"# coding: latin-1\n# caf\xe9\x85\x0c\n" + ADD),
+        ("unended.py", ADD.rstrip()),
+        ("with space/a b.py", ADD),
+        ('\u00e9 "q"\t.py', ADD),
+    ],
+)
+@pytest.mark.parametrize("applied_in", [".", "sub project"])
+def test_git_applies_the_patch_byte_for_byte(project, name, content, applied_in):
+    module = module_with(name, content, None)
+    ((mutant, _),) = module.verdicts
+    project.write({f"sub project/{name}": content, "p": patch(module.source, mutant, "sub project/")})
+    project.git("-C", applied_in, "apply", project.root / "p")
+    assert (project.root / "sub project" / name).read_bytes() == content.replace(b"a + b", b"a - b")
+
+
+def shown(module, index, python=None):
+    lines = mutant_lines(Measurement("", (module,), python=python), module, *module.verdicts[index])
+    return "\n".join(line.plain for line in lines)
+
+
+def test_the_test_to_extend_is_named_after_the_function_or_already_kills_its_mutants():
+    def extend(*tests):
+        killed, survived = (
+            Judgement(Verdict.KILLED, "t.py::test_b"),
+            Judgement(Verdict.SURVIVED, covered_by=tests),
+        )
+        return re.search("Extend +(.*)", shown(module_with("calc.py", BRANCHES, killed, survived), 1))[1]
+
+    tests = ("t.py::test_a[total]", "test_calc.py::test_c", "t.py::test_b", "t.py::test_total")
+    assert [extend(*tests[:count]) for count in (1, 2, 3, 4)] == list(tests)
+
+
+def test_an_unreached_mutant_points_at_a_test_of_its_function():
+    module = module_with(
+        "x.py", BRANCHES, Judgement(Verdict.KILLED, covered_by=("t",)), Judgement(Verdict.UNREACHED)
+    )
+    assert "Extend     t, which runs other lines of this function" in shown(module, 1)
+    assert "write one" in shown(replace(module, verdicts=module.verdicts[1:]), 0)
+
+
+def test_source_and_test_ids_stay_text_and_the_retry_command_is_quoted():
+    module = module_with(
+        "x.py", ADD + b"# \x1b[2J\n", Judgement(Verdict.SURVIVED, covered_by=("t[\x1b[red]\n]",))
+    )
+    text = shown(module, 0, "/my env/python")
+    assert "\x1b" not in text
+    assert "Run by     t[\\x1b[red]\\n]" in text
+    assert text.endswith(f"mutgate run {module.verdicts[0][0].id} --python '/my env/python'")
+
+
+def test_show_leads_from_a_survivor_to_a_mended_test(shop):
+    assert "has not been measured here" in shop.mutgate("show", "calc.py:6").out
+    shop.mutgate("run")
+    text = shop.mutgate("show", "calc.py:6").out
+    identifier = text.split()[1]
+    assert "      def weak(a, b):\n    -     return a * b\n    +     return a / b\n" in text
+    assert text.endswith(
+        "Verdict    survived: every test passes with this edit\n"
+        "Run by     tests/test_calc.py::test_weak\n"
+        "Extend     tests/test_calc.py::test_weak\n"
+        "In mutmut  shop.calc.x_weak__mutmut_1\n"
+        f"Retry      mutgate run {identifier}\n"
+    )
+    assert shop.mutgate("show", "shop.calc.x_weak__mutmut_1").out == text
+    assert "No mutant matches" in shop.mutgate("show", "zzz", expect=2).err
+
+    shop.edit("src/shop/calc.py", "def unreached", "def renamed")
+    assert "stale" in shop.mutgate("show", identifier[:8]).err
+    shop.write({"p": shop.mutgate("show", identifier, "--patch").out})
+    shop.git("apply", "p")
+    assert "return a / b" in shop.read("src/shop/calc.py")
