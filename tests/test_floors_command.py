@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -79,10 +80,13 @@ def test_only_against_needs_a_repository(covered):
 
 
 def test_what_is_not_checked_is_named(covered):
+    assert floors(covered).findings == ()
     covered.write({"src/other.py": SIGN})
+    os.utime(covered.root / "coverage.json", (0, 0))
     (covered.root / "src/shop/calc.py").unlink()
     assert [each.message for each in floors(covered).findings] == [
-        "The report may be stale: it lists files that are not here: src/shop/calc.py.",
+        "The report may be stale. Changed or removed since it was written: "
+        "src/shop/__init__.py, src/shop/calc.py",
         "Not checked, under no floor: src/other.py",
     ]
 

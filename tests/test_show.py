@@ -48,7 +48,14 @@ def test_the_test_to_extend_is_named_after_the_function_or_already_kills_its_mut
         return re.search("Extend +(.*)", shown(module_with("calc.py", BRANCHES, killed, survived), 1))[1]
 
     tests = ("t.py::test_a[total]", "test_calc.py::test_c", "t.py::test_b", "t.py::test_total")
-    assert [extend(*tests[:count]) for count in (1, 2, 3, 4)] == list(tests)
+    assert [extend(*tests[:count]) for count in (1, 2, 3, 4)] == ["t.py::test_a", *tests[1:]]
+
+
+def test_the_cases_of_a_test_are_counted_rather_than_listed():
+    tests = ("t.py::a[1]", "t.py::a[2]", *(f"t.py::b{n}" for n in range(11)))
+    text = shown(module_with("x.py", ADD, Judgement(Verdict.SURVIVED, covered_by=tests)), 0)
+    assert "Run by     t.py::a (2 cases)\n" in text
+    assert "t.py::b8\n           and 2 more\n" in text
 
 
 def test_an_unreached_mutant_points_at_a_test_of_its_function():

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import click
@@ -20,6 +21,7 @@ def floors(report: Path, update: bool, against: str | None, format_name: str, ou
       pytest --cov --cov-branch --cov-report=json
       mutgate floors coverage.json --against origin/main
     """
+    gc.disable()  # a large report is millions of objects, all of which stay until the end
     from mutgate.cli.output import finish
     from mutgate.measuring.flooring import run_floors
 

@@ -49,6 +49,7 @@ def run_floors(start: Path, report: Path, *, update: bool, against: str | None) 
     result = check(floors, places, coverage)
     findings = [
         *result.findings,
+        *_staleness(root, report, sorted(keys)),
         *_blind_spots(root, layout, [places[name] for name in floors.percents], coverage, absent),
     ]
     if against is not None:
@@ -84,12 +85,17 @@ def _count(root: Path, absent: list[str]) -> dict[str, FileCoverage]:
     return count_unreported(root, absent)
 
 
+def _staleness(root: Path, report: Path, reported: list[str]) -> Iterator[Finding]:
+    """Only a warning: a checkout or a copy also gives files a new time."""
+    made, files = report.stat().st_mtime, {path: root / path for path in reported}
+    if changed := [path for path, file in files.items() if not file.exists() or file.stat().st_mtime > made]:
+        message = f"The report may be stale. Changed or removed since it was written: {some(changed)}"
+        yield Finding("stale-report", Level.WARNING, message, remedy="Make it again.")
+
+
 def _blind_spots(
     root: Path, layout: Layout, floored: list[str], coverage: dict[str, FileCoverage], absent: list[str]
 ) -> Iterator[Finding]:
-    if gone := sorted(path for path in coverage if not (root / path).exists()):
-        message = f"The report may be stale: it lists files that are not here: {some(gone)}."
-        yield Finding("stale-report", Level.WARNING, message, remedy="Make it again.")
     omitted = [path for path in absent if path not in coverage]
     if omitted:
         message = f"Not checked, omitted by coverage's configuration: {some(omitted)}"

@@ -15,6 +15,12 @@ def retry_command(mutant: Mutant, measurement: Measurement) -> str:
     return shlex.join(["mutgate", "run", mutant.id, *python])
 
 
+def without_case(test: str) -> str:
+    """The id of the test function, whichever of its parameters this is."""
+    file, colons, name = test.partition("::")
+    return file + colons + name.partition("[")[0]
+
+
 class Advisor:
     """Knows which tests kill the mutants of each function of a module."""
 
@@ -31,7 +37,7 @@ class Advisor:
         name = mutant.function.name.rpartition(".")[2].strip("_").lower() if mutant.function else ""
 
         def rank(test: str) -> tuple[int, ...]:
-            file, _, rest = test.partition("[")[0].lower().partition("::")
+            file, _, rest = without_case(test).lower().partition("::")
             return bool(name) and name in rest, self._kills[mutant.function, test], self._stem in file
 
-        return max(tests, key=rank, default=None)
+        return without_case(max(tests, key=rank)) if tests else None

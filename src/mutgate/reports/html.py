@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from mutgate.gates.findings import GateResult
+from mutgate.gates.findings import GateResult, Level
 from mutgate.gates.mutants import summarise
 from mutgate.gates.ratchet.baseline import Baseline
 from mutgate.mutants.model import Source, split_lines
@@ -38,11 +38,13 @@ def measurement_page(measurement: Measurement, baseline: Baseline | None) -> str
     )
     script = (files("mutgate.reports") / "templates/measurement.js").read_text(encoding="utf-8")
     longest = [max(view.counts.survivors, view.ceilings.survivors if view.ceilings else 0) for view in views]
+    general = [finding for finding in gravest_first(result) if not finding.path]
     return _render(
         "measurement.html",
         title="mutgate report",
         result=result,
-        findings=[finding for finding in gravest_first(result) if not finding.path],
+        findings=[finding for finding in general if finding.level is not Level.NOTE],
+        notes=[finding for finding in general if finding.level is Level.NOTE],
         views=views,
         scale=max([1, *longest]),
         data=Markup(inert_json(str(data))),

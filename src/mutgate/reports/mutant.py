@@ -1,11 +1,12 @@
 """One mutant in full, for a terminal."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.text import Text
 
 from mutgate.mutants.model import Mutant
-from mutgate.reports.advice import Advisor, retry_command
+from mutgate.reports.advice import Advisor, retry_command, without_case
 from mutgate.reports.parts import short_diff
 from mutgate.reports.terminal import one_line
 from mutgate.reports.text import diff_lines
@@ -29,11 +30,13 @@ _MEANINGS = {
 def mutant_lines(
     measurement: Measurement, module: ModuleResult, mutant: Mutant, judgement: Judgement
 ) -> Iterator[Text]:
-    verdict, tests = judgement.verdict, judgement.covered_by
+    verdict, cases = judgement.verdict, Counter(map(without_case, judgement.covered_by))
+    tests = [f"{test} ({count} cases)" if count > 1 else test for test, count in cases.items()]
     where = f" in {mutant.function.name}" if mutant.function else ""
     yield Text.assemble((one_line(f"{mutant.path}:{mutant.line}"), "bold"), f": {mutant.id}{where}")
     yield Text()
-    yield from diff_lines(short_diff(module.source.diff(mutant, _CONTEXT_LINES), None))
+    diff = "\n".join(short_diff(module.source.diff(mutant, _CONTEXT_LINES), None))
+    yield from diff_lines(diff.strip("\n").split("\n"))
     yield Text()
     style = "green" if verdict in DETECTED else "red" if verdict in SURVIVORS else "magenta"
     yield from _field("Verdict", f"{verdict}: {_MEANINGS[verdict]}", style=style)

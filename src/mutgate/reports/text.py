@@ -87,4 +87,4 @@ def _finding_lines(finding: Finding) -> Iterator[Text]:
 
 def diff_lines(lines: Iterable[str]) -> Iterator[Text]:
     for line in lines:
-        yield Text(f"    {inert(line)}", {"-": "red", "+": "green", ".": "dim"}.get(line[:1], ""))
+        yield Text(f"    {inert(line)}".rstrip(), {"-": "red", "+": "green", ".": "dim"}.get(line[:1], ""))

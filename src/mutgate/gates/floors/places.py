@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.floors.baseline import PATH
-from mutgate.project.layout import Layout, is_test_code, normal_path
+from mutgate.project.layout import Layout, is_test_code, is_within, normal_path
 from mutgate.project.scopes import dotted, resolve_scope
 
 
@@ -16,6 +16,8 @@ def holding(name: str, files: Iterable[str]) -> list[str]:
 
 
 def place_of(name: str, files: Collection[str]) -> str:
+    if any(is_within(path, name) for path in files):  # as --update writes it
+        return name
     near = holding(name, files)
     try:
         # `store` means the package, even beside a `tests/store`.
