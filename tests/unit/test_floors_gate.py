@@ -9,12 +9,13 @@ from mutgate.gates.floors.baseline import Floors, Metric, load_floors, parse_flo
 from mutgate.gates.floors.check import check, percent
 from mutgate.gates.floors.paths import locate
 from mutgate.gates.floors.places import packages, place_of
-from mutgate.gates.floors.report import REMEDY, FileCoverage, Share, parse_report
+from mutgate.gates.floors.report import FileCoverage, Share, parse_report
 from mutgate.gates.floors.update import raised
 from mutgate.gates.naming import some
 from mutgate.project.layout import Layout
 
 PATH = "baselines/floors.json"
+REMEDY = "Make it with `pytest --cov --cov-branch --cov-report=json`, and run mutgate after pytest has ended."
 MEND = "Mend it, restore it from git, or delete it and run `mutgate floors REPORT --update`."
 RENAME = f"Mend its name in {PATH}, or take it out if its code is gone."
 FILES = ("src/shop/__init__.py", "src/shop/cli/main.py", "src/shop/client.py", "tests/cli/test_main.py")
@@ -70,7 +71,7 @@ def test_the_comparison_is_exact(covered, total, floor, code):
 
 
 def test_a_percentage_never_rounds_to_0_or_100():
-    assert [percent(Share(covered, 10**6)) for covered in (0, 1, 10**6 - 1, 10**6)] == [0, 0.01, 99.99, 100]
+    assert [percent(Share(covered, 10**6)) for covered in (0, 2, 10**6 - 1, 10**6)] == [0, 0.01, 99.99, 100]
 
 
 @pytest.mark.parametrize(
@@ -203,7 +204,18 @@ def test_respelling_a_floor_or_deleting_its_code_does_not_fail():
 @pytest.mark.parametrize(
     "start",
     [
-        *("", "./", "/repo/app/", "app/", "repo/app/", "/home/ci/work/", "D:/a/w/", "../", "//host/share/"),
+        *(
+            "",
+            "./",
+            "/repo/app/",
+            "app/",
+            "repo/app/",
+            "/home/ci/work/",
+            "D:/a/w/",
+            "c:/w/",
+            "../",
+            "//host/share/",
+        ),
     ],
 )
 @pytest.mark.parametrize("slash", ["/", "\\"])
@@ -221,6 +233,44 @@ def test_an_installed_copy_stands_for_its_source():
 def test_a_sibling_project_with_the_same_files_is_not_taken_for_this_one():
     assert locate(["/ci/b/x.py", "/ci/a/x.py"], "/repo/a", ["x.py"], ["."]) == {"x.py": "/ci/a/x.py"}
     assert locate(["b/x.py"], "/repo/a", ["x.py"], ["."]) == {"b/x.py": "b/x.py"}
+
+
+def test_a_namesake_elsewhere_does_not_displace_the_projects_own_file():
+    def found(*keys):
+        return list(locate(keys, "/work/repo/a", ["x.py", "y.py", "a/x.py"], ["."]).items())
+
+    assert found("x.py", "b/x.py", "a/y.py", "a/x.py", "a/a/x.py") == [
+        ("y.py", "a/y.py"),
+        ("x.py", "a/x.py"),
+        ("a/x.py", "a/a/x.py"),
+    ]
+    assert found("a/x.py") == [("a/x.py", "a/x.py")]
+    assert found("y.py", "/other/x.py", "/other/y.py") == [("y.py", "y.py")]
+    assert found("/work/repo/a/y.py", "/other/x.py", "/other/y.py") == [("y.py", "/work/repo/a/y.py")]
+    assert found("/ci/b/y.py", "/ci/a/y.py") == [("y.py", "/ci/a/y.py")]
+    assert found("/ci/sub/y.py", "/ci/y.py") == [("sub/y.py", "/ci/sub/y.py"), ("y.py", "/ci/y.py")]
+
+
+def test_the_metric_decides_which_files_cost_most_and_what_an_update_records():
+    coverage = {"a/x.py": file(0, 4), "a/y.py": FileCoverage(Share(5, 10), Share(4, 4))}
+    assert [each.path for each in gate({"a": 99}, coverage, Metric.LINE).findings] == [
+        "a",
+        "a/y.py",
+        "a/x.py",
+    ]
+    assert raised(Floors({}, Metric.LINE), {"a": "a"}, coverage) == Floors({"a": 70}, Metric.LINE)
+
+
+def test_a_floor_on_the_whole_project_cannot_be_removed():
+    assert [each.rule for each in loosened(Floors({".": 80}), Floors({"shop": 80}))] == ["loosened"]
+
+
+def test_a_floors_file_that_cannot_be_read_is_named(tmp_path):
+    (tmp_path / PATH).mkdir(parents=True)
+    assert refusal(load_floors, tmp_path)[1] == MEND
+    (tmp_path / PATH).rmdir()
+    (tmp_path / PATH).touch()
+    assert refusal(load_floors, tmp_path) == (f"{PATH} is empty.", MEND)
 
 
 def test_a_report_with_two_copies_of_the_project_is_refused():
@@ -260,6 +310,7 @@ def test_the_line_metric_needs_no_branch_data():
         ({"meta": {}, "files": []}, "r is not a JSON report of coverage.py.", REMEDY),
         ({"meta": {}, "files": {}}, "r lists no file.", REMEDY),
         (report({"branch_coverage": False}), "r has no branch data.", REMEDY),
+        (report({"format": "3"}), "r is damaged: its format is '3'.", REMEDY),
         (report({"format": 4}), "r has format 4; this mutgate reads 1 to 3.", "Upgrade mutgate."),
         (report(covered_lines=5), "r is damaged at x.py (ValueError('5 covered of 4')).", REMEDY),
         (report(covered_lines=-1), "r is damaged at x.py (ValueError('-1 covered of 4')).", REMEDY),

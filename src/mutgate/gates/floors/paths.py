@@ -35,11 +35,13 @@ def _homes(paths: list[str], root: str, files: Collection[str]) -> list[str]:
     """What stands for the project's root at the start of the report's paths, longest first."""
     votes = Counter(start for path in paths for start, rest in _splits(path) if rest in files)
     root = f"{root.rstrip('/')}/"
-    if votes[""] or votes[root]:
+    here = votes[""] + votes[root]
+    # Made in a folder above, such as the top of a monorepo, which may have a conftest.py of its own.
+    above = max((rest for _, rest in _splits(root)), key=votes.__getitem__)
+    if votes[above] > here:
+        return [above]
+    if here:
         return [root, ""]
-    # Made in a folder above, such as the top of a monorepo.
-    if above := [rest for _, rest in _splits(root) if votes[rest]]:
-        return above[:1]
     # Made on another machine. Its folder's name tells a project from a sibling with the same files.
     name = "/" + root.split("/")[-2] + "/"
     ranks = {

@@ -44,7 +44,9 @@ def parse_report(document: Mapping[str, Any], origin: object, metric: Metric) ->
     if not isinstance(meta, dict) or not isinstance(files, dict):
         raise CannotCheck(f"{origin} is not a JSON report of coverage.py.", REMEDY)
     version = meta.get("format", 1)
-    if version not in range(1, _NEWEST_FORMAT + 1):
+    if type(version) is not int:
+        raise CannotCheck(f"{origin} is damaged: its format is {version!r}.", REMEDY)
+    if version > _NEWEST_FORMAT:
         cause = f"{origin} has format {version!r}; this mutgate reads 1 to {_NEWEST_FORMAT}."
         raise CannotCheck(cause, "Upgrade mutgate.")
     if not files:
