@@ -1,0 +1,1 @@
+"""Tests and code that never run, or cannot fail."""

@@ -1,0 +1,48 @@
+"""Every rule's findings, less the accepted ones, as the audit's result."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from mutgate.gates.accepted import Key, Reasons, sift
+from mutgate.gates.audit.settings import Rule
+from mutgate.gates.findings import Finding, GateResult, Level, Table
+
+
+def conclude(
+    findings: Sequence[Finding],
+    not_checked: Mapping[Rule, str],
+    unwatched: Collection[str],
+    reasons: Reasons,
+    *,
+    update: bool,
+) -> tuple[GateResult, Reasons | None]:
+    """`unwatched` are the tests that did not run this time. Also returns what to record, if anything."""
+    checked = [rule for rule in Rule if rule not in not_checked]
+    incomplete = {finding.rule for finding in findings if finding.level is Level.UNCHECKED}
+
+    def was_checked(key: Key) -> bool:
+        rule, subject = key
+        needs_run = rule in (Rule.ASSERTS_NOTHING, Rule.DEAD_ASSERTION)
+        is_unwatched = needs_run and subject.partition(" ")[0] in unwatched
+        return rule in checked and rule not in incomplete and not is_unwatched
+
+    sifted = sift(findings, reasons, was_checked, update=update)
+    new = Counter(finding.rule for finding in sifted.findings if finding.level is Level.FAILURE)
+    accepted = Counter(rule for rule, _ in sifted.accepted)
+    rows = tuple(
+        (
+            rule.value,
+            "checked" if rule in checked and rule not in incomplete else "not checked",
+            new[rule],
+            accepted[rule],
+        )
+        for rule in Rule
+    )
+    notes = [
+        Finding("not-checked", Level.NOTE, f"{rule} was not checked: {why}.", subject=rule.value)
+        for rule, why in not_checked.items()
+    ]
+    summary = f"{new.total()} new findings, {accepted.total()} accepted; "
+    summary += f"{len(set(checked) - incomplete)} of {len(Rule)} rules checked."
+    table = Table(("rule", "status", "new", "accepted"), rows)
+    return GateResult("audit", summary, (*sifted.findings, *notes), table), sifted.record
