@@ -5,10 +5,13 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import textwrap
+import venv
 from dataclasses import dataclass, field
 from pathlib import Path
 
+DETECTED = {"Killed", "Timeout"}
 SHOP = {
     "pyproject.toml": """
         [tool.pytest.ini_options]
@@ -39,6 +42,16 @@ SHOP = {
             weak(2, 3)
     """,
 }
+
+
+def make_venv(folder, installed):
+    """An environment with these files in its site-packages, and our own pytest. Returns its Python."""
+    venv.create(folder, symlinks=True)
+    site = next(folder.glob("lib/*/site-packages"))
+    for name, text in {**installed, "borrowed.pth": sysconfig.get_path("purelib")}.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(textwrap.dedent(text))
+    return folder / "bin/python"
 
 
 @dataclass

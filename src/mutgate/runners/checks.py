@@ -28,17 +28,26 @@ def check_for_collisions(court: Court) -> None:
 
 def check_killers(court: Court, killers: Collection[int]) -> None:
     """A kill is void if its test has since begun to fail with no edit, or turns out to be flaky."""
-    started = time.monotonic()
+    if NO_TEST in killers:  # a kill outside any test: starting and collecting must still work
+        _check_start(court)
+    started, killers = time.monotonic(), set(killers) - {NO_TEST}
     for _ in range(_MOST_ROUNDS if killers else 0):
         _check(court, killers)
         if time.monotonic() - started > _SECONDS_FOR_MORE_ROUNDS:
             break
 
 
+def _check_start(court: Court) -> None:
+    worker, steady = court.crew.workers[0], court.trust.trial(Route.PLAIN, None)
+    one_a_file = {test.file: number for number, test in reversed(list(enumerate(court.survey.tests)))}
+    if not worker.run(replace(steady, tests=tuple(sorted(one_a_file.values())))).passed:
+        _explain(court, Route.PLAIN, None, worker.run(steady))
+
+
 def _check(court: Court, numbers: Collection[int]) -> None:
     trust, crew = court.trust, court.crew
     ways: list[tuple[Route, Tests]] = [(Route.PLAIN, None)]
-    if not (court.only_plain or court.hazard or NO_TEST in numbers):
+    if not (court.only_plain or court.hazard):
         ways.insert(0, (Route.SWAP, court.coverage.with_their_blocks(set(numbers) - trust.doubted)))
     for route, tests in ways:
 

@@ -156,6 +156,7 @@ class Worker:
             "gpu_marker": post.scratch.snapshot.project.config.gpu_marker,
             "leave_out_gpu": not post.devices,
             "keys": briefing.keys,
+            "pause": briefing.pause,
         }
         (self.home / "suite.json").write_text(json.dumps(suite), encoding="ascii")
         self._exchange(briefing.baseline)
@@ -179,6 +180,7 @@ class Briefing:
     keys: tuple[str, ...]
     baseline: Baseline
     preloads: Mapping[Route, tuple[str, ...]]
+    pause: str = "start"  # the stage of pytest's start-up at which the fresh route forks
 
 
 class Crew:

@@ -1,13 +1,12 @@
 """A mutant as a worker needs it: a whole file, and the one function to swap."""
 
-from mutgate.mutants.model import Mutant, Site, Source, split_lines
+from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.runners.crew import Post
 from mutgate.runners.trials import Edit
 
 
 def edit_for(mutant: Mutant, source: Source, post: Post) -> Edit:
     text, file = source.edited(mutant), post.slots.offset(mutant.path)
-    added = _line_breaks(mutant.replacement) - _line_breaks(source.text[mutant.start : mutant.end])
     swap = None
     if (function := mutant.function) and mutant.site is not Site.MODULE:
         starts = source.line_starts
@@ -21,8 +20,4 @@ def edit_for(mutant: Mutant, source: Source, post: Post) -> Edit:
         }
     # A change of case can leave a narrow encoding, and only inside a string, where an escape is as good.
     content = text.encode(source.encoding, errors="backslashreplace")
-    return Edit(post.scratch.snapshot.prefix + mutant.path, content, file, mutant.line, added, swap)
-
-
-def _line_breaks(text: str) -> int:
-    return len(split_lines(text + " ")) - 1
+    return Edit(post.scratch.snapshot.prefix + mutant.path, content, file, swap)

@@ -6,13 +6,13 @@ from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.runners.crew import Crew, Worker
 from mutgate.runners.limits import QUICK
 from mutgate.runners.reach import Reach
-from mutgate.runners.trials import WAITING, Edit, Outcome, Status
+from mutgate.runners.trials import Edit, Outcome, Status
 from mutgate.runners.trust import Tests, Trust
 from mutgate.worker.board import NO_TEST, WENT_OUTSIDE
 
 _RETRIES = 6
 _RETRIES_OF_FLAKY = 12
-_OTHER_CHANCES = 2
+_OTHER_CHANCES = 8
 
 
 class TakeSlowerRoute(Exception):
@@ -34,6 +34,7 @@ class Hearing:
     def __init__(self, worker: Worker, crew: Crew, trust: Trust, edit: Edit, reach: Reach) -> None:
         self._worker, self._crew, self._trust, self._edit, self._reach = worker, crew, trust, edit, reach
         self.entries: set[int] = set()
+        self.waiters: set[int] = set()
         self.unclear: dict[int, Judgement] = {}  # tests that gave no clear answer for this edit
 
     def _run(self, route: Route, tests: Tests, **changes: object) -> Outcome:
@@ -43,6 +44,8 @@ class Hearing:
         if outcome.status is Status.REFUSED:
             raise TakeSlowerRoute(outcome.detail)
         self.entries.update(outcome.entries)
+        if outcome.waited:
+            self.waiters.add(outcome.test)
         return outcome
 
     def try_in_waiting_process(self, tests: tuple[int, ...]) -> Detection | None:
@@ -78,7 +81,7 @@ class Hearing:
     def _kill_by_others(self, route: Route, tests: tuple[int, ...], hang: Outcome) -> Detection | None:
         """Where one test waits for ever another often fails at once, which spares the long wait."""
         for _ in range(_OTHER_CHANCES):
-            if hang.detail != WAITING or hang.test not in tests[:-1]:
+            if hang.status is not Status.HUNG or not hang.waited or hang.test not in tests[:-1]:
                 break
             tests = tests[tests.index(hang.test) + 1 :]
             hang = self._run(route, tests, patience=QUICK, repeat=True)

@@ -5,8 +5,8 @@ itself, which shows what it reaches when no earlier test has filled a cache for 
 can pass without earlier tests at all.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from mutgate.results.verdict import Route
@@ -19,6 +19,7 @@ from mutgate.worker.board import FIRST_FILE
 
 _SETUP_BUDGET_SECONDS = 20
 _COSTLY_SETUP_SECONDS = 0.05
+_SHARERS, _SHARE = 5, 0.9  # fewer tests than this may leave the same state by chance
 
 
 @dataclass
@@ -49,6 +50,7 @@ class _Isolating:
         self._crew, self._survey, self._trust, self._memory = crew, survey, trust, memory
         self._found = Isolation()
         self._backwards: dict[int, _Sighting] = {}
+        self._left: dict[str, list[int]] = defaultdict(list)  # checksums, by place
 
     def run(self) -> Isolation:
         unknown = []
@@ -61,12 +63,19 @@ class _Isolating:
         if costly or len(unknown) * 2 > len(self._survey.tests):
             unknown = self._try_backwards(unknown, costly)
         self._crew.share(self._run_alone, unknown)
+        self._trust.settled = dict(self._settled())
         files: dict[str, list[int]] = defaultdict(list)
         for number in self._steady(range(len(self._survey.tests))):
             files[self._survey.tests[number].file].append(number)
         doubtful = [tuple(tests) for tests in files.values() if self._found.dependent.intersection(tests)]
         self._crew.share(self._run_file, doubtful)
         return self._found
+
+    def _settled(self) -> Iterator[tuple[str, int]]:
+        for place, left in self._left.items():
+            checksum, tests = Counter(left).most_common(1)[0]
+            if tests >= max(_SHARERS, _SHARE * len(left)):
+                yield place, checksum
 
     def _steady(self, numbers: Iterable[int]) -> list[int]:
         return [n for n in numbers if n not in self._trust.flaky and n not in self._survey.unwatchable]
@@ -106,7 +115,7 @@ class _Isolating:
 
     def _run(self, worker: Worker, tests: tuple[int, ...]) -> tuple[Outcome, bool]:
         """The outcome, and whether the tests ended as they did in the survey."""
-        trial = replace(self._trust.trial(Route.SWAP, tests), want_statements=True)
+        trial = replace(self._trust.trial(Route.SWAP, tests), want_statements=True, compare_state=True)
         outcome = worker.run(trial)
         if not outcome.passed and self._trust.examine(worker, Route.SWAP, tests, outcome):
             outcome = worker.run(trial)
@@ -117,6 +126,8 @@ class _Isolating:
 
     def _run_alone(self, worker: Worker, number: int) -> None:
         outcome, ends_as_usual = self._run(worker, (number,))
+        for place, checksum in outcome.state.items():
+            self._left[place].append(checksum)
         if number not in self._trust.flaky:
             slots = frozenset((*outcome.entries, *outcome.statements))
             self._keep(number, _Sighting(slots, ends_as_usual), outcome.entries)

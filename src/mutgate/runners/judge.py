@@ -85,10 +85,11 @@ class _Case:
     def _swap(self) -> Ruling:
         reach, trust = self._reach, self._court.trust
         alone = self._steady(self._court.coverage.ranked(self._mutant, self._last_killer))
-        quick = self._court.coverage.quicker_than_a_fork(alone)
-        if quick and self._worker.has_waiting_process:
-            if detection := self._hearing.try_in_waiting_process(quick):
-                return self._detected(detection)
+        # A process that is used again may hold state which the unedited code built.
+        quick = () if reach.builds_state else self._court.coverage.quicker_than_a_fork(alone)
+        can_reuse = quick and self._worker.has_waiting_process
+        if can_reuse and (detection := self._hearing.try_in_waiting_process(quick)):
+            return self._detected(detection)
         passed = []
         for tests, any_order in ((alone, True), (self._steady(reach.in_order), False)):
             if tests:
@@ -106,7 +107,9 @@ class _Case:
         return self._undetected(Route.SWAP, trust.doubted.intersection(reaching), reaching)
 
     def _hunches(self) -> Ruling:
-        if tests := self._steady(self._court.coverage.hunches(self._mutant, self._last_killer)):
+        hunches = self._steady(self._court.coverage.hunches(self._mutant, self._last_killer))
+        # Collection is most of the cost, and the first hunch alone needs the least.
+        for tests in filter(None, (hunches[:1], hunches[1:])):
             result = self._hearing.attempt(Route.FRESH, tests, any_order=True)
             if isinstance(result, Detection):
                 return self._detected(result)
@@ -143,5 +146,6 @@ class _Case:
         return replace(self._ruling(detection.judgement, detection.witness), believed=detection.test)
 
     def _ruling(self, judgement: Judgement, rests_on: Tests) -> Ruling:
+        self._court.coverage.waiters |= self._hearing.waiters
         judgement = replace(judgement, slower_because=self._slower_because)
         return Ruling(judgement, frozenset(self._hearing.entries), rests_on)

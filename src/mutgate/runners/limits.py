@@ -9,7 +9,7 @@ from mutgate.runners.trials import Patience
 
 _LEAST_MEMORY = 2**30
 # Only ever a suspicion: a timeout must also outlast the patient limit.
-QUICK = Patience(computing=0.15, waiting=1.2, factor=5)
+QUICK = Patience(computing=0.15, waiting=0.1, factor=5)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Reach:
     direct: frozenset[int]  # run it, or read its file, in the survey
     alone: tuple[int, ...]  # tests to try in any order: the direct ones first
     in_order: tuple[int, ...]  # tests that need their file's earlier tests, with those
+    builds_state: bool  # some test runs it only when no earlier test has
     needs_whole: bool  # a later test needs others, and it is not known which
     covered_by: tuple[str, ...]
 
@@ -41,6 +42,7 @@ class Coverage:
         self._last_loose = max(isolation.dependent - isolation.blocks.keys(), default=-1)
         self._reaches: dict[tuple[int, bool], Reach] = {}
         self._killers: dict[object, Counter[int]] = defaultdict(Counter)
+        self.waiters: set[int] = set()  # tests that tend to wait long before they fail
         self._number_of = {test.id: number for number, test in enumerate(survey.tests)}
 
     def reach(self, mutant: Mutant) -> Reach:
@@ -67,6 +69,7 @@ class Coverage:
             direct=direct,
             alone=(*self._cheapest_first(direct - apart), *sorted(hidden - apart)),
             in_order=tuple(sorted(blocks)),
+            builds_state=slot in self._hidden,
             needs_whole=first <= self._last_loose,
             covered_by=tuple(survey.tests[number].id for number in runners),
         )
@@ -106,7 +109,7 @@ class Coverage:
         likely = (
             n for n in self._likely_killers(mutant, last_killer) if n in reach.direct and n not in apart
         )
-        return list(dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]))
+        return sorted(dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]), key=self.waiters.__contains__)
 
     def quicker_than_a_fork(self, tests: tuple[int, ...]) -> tuple[int, ...]:
         """The first of them, for as long as that holds."""
@@ -123,7 +126,7 @@ class Coverage:
             nearby = [n for line in lines for n in self._direct.get(line_slot(file, line), ())[:1]]
             likely = self._likely_killers(mutant, last_killer)
             candidates = [*likely[:_HUNCHES], *candidates, *nearby, *self._direct.get(file + LOADED, ())]
-        apart = self._isolation.dependent | self._survey.unwatchable
+        apart = self._isolation.dependent | self._survey.unwatchable | self.waiters
         return list(dict.fromkeys(number for number in candidates if number not in apart))[: 2 * _HUNCHES]
 
     def with_their_blocks(self, tests: set[int]) -> tuple[int, ...]:

@@ -107,7 +107,8 @@ def _brief(crew: Crew, outcome: Outcome) -> None:
     # Before pytest is configured, a package's submodules may need settings that are not there yet.
     outermost = [name for name in names if "." not in name or name.split(".")[0] in sys.stdlib_module_names]
     preloads = {Route.SWAP: tuple(names), Route.FRESH: tuple(outermost)}
-    crew.briefing = Briefing(tuple(test["key"] for test in tests), Baseline(seconds, startup), preloads)
+    keys = tuple(test["key"] for test in tests)
+    crew.briefing = Briefing(keys, Baseline(seconds, startup), preloads, outcome.report["pause"])
 
 
 def _survey(

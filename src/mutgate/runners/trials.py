@@ -44,8 +44,6 @@ class Edit:
     path: str  # from the top of the worktree
     content: bytes
     file: int = 0  # its offset on the board
-    line: int = 0
-    lines_added: int = 0
     swap: Mapping[str, Any] | None = None  # the arguments of LiveCode.prepare
 
 
@@ -64,6 +62,7 @@ class Trial:
     record: bool = False
     explain: bool = False
     compare_state: bool = False
+    settled: Mapping[str, int] = field(default_factory=dict)  # state that does not count as a change
     want_statements: bool = False
 
 
@@ -100,6 +99,7 @@ class Outcome:
     exit_code: int | None = None
     seconds: float = 0
     peak_memory: int = 0
+    waited: bool = False  # it was cut short for waiting, even if only after a failure
     stayed: bool = False  # its process was left clean, and waits for another trial
     reused: bool = False
     entries: tuple[int, ...] = ()

@@ -1,5 +1,6 @@
 """Controls: which tests can be believed when they fail."""
 
+import contextlib
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,10 +23,12 @@ class Trust:
         self._crew, self._survey = crew, survey
         self.flaky: frozenset[int] = survey.flukes
         self.broken: frozenset[int] = frozenset()  # passed at first, and now never do
+        # What nearly all tests that change a place leave there: something made once, on first use.
+        self.settled: Mapping[str, int] = {}
         self._collision: str | None = None
         self._controls: dict[tuple[Route, Tests], bool] = {}
         self._states: dict[frozenset[int], Mapping[str, int]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._whole_control = threading.Lock(), threading.Lock()
 
     @property
     def doubted(self) -> frozenset[int]:
@@ -51,15 +54,17 @@ class Trust:
         limits = self._survey.limits
         tolerated = self.doubted | (self._survey.unwatchable if route is not Route.PLAIN else frozenset())
         tolerate = tuple(tolerated) if tests is None else ()
-        return Trial(route, limits.memory, tests=tests, tolerate=tolerate, patience=limits.patient)
+        return Trial(route, limits.memory, tests=tests, tolerate=tolerate, patience=limits.patient, settled=self.settled)
 
     def note_control(self, route: Route, tests: Tests) -> None:
         self._controls[route, tests] = True
 
     def has_control(self, worker: Worker, route: Route, tests: Tests) -> bool:
         """Whether the same tests pass, in the same way, with no edit."""
-        if not self._controls.get((route, tests)):
-            self._controls[route, tests] = worker.run(self.trial(route, tests)).passed
+        # The whole selection is slow, so a second worker waits for the first's answer.
+        with self._whole_control if tests is None else contextlib.nullcontext():
+            if not self._controls.get((route, tests)):
+                self._controls[route, tests] = worker.run(self.trial(route, tests)).passed
         return self._controls[route, tests]
 
     def leaves_usual_state(self, worker: Worker, tests: tuple[int, ...], state: Mapping[str, int]) -> bool:

@@ -1,43 +1,34 @@
-"""`python -m mutgate_worker ROLE BASETEMP [CHANNEL]`. As with `-m pytest`, the folder is on the path."""
+"""`python -m mutgate_worker ROUTE BASETEMP [CHANNEL]`. As with `-m pytest`, the folder is on the path."""
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 
 from . import boot
-from .server import Server, die_with_parent, limit_files, preload, run_then_exit
+from .recorder import Recorder
+from .server import Server, die_with_parent, limit_files
 from .session import run_pytest, run_session
-from .trial import Order, Trial, read_suite
+from .trial import Order, Trial
 
 
-def _plain(basetemp: str) -> None:
-    order = Order(**json.loads(Path(boot.home, "order.json").read_bytes()))
-    limit_files(order)
-    run_session(order, basetemp)
+def main(route: str, basetemp: str, channel: str = "") -> None:
+    die_with_parent()
+    if route == "plain":
+        trial = Trial(Order(**json.loads(Path(boot.home, "order.json").read_bytes())))
+        limit_files(trial.order)
+        recorder = Recorder(trial) if trial.order.record else None
+        code = run_session(trial, basetemp, *filter(None, [recorder]))
+        trial.save(exit=code, **(recorder.findings() if recorder else {}))
+    elif route == "fresh":
+        from .fresh import Fresh
 
+        Fresh(Server(int(channel))).serve(basetemp)
+    else:
+        from .warm import Warm
 
-def _fresh(basetemp: str, server: Server) -> None:
-    server.reply(hazard=server.settle())
-    while order := server.next_order():
-        if order.preload is not None:
-            preload(order.preload)
-            server.reply(hazard=server.settle())
-        elif server.fork(order):
-            run_then_exit(partial(run_session, order, basetemp))
-
-
-def _swap(basetemp: str, server: Server) -> None:
-    from .warm import Warm
-
-    trial = Trial(Order(), [])
-    run_pytest(trial, read_suite(), basetemp, Warm(server, trial))
+        trial = Trial(Order())
+        run_pytest(trial, basetemp, Warm(Server(int(channel)), trial))
 
 
 if __name__ == "__main__":
-    die_with_parent()
-    role, basetemp, *channel = sys.argv[1:]
-    if role == "plain":
-        _plain(basetemp)
-    else:
-        {"fresh": _fresh, "swap": _swap}[role](basetemp, Server(int(channel[0])))
+    main(*sys.argv[1:])

@@ -8,7 +8,7 @@ import mmap
 import os
 
 # Header fields, each a 32-bit integer.
-MODE, STEP, TEST, PID, EDITED_FILE, EDITED_LINE, LINES_ADDED = range(7)
+MODE, STEP, TEST, PID, EDITED_FILE = range(5)
 HEADER_BYTES = 32
 
 # Values of MODE.

@@ -8,6 +8,7 @@ import marshal
 import os
 import sys
 import threading
+from _io import FileIO  # `open` may be a mock
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from os import getcwd, stat  # bound now: a test may replace them in `os`
@@ -16,7 +17,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from . import boot
-from .board import EDITED_FILE, EDITED_LINE, ENTRY, LINES_ADDED, LOADED, READ, STATEMENT, line_slot
+from .board import EDITED_FILE, ENTRY, LOADED, READ, STATEMENT, line_slot
 from .probes import BOARD_NAME, compile_probed, statement_starts
 
 _CO_OPTIMIZED = 0x1  # set on functions, not on modules and class bodies
@@ -27,10 +28,11 @@ class File(NamedTuple):
     lines: int
     is_source: bool
 
+    def slot(self, line: int) -> int:
+        return line_slot(self.offset, min(line, self.lines))  # a test may have added lines
+
 
 def read_bytes(path: str) -> bytes:
-    from _io import FileIO  # `open` may be a mock
-
     with FileIO(path) as file:
         return file.readall()
 
@@ -53,7 +55,7 @@ def install() -> None:
         if file is None or type(self).source_to_code is not SourceFileLoader.source_to_code:
             return original(self, fullname)
         boot.board.slots[file.offset + LOADED] = ENTRY
-        code = _probed_code(path, file)
+        code = _code(path, file)
         loaded.setdefault(file.offset, []).append(code)
         return code
 
@@ -73,32 +75,23 @@ def find(path: str) -> File | None:
     return File(*entry) if entry else None
 
 
-def slot_finder(file: File) -> Callable[[int], int]:
-    """Slots go by the lines of the unedited file."""
-    header = boot.board.header
-    edited, added = (
-        (header[EDITED_LINE], header[LINES_ADDED]) if header[EDITED_FILE] == file.offset else (0, 0)
-    )
-
-    def slot(line: int) -> int:
-        original = max(line - added, edited) if line > edited else line
-        return line_slot(file.offset, min(original, file.lines))
-
-    return slot
+def _is_edited(file: File) -> bool:
+    return boot.board.header[EDITED_FILE] == file.offset
 
 
-def _probed_code(path: str, file: File) -> CodeType:
+def _code(path: str, file: File) -> CodeType:
+    if _is_edited(file):
+        # Probing a file costs more than the trial. Without probes, all of the file counts as used.
+        boot.board.slots[file.offset + READ] = ENTRY
+        return compile(read_bytes(path), path, "exec", dont_inherit=True)
     status = stat(path)
     kept = join(boot.home, "code", f"{file.offset}-{status.st_mtime_ns}-{status.st_size}")
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
     except (OSError, EOFError, ValueError):  # not there, or its writer was killed
-        code = compile_probed(read_bytes(path), path, slot_finder(file), file.is_source)
-        if boot.board.header[EDITED_FILE] != file.offset:
-            from _io import FileIO
-
-            with FileIO(kept, "w") as cache:
-                cache.write(marshal.dumps(code))
+        code = compile_probed(read_bytes(path), path, file.slot, file.is_source)
+        with FileIO(kept, "w") as cache:
+            cache.write(marshal.dumps(code))
     _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
 
@@ -109,7 +102,7 @@ def notice_execution(code: CodeType) -> None:
     if file is None or any(code is known for known in loaded.get(file.offset, ())):
         return
     boot.board.slots[file.offset + LOADED] = boot.board.slots[file.offset + READ] = ENTRY
-    if file.is_source:
+    if file.is_source and not _is_edited(file):
         _traced[code.co_filename] = _line_tracer(code.co_filename, file)
         if sys.gettrace() is None:
             sys.settrace(_trace_call)
@@ -123,7 +116,7 @@ def _trace_call(frame: FrameType, event: str, argument: Any) -> Any:
 
 def _line_tracer(path: str, file: File) -> Callable[[FrameType, str, Any], Any]:
     source = read_bytes(path)
-    starts, slot, slots = statement_starts(source), slot_finder(file), boot.board.slots
+    starts, slot, slots = statement_starts(source), file.slot, boot.board.slots
     lines = source.splitlines()
 
     def trace(frame: FrameType, event: str, argument: Any) -> Any:

@@ -11,7 +11,7 @@ import pytest
 
 from . import boot
 from .board import ENTRY, STATEMENT
-from .loader import is_in_worktree, module_file
+from .loader import is_in_worktree, loaded, module_file
 from .trial import Trial
 
 
@@ -25,9 +25,24 @@ class Recorder:
         self._outside_tests: set[int] = set()
         self._current = self._outside_tests
         self._entries: set[int] = set()
+        self._pause = "start"  # the last stage of start-up that is reached with no project file loaded
         self._wide: dict[str, set[int]] = {}
         self._wide_seconds: dict[str, float] = {}
         self._fixtures: Sequence[str] = ()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+        self._note_stage("conftests")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        self._note_stage("collection")
+        yield
+
+    def _note_stage(self, stage: str) -> None:
+        if not loaded:
+            self._pause = stage
 
     def _harvest(self) -> set[int]:
         entries = boot.board.marked(ENTRY)
@@ -83,6 +98,7 @@ class Recorder:
         files = {name: module_file(module) for name, module in list(sys.modules.items())}
         return {
             "tests": self._tests,
+            "pause": self._pause,
             "outside_tests": sorted(self._outside_tests),
             "entries": sorted(self._entries),
             "libraries": {name: file for name, file in files.items() if file and not is_in_worktree(file)},

@@ -11,7 +11,6 @@ import signal
 import stat
 import sys
 import warnings
-from collections.abc import Callable
 from importlib.machinery import PathFinder
 from typing import Any
 
@@ -139,13 +138,3 @@ def preload(names: list[str]) -> None:
                 with contextlib.suppress(BaseException):
                     importlib.import_module(name)
     sys.meta_path.remove(_KeepProjectOut)
-
-
-def run_then_exit(work: Callable[[], None]) -> None:
-    """A child must never return into its server's loop."""
-    try:
-        work()
-    except BaseException:
-        sys.excepthook(*sys.exc_info())
-        os._exit(1)
-    os._exit(0)

@@ -7,6 +7,7 @@ import contextlib
 import sys
 import threading
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -14,10 +15,12 @@ import pytest
 from . import boot
 from .board import MODE, NO_TEST, UNWATCHED
 from .taming import Taming
-from .trial import Order, Trial, read_suite
+from .trial import Trial, read_suite
 
 
-def run_pytest(trial: Trial, suite: dict[str, Any], basetemp: str, *plugins: object) -> int:
+def run_pytest(trial: Trial, basetemp: str, *plugins: object) -> int:
+    suite = read_suite()
+    trial.learn(suite["keys"])
     taming = Taming(suite["gpu_marker"], suite["leave_out_gpu"])
     # A test passes or fails the same without assertion rewriting, which only words the failure.
     speed = [] if boot.board.header[MODE] == UNWATCHED else ["--assert=plain"]
@@ -29,19 +32,37 @@ def run_pytest(trial: Trial, suite: dict[str, Any], basetemp: str, *plugins: obj
     return code
 
 
+def run_session(trial: Trial, basetemp: str, *plugins: object) -> int:
+    code = run_pytest(trial, basetemp, _Steering(trial), *plugins)
+    # What the interpreter does on its way out, where an edit can still hang or be reached.
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    return code
+
+
 class _Steering:
-    """Has pytest's own loop run the ordered tests, up to the first failure."""
+    """Has pytest collect and run only the ordered tests, up to the first failure."""
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        tests = trial.order.tests
-        self._files = None if tests is None else {trial.keys[number].partition("::")[0] for number in tests}
+        self._wanted: set[str] | None = None
+
+    def pytest_collectstart(self) -> None:
+        """The ordered tests' files, and their outermost classes and functions."""
+        if self._wanted is None and self._trial.order.tests is not None:
+            keys = (self._trial.keys[number].rpartition("#")[0].split("::") for number in self._trial.order.tests)
+            self._wanted = {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
+
+    def _is_unwanted(self, nodeid: str) -> bool:
+        return self._wanted is not None and nodeid not in self._wanted
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
-        """A trial of some tests imports only their files."""
         is_test_file = isinstance(collector, pytest.File) and collector.path.name != "__init__.py"
-        if is_test_file and self._files is not None and collector.nodeid not in self._files:
+        is_outer_class = isinstance(collector, pytest.Class) and isinstance(collector.parent, pytest.Module)
+        if (is_test_file or is_outer_class) and self._is_unwanted(collector.nodeid):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
@@ -57,23 +78,12 @@ class _Steering:
             trial.report["failed_again"] = trial.rerun(trial.killer) == "failed"
         boot.board.begin(NO_TEST)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        """A collection error ends the session this way, and pytest would format its own traceback."""
+        if not self._trial.order.explain:
+            excinfo.getrepr = partial(excinfo.getrepr, style="native")  # type: ignore[method-assign]
+
     def pytest_runtest_logfinish(self) -> None:
         if self._trial.killer:
             self._session.shouldfail = "stopping at the first failure"
-
-
-def run_session(order: Order, basetemp: str) -> None:
-    suite = read_suite()
-    trial = Trial(order, suite["keys"])
-    recorder = None
-    if order.record:
-        from .recorder import Recorder
-
-        recorder = Recorder(trial)
-    code = run_pytest(trial, suite, basetemp, _Steering(trial), *filter(None, [recorder]))
-    # What the interpreter does on its way out, where an edit can still hang or be reached.
-    threading._shutdown()  # type: ignore[attr-defined]
-    atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    trial.save(exit=code, **(recorder.findings() if recorder else {}))

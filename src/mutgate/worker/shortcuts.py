@@ -61,7 +61,7 @@ def _capture_once(session: pytest.Session) -> None:
 
 
 def _fill_caches(session: pytest.Session) -> None:
-    session.gethookproxy = cache(session.gethookproxy)  # type: ignore[method-assign]
+    session.gethookproxy = cache(session.gethookproxy)  # type: ignore[assignment,method-assign]
     for item in session.items:
         _ = item.ihook, item.location
 

@@ -61,12 +61,15 @@ class SharedState:
         sys.unraisablehook = count_unraisable
 
     def note_fixture(self, fixturedef: Any) -> None:
-        if fixturedef.cached_result and fixturedef.cached_result[0] is not None:
+        value = fixturedef.cached_result and fixturedef.cached_result[0]
+        if value is not None and not _is_opaque(type(value)):
             name = f"fixture {fixturedef.argname}"
-            self.fixtures[name] = checksum([self.fixtures.get(name), fixturedef.cached_result[0]], None)
+            self.fixtures[name] = checksum([self.fixtures.get(name), value], None)
 
     def changes(self) -> dict[str, int]:
         """Of the modules that ran, and of those that they refer to."""
+        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+            vars(sys).pop(name, None)  # pytest keeps a failure's frames here, and so its open files
         gc.collect()  # pytest does so at the session's end, where an unclosed file can still fail it
         places = {bisect_right(self._offsets, slot) - 1 for slot in boot.board.marked(ENTRY)} - {-1}
         ran = {name for place in places for name in self._names_at[self._offsets[place]]}

@@ -28,6 +28,7 @@ class Order:
     record: bool = False
     explain: bool = False
     compare_state: bool = False
+    settled: dict[str, int] = field(default_factory=dict)  # state that does not count as a change
     largest_file: int | None = None
     swap: dict[str, Any] | None = None
     preload: list[str] | None = None
@@ -39,16 +40,15 @@ def read_suite() -> dict[str, Any]:
 
 
 class Trial:
-    def __init__(self, order: Order, keys: list[str]) -> None:
+    def __init__(self, order: Order) -> None:
         self.key_of: dict[pytest.Item, str] = {}
         self._namesakes: Counter[str] = Counter()
-        self.learn(keys)
+        self._item_of: dict[str, pytest.Item] = {}
         self.begin(order)
 
     def learn(self, keys: list[str]) -> None:
         self.keys = keys
         self._number_of = {key: number for number, key in enumerate(keys)}
-        self._item_of = {key: item for item, key in self.key_of.items()}
 
     def begin(self, order: Order) -> None:
         self.order, self._pid = order, os.getpid()
@@ -70,7 +70,8 @@ class Trial:
 
     def rerun(self, item: pytest.Item) -> str:
         """Its outcome, which is kept out of the report."""
-        self._rerun = reports = []
+        reports: list[pytest.TestReport] = []
+        self._rerun = reports
         try:
             forget_last_run(item)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
@@ -79,6 +80,10 @@ class Trial:
         if any(map(_is_failure, reports)):
             return "failed"
         return "skipped" if any(report.skipped for report in reports) else "passed"
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if not self.order.explain:
+            collector.repr_failure = _brief  # type: ignore[method-assign,assignment]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -106,7 +106,7 @@ class Warm:
         boot.board.begin(NO_TEST)
         swap()
         if may_stay or (order.compare_state and not trial.killer):
-            changed.update(state.changes())
+            changed.update(state.changes().items() - order.settled.items())
         trial.save(exit=0, state={**changed, **state.fixtures}, **(recorder.findings() if recorder else {}))
         return may_stay and not (changed or boot.board.slots[SPAWNED] or boot.board.slots[WENT_OUTSIDE])
 

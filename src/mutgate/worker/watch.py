@@ -131,7 +131,7 @@ def _def_slot(code: CodeType, path: str) -> int | None:
     file = loader.find(path)
     if not file or not file.is_source:
         return None
-    return loader.slot_finder(file)(loader.def_line(_lines(path), code))
+    return file.slot(loader.def_line(_lines(path), code))
 
 
 @cache

@@ -21,6 +21,8 @@ from mutgate.workspace.snapshot import Snapshot
 
 _PREFIX = "mutgate-"
 _OWNED = "mutgate.lock"
+_MEMORY = Path("/dev/shm")
+_SPARE_MEMORY = 4 * 2**30
 
 
 class Scratch:
@@ -74,7 +76,7 @@ class Scratch:
 @contextlib.contextmanager
 def open_scratch(snapshot: Snapshot, *, keep: bool = False) -> Iterator[Scratch]:
     remove_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_MEMORY if _fits_in_memory(snapshot) else None)).resolve()
     try:
         # Locked before it bears the name that other runs look for.
         with FileLock(folder / "new.lock"):
@@ -87,9 +89,19 @@ def open_scratch(snapshot: Snapshot, *, keep: bool = False) -> Iterator[Scratch]
             remove_tree(folder)
 
 
+def _fits_in_memory(snapshot: Snapshot) -> bool:
+    """Tests that write files run much faster there. A folder that the user chose is kept to."""
+    if "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
+        return False
+    size = sum((snapshot.repository.top / path).lstat().st_size for path in snapshot.files)
+    needed = _SPARE_MEMORY + size * ((os.cpu_count() or 1) + 1)
+    return not os.statvfs(_MEMORY).f_flag & os.ST_NOEXEC and shutil.disk_usage(_MEMORY).free > needed
+
+
 def remove_abandoned() -> None:
     """The folders of runs that were killed: their lock is there, and nobody holds it."""
-    for lock in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_OWNED}"):
+    homes = (Path(tempfile.gettempdir()), _MEMORY)
+    for lock in (lock for home in homes for lock in home.glob(f"{_PREFIX}*/{_OWNED}")):
         with contextlib.suppress(Timeout, OSError):
             if not lock.parent.is_symlink():
                 with FileLock(lock, blocking=False):

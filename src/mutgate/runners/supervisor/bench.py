@@ -132,8 +132,7 @@ class Bench:
         )
         if edit:
             self._tree.edit(self._setup.top / edit.path, edit.content)
-            header[layout.EDITED_FILE], header[layout.EDITED_LINE] = edit.file, edit.line
-            header[layout.LINES_ADDED] = edit.lines_added
+            header[layout.EDITED_FILE] = edit.file
         watch, started = self._watch(trial), time.monotonic()
         if route is Route.PLAIN:
             (self._setup.home / "order.json").write_text(json.dumps(_order(trial)), encoding="ascii")
@@ -231,6 +230,7 @@ def _order(trial: Trial) -> dict[str, Any]:
     passed_on = ("tests", "tolerate", "keep_going", "repeat", "control", "record", "explain", "compare_state")
     return {
         **{name: getattr(trial, name) for name in passed_on},
+        "settled": trial.settled,
         "largest_file": trial.memory if trial.patience else None,
         "swap": trial.edit.swap if trial.edit and trial.route is Route.SWAP else None,
     }

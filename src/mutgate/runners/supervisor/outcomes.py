@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mutgate.runners.supervisor.processes import Watch
-from mutgate.runners.trials import Outcome, Status, Trial
+from mutgate.runners.trials import WAITING, Outcome, Status, Trial
 from mutgate.worker.board import NO_TEST, TEST
 
 _TESTS_FAILED, _NO_TESTS_COLLECTED = 1, 5
@@ -24,6 +24,7 @@ def read_outcome(file: Path, reply: Mapping[str, Any], watch: Watch, trial: Tria
         detail,
         exit_code=report.get("exit"),
         peak_memory=watch.peak_memory,
+        waited=watch.hung == WAITING,
         stayed=bool(reply.get("stays")),
         reused=reply.get("reused", False),
         state=report.get("state", {}),

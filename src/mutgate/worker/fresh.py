@@ -1,0 +1,52 @@
+"""The server that has loaded none of the project: each child imports it anew and runs a session."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from typing import Any, NoReturn
+
+import pytest
+
+from .server import Server, preload
+from .session import run_session
+from .trial import Order, Trial, read_suite
+
+
+class Fresh:
+    """It takes pytest's start-up as far as the survey saw it go without any of the project's code."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._trial = Trial(Order())
+        self._pause = read_suite()["pause"]
+
+    def serve(self, basetemp: str) -> NoReturn:
+        self._server.reply(hazard=None)
+        preload(self._server.next_order().preload or [])
+        try:
+            self._fork_at("start")
+            self._trial.save(exit=run_session(self._trial, basetemp, self))
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+            os._exit(1)
+        os._exit(0)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+        self._fork_at("conftests")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        self._fork_at("collection")
+        yield
+
+    def _fork_at(self, stage: str) -> None:
+        """At the chosen stage, returns only in a child."""
+        if stage == self._pause:
+            self._server.reply(hazard=self._server.settle())
+            while not self._server.fork(order := self._server.next_order()):
+                pass
+            self._trial.begin(order)
