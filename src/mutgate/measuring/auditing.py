@@ -30,6 +30,8 @@ from mutgate.workspace.snapshot import Snapshot
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "pytest.ini", "pytest.toml")
 _CONFIGURATION = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".sh", "Dockerfile", "Procfile", "Makefile")
+# Sphinx's autodoc and mkdocstrings.
+_API_REFERENCE = re.compile(r"(?m)^\s*(?:\.\. auto(?:module|class|function)::|:::) +([\w.]+)")
 _TEMPLATES = (".html", ".jinja", ".jinja2", ".j2")
 
 
@@ -152,14 +154,30 @@ class _Files:
                 old = repository.bytes_at(base, repository.top / path)
                 before[path.removeprefix(prefix)] = None if old is None else parse(old)
         product = dict([*self._trees(modules, Rule.NO_CALLER), *self._trees(scripts, None)])
-        return Code(product, dict(self._trees(tests, None)), modules, before, self._words(), settings.public)
+        return Code(
+            product,
+            dict(self._trees(tests, None)),
+            modules,
+            before,
+            self._words(),
+            settings.public,
+            self._documented(),
+        )
+
+    def _documented(self) -> set[str]:
+        pages = (self._read(path) for path in self.paths if path.endswith((".rst", ".md")))
+        return {name for page in pages for name in _API_REFERENCE.findall(page.decode(errors="replace"))}
 
     def _words(self) -> set[str]:
-        """Names after a colon or a dot, as an entry point or a template has them."""
+        """Names that are called, or follow a colon or a dot, as in an entry point or a template."""
         pyproject = read_toml(self._snapshot.project.root / "pyproject.toml").values
         pyproject.get("tool", {}).pop("mutgate", None)  # a guard's target is no caller
         others = (p for p in self.paths if p.endswith(_CONFIGURATION + _TEMPLATES) and p != "pyproject.toml")
         texts = (
             self._read(path)[:MEGABYTE].decode(errors="replace") for path in others if not is_test_code(path)
         )
-        return {word for text in (str(pyproject), *texts) for word in re.findall(r"(?<=\w[:.])\w+", text)}
+        return {
+            word
+            for text in (str(pyproject), *texts)
+            for word in re.findall(r"(?<=\w[:.])\w+|\b\w+(?=\()", text)
+        }

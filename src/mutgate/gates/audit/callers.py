@@ -19,6 +19,7 @@ _PLAIN_DECORATORS = {
 _PLAIN_BASES = {"object", "ABC", "Generic", "NamedTuple"}
 _HOOK = re.compile(r"__\w+__|pytest_\w+")
 _DOTTED_NAME = re.compile(r"[\w.:]+")
+_PREFIX = re.compile(r"(?m)^(_*[a-z]\w*_)(?:\{\w*\}|%s)?$")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -32,6 +33,7 @@ class Code:
     before: Mapping[str, ast.Module | None]  # the changed files at the merge base; None for a new one
     configured: Collection[str] = ()  # the words of configuration files and templates
     public: Sequence[str] = ()
+    documented: Collection[str] = ()  # modules, classes and functions in the API reference
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def _last_name(node: ast.expr) -> str:
 def _needs_no_caller(new: _New, code: Code, uses: "_Uses") -> bool:
     module, short, top = code.modules[new.path], new.node.name, new.name.partition(".")[0]
     is_starred = module.rpartition(".")[2] in uses.starred and not top.startswith("_")
-    is_exported = top in uses.exported or is_starred
+    is_documented = not top.startswith("_") and {module, f"{module}.{top}", top} & set(code.documented)
+    is_exported = top in uses.exported or is_starred or is_documented
     return bool(
         _HOOK.fullmatch(short)
         or short in code.configured
@@ -87,6 +90,8 @@ def _needs_no_caller(new: _New, code: Code, uses: "_Uses") -> bool:
         or (is_exported and (short == top or not short.startswith("_")))
         or any(fnmatchcase(f"{module}:{new.name}", pattern) for pattern in code.public)
         or {_last_name(each) for each in new.node.decorator_list} - _PLAIN_DECORATORS
+        # A private class has public methods so that it can be handed to other code.
+        or (top.startswith("_") and not short.startswith("_"))
         or ("." in new.name and _may_override(new, uses))
     )
 
@@ -120,6 +125,7 @@ class _Uses:
             (node, alias) for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names
         ]
         imported = {alias.asname or alias.name: alias.name for _, alias in imports}
+        looks_up = any(isinstance(node, ast.Name) and node.id in ("getattr", "globals") for node in nodes)
         for source, alias in imports:
             if alias.asname == alias.name or (path.endswith("__init__.py") and source in tree.body):
                 self.exported.add(alias.name)
@@ -137,10 +143,8 @@ class _Uses:
                     self._qualified[re.split(r"[.:]", text)[-1]].append((path, node.lineno))
                 case ast.Assign() | ast.AugAssign() | ast.AnnAssign() if _declares_all(node):
                     self.exported.update(imported.get(text, text) for text in _strings(node))
-                case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]) if not isinstance(
-                    name, ast.Constant
-                ):
-                    self.prefixes.update(re.findall(r"(?m)^_*[a-z]\w*_", "\n".join(_strings(name))))
+                case ast.JoinedStr() | ast.BinOp() | ast.Call(func=ast.Attribute(attr="format")) if looks_up:
+                    self.prefixes.update(_PREFIX.findall("\n".join(_strings(node))))
 
     def calls(self, new: _New, ignoring: Sequence[_New]) -> bool:
         short = new.node.name
