@@ -18,7 +18,7 @@ from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Module, Suite
 from mutgate.results.inputs import code_version
-from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.measurement import Measurement, ModuleResult, Shard
 from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
 from mutgate.runners.crew import Stopped
 from mutgate.runners.job import Job
@@ -44,6 +44,10 @@ class Task:
     stubs: bool = False
     deadline: float | None = None  # on time.monotonic()
     progress: Progress = field(default=lambda *_: None)
+    shard: Shard | None = None
+
+    def wants(self, mutant: Mutant) -> bool:
+        return not mutant.suppressed and (self.only is None or mutant.id in self.only)
 
 
 def recipes_for(workshop: Workshop, task: Task) -> dict[str, Recipe]:
@@ -95,11 +99,8 @@ class _Measuring:
         )
 
     def _wanted(self, paths: Collection[str]) -> list[Mutant]:
-        only, mutants = self._task.only, self._mutants.result()
-        everything = (mutant for path in paths for mutant in mutants[path])
-        return [
-            mutant for mutant in everything if not mutant.suppressed and (only is None or mutant.id in only)
-        ]
+        mutants = self._mutants.result()
+        return [mutant for path in paths for mutant in mutants[path] if self._task.wants(mutant)]
 
     def run(self) -> Measurement:
         started, generating = time.monotonic(), 0.0
@@ -210,6 +211,7 @@ class _Measuring:
             left_out=task.chosen.left_out,
             notes=tuple(dict.fromkeys([*task.chosen.notes, *(note for job in jobs for note in job.notes)])),
             unfinished=self._unfinished or (NO_DEVICE if self._wanted(without_device) else None),
+            shard=task.shard,
             reused=sum(job.reused for job in jobs),
             python=task.selection.python,
             seconds={name: round(value, 3) for name, value in {**phases, **seconds}.items()},

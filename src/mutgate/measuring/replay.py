@@ -37,4 +37,9 @@ def confirm(workshop: Workshop, task: Task, measurement: Measurement, ids: Colle
         for identifier, judgement in judgements.items()
         if judgement.verdict in (Verdict.KILLED, Verdict.TIMEOUT)
     ]
-    return replace(measurement.amended(judgements), notes=(*measurement.notes, *notes))
+    is_cut_short = any(judgement.verdict is Verdict.PENDING for judgement in judgements.values())
+    return replace(
+        measurement.amended(judgements),
+        notes=(*measurement.notes, *notes),
+        unfinished="new survivors were not all replayed with plain pytest" if is_cut_short else None,
+    )

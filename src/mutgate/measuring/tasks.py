@@ -17,7 +17,8 @@ from mutgate.results.result_file import latest_or_none, save_latest
 
 def measure_and_keep(workshop: Workshop, task: Task) -> Measurement:
     measurement = measure(workshop, task)
-    if not any(module.verdicts for module in measurement.modules) and not task.selection.since:
+    may_be_empty = task.selection.since or task.shard
+    if not any(module.verdicts for module in measurement.modules) and not may_be_empty:
         raise CannotCheck(
             "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."
         )

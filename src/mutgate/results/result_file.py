@@ -107,4 +107,5 @@ def _module_from(document: dict[str, Any], groups: list[tuple[str, ...]]) -> Mod
 
 
 def _checksum(measurement: Measurement) -> str:
-    return digest([f"{mutant.id} {judgement.verdict}" for _, mutant, judgement in measurement.verdicts()])
+    verdicts = [f"{mutant.id} {judgement.verdict}" for _, mutant, judgement in measurement.verdicts()]
+    return digest(verdicts, measurement.shard, measurement.unfinished)

@@ -1,0 +1,96 @@
+"""The plan that every machine derives from the same tree, and one shard's share of a task."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from mutgate.errors import CannotCheck
+from mutgate.files import digest
+from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.measuring.measure import Task, list_mutants
+from mutgate.measuring.selection import stamp
+from mutgate.measuring.split import Part, split
+from mutgate.measuring.workshop import Workshop
+from mutgate.mutants.model import Mutant
+from mutgate.project.config import Lane
+from mutgate.results.measurement import Shard
+
+_LARGEST_MATRIX = 256
+
+
+@dataclass(frozen=True)
+class Plan:
+    parts: tuple[Part, ...]
+    digest: str
+
+
+def make_plan(workshop: Workshop, task: Task, count: int) -> Plan:
+    mutants = list_mutants(workshop, task)
+    if not any(mutants.values()) and not task.selection.since:
+        raise CannotCheck(
+            "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."
+        )
+    parts = split(by_lane(task, mutants), count)
+    config = workshop.snapshot.project.config
+    stamps = [(module.path, stamp(module, task.selection, config)) for module in task.chosen.modules]
+    ids = [(part.lane.value, [mutant.id for mutant in part.mutants]) for part in parts]
+    return Plan(tuple(parts), digest(stamps, ids))
+
+
+def by_lane(task: Task, mutants: Mapping[str, Sequence[Mutant]]) -> dict[Lane, list[Mutant]]:
+    """The mutants that the task has to judge."""
+    lanes: dict[Lane, list[Mutant]] = {lane: [] for lane in Lane}
+    for module in task.chosen.modules:
+        lanes[module.suite.lane] += (each for each in mutants[module.path] if task.wants(each))
+    return lanes
+
+
+def narrowed_to(task: Task, part: Part, also: Collection[str] = ()) -> Task:
+    """Without the modules that it has no mutant of, whose interpreter this machine may lack."""
+    paths = {*also, *(mutant.path for mutant in part.mutants)}
+    modules = tuple(module for module in task.chosen.modules if module.path in paths)
+    others = {module.path: "in other shards" for module in task.chosen.modules if module.path not in paths}
+    chosen = replace(task.chosen, modules=modules, left_out={**task.chosen.left_out, **others})
+    return replace(task, chosen=chosen, only=frozenset(mutant.id for mutant in part.mutants))
+
+
+def shard_task(workshop: Workshop, task: Task, number: int, count: int) -> Task:
+    plan = make_plan(workshop, task, count)
+    # The ratchet wants a result for every module, so the first shard answers for those with nothing to try.
+    idle = {module.path for module in task.chosen.modules}.difference(
+        mutant.path for part in plan.parts for mutant in part.mutants
+    )
+    own = narrowed_to(task, plan.parts[number - 1], idle if number == 1 else ())
+    return replace(own, shard=Shard(number, count, plan.digest))
+
+
+def describe_plan(plan: Plan, notes: Sequence[str]) -> GateResult:
+    count = len(plan.parts)
+    rows = tuple(
+        (
+            f"{number}/{count}",
+            part.lane,
+            len({each.path for each in part.mutants}),
+            len(part.mutants),
+            part.cost,
+        )
+        for number, part in enumerate(plan.parts, 1)
+    )
+    return GateResult(
+        "plan",
+        f"{sum(len(part.mutants) for part in plan.parts)} mutants in {count} shards.",
+        tuple(Finding("since", Level.NOTE, note) for note in notes),
+        Table(("shard", "lane", "modules", "mutants", "cost"), rows),
+    )
+
+
+def github_matrix(plan: Plan) -> str:
+    """On one line, as a step's output must be."""
+    count = len(plan.parts)
+    if count > _LARGEST_MATRIX:
+        raise CannotCheck(f"A GitHub matrix holds at most {_LARGEST_MATRIX} jobs.", "Lower --shards.")
+    jobs = [
+        {"shard": f"{number}/{count}", "number": number, "lane": part.lane, "mutants": len(part.mutants)}
+        for number, part in enumerate(plan.parts, 1)
+    ]
+    return json.dumps({"include": jobs}) + "\n"
