@@ -1,0 +1,147 @@
+"""A verdict is reused only while everything that it rested on is unchanged."""
+
+import random
+import shutil
+
+import pytest
+from projects import SHOP, Project, make_venv
+
+FILES = {
+    **SHOP,
+    "src/shop/fees.py": """
+        FEE = 1
+
+
+        def fee(amount):
+            return amount + FEE
+
+
+        def on_error():
+            raise ValueError
+    """,
+    "src/shop/calc.py": """
+        from shop import fees
+
+
+        def total(a, b):
+            return fees.fee(a * b)
+
+
+        def checked(a, b):
+            if a < b:
+                fees.on_error()
+
+
+        def scale(a, b):
+            return a * b
+
+
+        def spare(a, b):
+            return a - b
+    """,
+    "tests/helpers.py": "def same(found, wanted):\n    assert found == wanted\n",
+    "tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef factor():\n    return 3\n",
+    "tests/size.txt": "4",
+    "tests/test_calc.py": """
+        from pathlib import Path
+
+        from helpers import same
+
+        from shop import calc
+
+
+        def test_total():
+            size = int(Path("tests/size.txt").read_text())
+            same(calc.total(2, size), 2 * size + 1)
+
+
+        def test_checked():
+            calc.checked(1, 1)
+
+
+        def test_scale(factor):
+            assert calc.scale(2, factor) == 2 * factor
+    """,
+}
+# Each keeps the suite green and changes some verdict. The first is in code that only a mutant runs.
+EDITS = [
+    ("src/shop/fees.py", "raise ValueError", "return"),
+    ("src/shop/fees.py", "return amount + FEE", "return max(amount, 8 if amount > 0.4 and amount < 1 else 0) + FEE"),
+    ("src/shop/calc.py", "return a * b\n", "spare(a, b)\n    return a * b\n"),
+    ("tests/helpers.py", "assert found == wanted", "assert wanted"),
+    ("tests/conftest.py", "return 3", "return 1"),
+    ("tests/size.txt", "4", "1"),
+    ("tests/test_calc.py", "calc.checked(1, 1)", "calc.checked(2, 1)"),
+    ("tests/test_calc.py", "def test_checked", "def test_spare():\n    assert calc.spare(3, 2) == 1\n\n\ndef test_checked"),
+    ("pyproject.toml", "pythonpath", 'addopts = "-k \'not scale\'"\npythonpath'),
+]
+
+
+@pytest.fixture
+def measured(project):
+    project.write(FILES)
+    project.commit()
+    project.mutgate("run")
+    return project
+
+
+def reused(project, *arguments):
+    project.mutgate("run", *arguments)
+    return project.report()["config"]["reused"]
+
+
+def test_cached_verdicts_equal_fresh_ones_after_random_edits(measured, tmp_path):
+    """The reference is a separate clone, so that it cannot refresh the cache under test."""
+    reference = Project(tmp_path / "reference", measured.scratch)
+    measured.git("clone", "-q", measured.root, reference.root)
+    chooser, seen, hits = random.Random(7), [measured.verdicts()], 0
+    for path, old, new in [EDITS[0], *chooser.sample(EDITS[1:], len(EDITS) - 1)]:
+        for project in (measured, reference):
+            project.edit(path, old, new)
+        hits += reused(measured)
+        reference.mutgate("run", "--no-cache")
+        seen.append(measured.verdicts())
+        assert seen[-1] == reference.verdicts(), (path, new)
+    assert hits
+    assert sum(before != after for before, after in zip(seen, seen[1:], strict=False)) >= 6
+
+
+def test_with_nothing_changed_no_test_runs_even_in_another_clone(measured, tmp_path):
+    clone = Project(tmp_path / "another place", measured.scratch)
+    measured.git("clone", "-q", measured.root, clone.root)
+    shutil.copytree(measured.root / ".mutgate", clone.root / ".mutgate")
+    clone.write({"coverage.json": "{}"})
+    assert reused(clone) == len(measured.verdicts())
+    assert "running the unedited tests" not in clone.report()["config"]["seconds"]
+    assert clone.verdicts() == measured.verdicts()
+    assert reused(clone, "--no-cache") == 0
+
+
+def test_an_edit_costs_only_the_mutants_whose_tests_ran_it(measured):
+    measured.edit("src/shop/calc.py", "def scale(a, b):\n    return a * b", "def scale(a, b):\n    return b * a")
+    assert reused(measured) == len(measured.verdicts()) - 1
+
+
+def test_installed_code_and_variables_that_tests_read_count(shop, tmp_path):
+    python = make_venv(tmp_path / "env", {"checks.py": "def check(ok):\n    assert ok\n"})
+    test = "    import os, checks\n    checks.check(weak(2, 3) == 6 or os.environ.get('LENIENT'))"
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", test)
+
+    def weak():
+        shop.mutgate("run", "--python", python)
+        return shop.statuses()["weak"]
+
+    assert weak() == {"Killed"}
+    shop.env["LENIENT"] = "1"
+    assert weak() == {"Survived"}
+    del shop.env["LENIENT"]
+    assert weak() == {"Killed"}
+    next(tmp_path.glob("env/lib/*/site-packages/checks.py")).write_text("def check(ok):\n    pass\n")
+    assert weak() == {"Survived"}
+
+
+def test_a_damaged_cache_is_discarded(measured):
+    before, cache = measured.verdicts(), measured.root / ".mutgate/cache.sqlite"
+    cache.write_bytes(cache.read_bytes()[:5000] + b"\xff" * 9000)
+    assert reused(measured) == 0
+    assert measured.verdicts() == before

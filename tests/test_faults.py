@@ -1,0 +1,211 @@
+"""Mutants that misbehave, tests that cannot be believed, and runs that are cut short."""
+
+import signal
+import time
+
+import psutil
+import pytest
+from projects import SHOP
+
+
+def build(project, source, tests, settings=""):
+    project.write({**SHOP, "src/shop/calc.py": source, "tests/test_calc.py": tests})
+    project.append("pyproject.toml", f"[tool.mutgate]\n{settings}\n")
+    project.commit()
+
+
+def processes_in(folder):
+    found = []
+    for process in psutil.process_iter(["cwd", "environ"]):
+        places = (process.info["cwd"], (process.info["environ"] or {}).get("TMPDIR"))
+        if any(str(place).startswith(str(folder)) for place in places):
+            found.append(process)
+    return found
+
+
+def eventually(condition):
+    while not condition():  # the test's time limit ends this
+        time.sleep(0.02)
+
+
+def test_each_fault_costs_one_mutant(project):
+    faults = {
+        "spins": "while True: pass",
+        "waits": "threading.Event().wait()",
+        "hoards": "hoard = [bytearray(b'x') * 10**7 for _ in range(10**3)]",
+        "segfaults": "ctypes.string_at(0)",
+        "exits": "os._exit(0)",
+        "floods": "while True: print('x' * 10**6)",
+        "reads": "input()",
+        "kills_its_server": "os.kill(os.getppid(), 9); time.sleep(60)",
+        "strays": "subprocess.Popen(['sleep', '600'], start_new_session=True)",
+        "vandalises": "shutil.rmtree('src'); open('tests/test_calc.py', 'w').close()",
+    }
+    source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in (*faults, "weak"))
+    tests = "import ctypes, os, shutil, subprocess, threading, time\nfrom shop import calc\n"
+    for name, fault in {**faults, "weak": "pass"}.items():
+        tests += f"def test_{name}():\n    if calc.{name}(2, 3) != 5:\n        {fault}\n"
+    build(project, source, tests, 'memory-limit = "300MB"\ntimeout = 1')
+
+    project.mutgate("run", "--jobs", 2)
+
+    statuses = {name: status for name, (status,) in project.statuses().items()}
+    assert statuses.pop("floods") in ("Killed", "Timeout")
+    assert statuses == {
+        **dict.fromkeys(("spins", "waits"), "Timeout"),
+        **dict.fromkeys(("hoards", "segfaults", "exits", "reads", "kills_its_server"), "Killed"),
+        **dict.fromkeys(("strays", "vandalises", "weak"), "Survived"),
+    }
+    assert processes_in(project.scratch) == []
+
+
+def test_a_slow_mutant_is_not_a_timeout(project):
+    source = "def pause(a, b):\n    return a / b\n"
+    build(project, source, "import time\nfrom shop.calc import pause\ndef test_a():\n    time.sleep(pause(0.1, 15))\n")
+    project.mutgate("run")
+    assert project.statuses() == {"pause": {"Survived"}}
+
+
+def test_a_mutant_that_pollutes_a_library_does_not_kill_the_next(project):
+    source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("first", "second", "third"))
+    tests = """
+        import string
+
+        from shop import calc
+
+
+        def test_all():
+            assert not hasattr(string, "polluted")
+            if calc.first(2, 3) != 5:
+                string.polluted = True
+            calc.second(2, 3), calc.third(2, 3)
+    """
+    build(project, source, tests)
+    project.mutgate("run", "--jobs", 1)
+    assert project.statuses() == {name: {"Survived"} for name in ("first", "second", "third")}
+
+
+@pytest.mark.parametrize("fails_on", ["runs % 2 == 0", "runs % 5 == 1", "runs in (3, 4, 5)"])
+def test_a_flaky_test_is_named_and_kills_nothing(shop, tmp_path, fails_on):
+    flaky = f"""
+
+        def test_flaky():
+            with open({str(tmp_path / "runs")!r}, "a") as counter:
+                counter.write("x")
+                runs = counter.tell()
+            weak(2, 3), strong(2, 3)
+            assert not ({fails_on})
+    """
+    shop.append("tests/test_calc.py", flaky)
+    result = shop.mutgate("run", "--jobs", 1)
+    assert shop.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "unreached": {"NoCoverage"}}
+    assert "tests/test_calc.py::test_flaky is flaky" in result.out
+
+
+@pytest.mark.parametrize("damage", ["os.mkdir(MARK)", "os.system('mkdir ' + MARK)"])
+def test_damage_outside_the_worktree_makes_no_false_kills(project, tmp_path, damage):
+    source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("harmful", "later", "strong"))
+    tests = f"""
+        import os
+
+        from shop import calc
+
+        MARK = {str(tmp_path / "mark")!r}
+
+
+        def test_harms():
+            if calc.harmful(2, 3) != 5:
+                {damage}
+
+
+        def test_suffers():
+            calc.later(2, 3), calc.strong(2, 3)
+            assert not os.path.exists(MARK)
+
+
+        def test_strong():
+            assert calc.strong(2, 3) == 5
+    """
+    build(project, source, tests)
+    result = project.mutgate("run", "--jobs", 1)
+    statuses = project.statuses()
+    assert (statuses["later"], statuses["strong"]) == ({"RuntimeError"}, {"Killed"})
+    assert "test_suffers passed at the start and now fails" in result.out
+
+
+@pytest.mark.parametrize(("name", "collides"), [("'lock'", True), ("os.environ['MUTGATE_WORKER']", False)])
+def test_tests_that_collide_fall_back_to_one_worker(shop, tmp_path, name, collides):
+    test = f"""
+
+        def test_shared():
+            import os, time
+
+            lock = os.path.join({str(tmp_path)!r}, {name})
+            os.mkdir(lock)
+            time.sleep(0.3)
+            os.rmdir(lock)
+            weak(2, 3)
+    """
+    shop.append("tests/test_calc.py", test)
+    assert ("fell back to one worker" in shop.mutgate("run", "--jobs", 2).out) == collides
+    assert shop.statuses()["weak"] == {"Survived"}
+
+
+@pytest.fixture
+def stalling(project, tmp_path):
+    """Its last mutant touches `stalled`, then waits for as long as `hold` exists."""
+    source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("strong", "weak", "stalls"))
+    tests = f"""
+        import os, subprocess, time
+
+        from shop import calc
+
+
+        def test_quick():
+            calc.weak(2, 3)
+            assert calc.strong(2, 3) == 5
+
+
+        def test_stalls():
+            if calc.stalls(2, 3) != 5 and os.path.exists({str(tmp_path / "hold")!r}):
+                subprocess.Popen(["sleep", "600"], start_new_session=True)
+                open({str(tmp_path / "stalled")!r}, "w").close()
+                time.sleep(600)
+    """
+    build(project, source, tests, "timeout = 600")
+    (tmp_path / "hold").touch()
+    return project
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_a_run_that_is_cut_short_leaves_no_worker_and_resumes(stalling, tmp_path, sent, code):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
+    with stalling.start("ratchet", "--update", "--jobs", 1) as run:
+        signal.signal(signal.SIGINT, previous)
+        eventually((tmp_path / "stalled").exists)
+        run.send_signal(sent)
+        run.communicate()
+    assert run.returncode == code
+    eventually(lambda: not processes_in(stalling.scratch))
+    assert not (stalling.root / "baselines").exists()
+
+    (tmp_path / "hold").unlink()
+    assert "2 verdicts came from the cache" in stalling.mutgate("run").out
+    assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Survived"}}
+    assert list(stalling.scratch.iterdir()) == []
+
+
+def test_a_time_limit_keeps_what_is_known_and_leaves_the_rest_pending(stalling, tmp_path):
+    (tmp_path / "hold").unlink()
+    stalling.mutgate("run")
+    stalling.edit("src/shop/calc.py", "def stalls(a, b):\n    return a + b", "def stalls(a, b):\n    return b + a")
+    (tmp_path / "hold").touch()
+    assert "time limit" in stalling.mutgate("run", "--time-limit", 8, expect=2).out
+    assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Pending"}}
+
+
+def test_two_runs_at_once_do_not_disturb_each_other(shop):
+    with shop.start("run") as first, shop.start("run") as second:
+        outputs = [run.communicate()[0] for run in (first, second)]
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert all("1 killed, 1 survived, 1 unreached" in output for output in outputs)

@@ -1,0 +1,85 @@
+"""The ratchet from the command line. Its rules are tested one by one in unit/."""
+
+import json
+
+import pytest
+
+BASELINE = "baselines/survivors.json"
+
+
+@pytest.fixture
+def gated(shop):
+    shop.mutgate("ratchet", "--update")
+    shop.commit()
+    return shop
+
+
+def test_a_weakened_test_fails_the_gate_until_a_reason_is_recorded(gated):
+    recorded = gated.read(BASELINE)
+    gated.mutgate("ratchet", "--strict", "--against", "main")
+    gated.edit("tests/test_calc.py", "assert strong(2, 3) == 5", "strong(2, 3)")
+
+    out = gated.mutgate("ratchet", expect=1).out
+    assert "src/shop/calc.py:2" in out
+    assert "+ return a - b" in out
+    assert "Confirmed with plain pytest" in out
+    assert "a / b" not in out
+
+    gated.mutgate("ratchet", "--update", expect=1)
+    assert gated.read(BASELINE) == recorded
+    gated.write({BASELINE: recorded.replace('"survivors": 2', '"survivors": 3')})
+    assert "loosened" in gated.mutgate("ratchet", "--against", "main", expect=1).out
+    gated.write({BASELINE: recorded})
+    gated.mutgate("ratchet", "--update", "--allow-increase", "rewrite under way")
+    gated.mutgate("ratchet", "--against", "main")
+    assert "rewrite under way" in gated.read(BASELINE)
+
+
+def test_a_check_never_creates_its_baseline(shop):
+    assert "ratchet --update" in shop.mutgate("ratchet", expect=2).err
+    assert not (shop.root / "baselines").exists()
+
+
+def test_accepting_renaming_and_restamping(gated):
+    survivor = next(key for key, status in gated.verdicts().items() if status == "Survived")
+    gated.mutgate("ratchet", "--accept", survivor[:8], "equivalent")
+    assert gated.verdicts()[survivor] == "Ignored"
+
+    gated.git("mv", "src/shop/calc.py", "src/shop/sums.py")
+    gated.edit("tests/test_calc.py", "shop.calc", "shop.sums")
+    assert "followed their code" in gated.mutgate("ratchet").out
+    gated.mutgate("ratchet", "--update", "--against", "main")
+    modules = json.loads(gated.read(BASELINE))["modules"]
+    assert modules["src/shop/sums.py"]["ceilings"] == {"survivors": 1, "unreached": 1, "suppressed": 0}
+    assert "src/shop/calc.py" not in modules
+
+    assert "--restamp" in gated.mutgate("ratchet", "--mutants", "stock", expect=2).out
+    gated.mutgate("ratchet", "--mutants", "stock", "--restamp", "--against", "main")
+
+
+def test_a_pragma_or_an_exclusion_cannot_pass(gated):
+    gated.edit("src/shop/calc.py", "a * b", "a * b  # pragma: no mutate")
+    assert "suppressed 1 > 0" in gated.mutgate("ratchet", expect=1).out
+    gated.append("pyproject.toml", '[tool.mutgate.scopes.calc]\nexclude = "too hard"\n')
+    assert "is now excluded" in gated.mutgate("ratchet", expect=1).out
+
+
+def test_a_survivor_that_plain_pytest_kills_is_no_alarm(gated):
+    """Only a program outside Python reads this source, which no faster route can see."""
+    gated.append("src/shop/calc.py", "\n\ndef grepped(a, b):\n    return a // b\n")
+    grep = "\n\ndef test_grep():\n    assert __import__('os').system('grep -q // src/shop/calc.py') == 0\n"
+    gated.append("tests/test_calc.py", grep)
+    assert "which a faster route missed" in gated.mutgate("ratchet").out
+
+
+def test_two_branches_that_tighten_different_modules_merge_cleanly(gated):
+    gated.write({"src/shop/cart.py": "def count(a):\n    return a + 1\n"})
+    gated.mutgate("ratchet", "--update", "--allow-increase", "new")
+    gated.commit()
+    for branch, path in (("one", "src/shop/cart.py"), ("two", "src/shop/calc.py")):
+        gated.git("checkout", "-q", "-b", branch, "main")
+        gated.write({path: gated.read(path).replace("a + 1", "a").replace("a - b", "a")})
+        gated.mutgate("ratchet", "--update")
+        gated.commit()
+    gated.git("merge", "-q", "one", "-m", "merge")
+    gated.mutgate("ratchet", "--strict")
