@@ -148,7 +148,7 @@ def test_child_processes_however_they_are_started(project, tmp_path):
 
 def test_state_carried_between_tests(project):
     source = """
-        CACHE, OPEN = {}, []
+        CACHE, OPEN, SEEN = {}, [], []
 
 
         def strong_cached(a, b):
@@ -162,6 +162,17 @@ def test_state_carried_between_tests(project):
 
 
         def strong_in_library(a, b):
+            return a + b
+
+
+        def remembered(a, b):
+            if not SEEN:
+                SEEN.append(None)
+                return 5
+            return strong_on_later_calls(a, b)
+
+
+        def strong_on_later_calls(a, b):
             return a + b
 
 
@@ -192,7 +203,11 @@ def test_state_carried_between_tests(project):
 
 
         def test_fills_the_caches():
-            calc.cached(calc.CACHE), calc.cached(LIBRARY()), calc.weak(2, 3)
+            calc.cached(calc.CACHE), calc.cached(LIBRARY()), calc.weak(2, 3), calc.remembered(2, 3)
+
+
+        def test_takes_another_path_after_that():
+            assert calc.remembered(2, 3) == 5
 
 
         def test_reads_a_home_made_cache():

@@ -1,5 +1,6 @@
 """The command line. Each command's module imports its machinery only when it runs, to keep `--help` quick."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -16,6 +17,8 @@ _COMMANDS = (
     *("scopes", "plan", "stubs", "guard", "audit", "init"),
 )
 _CANNOT_CHECK, _INTERRUPTED = 2, 130
+# Syntax trees are many objects and no garbage; at the default the collector takes a fifth of the time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -30,6 +33,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where errors become messages and exit codes."""
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -93,9 +93,9 @@ class Hearing:
         """A failure counts when it comes twice, in conditions that plain pytest would also give it."""
         witness, test = tests, failure.test
         if any_order and tests and test != NO_TEST:
+            if test not in self._reach.direct and not self._reach.outside_tests:
+                raise TakeSlowerRoute("a test meets it only through what earlier tests leave")
             witness = (test,)
-            if test not in self._reach.direct:  # it meets the edit only through what earlier tests leave
-                witness = (*sorted(n for n in self._reach.direct.intersection(tests) if n < test), test)
         failed_again = failure.report.get("failed_again") if witness == _up_to(tests, test) else None
         if failed_again is None:
             again = self._run(route, witness)

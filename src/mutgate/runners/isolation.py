@@ -26,6 +26,7 @@ _SHARERS, _SHARE = 5, 0.9  # fewer tests than this may leave the same state by c
 class Isolation:
     hazard: str | None = None  # why no test can be run from a warm process
     hidden: dict[int, frozenset[int]] = field(default_factory=dict)  # slots that a test marks only when alone
+    lost: set[int] = field(default_factory=set)  # slots that some test marks only after others
     dependent: set[int] = field(default_factory=set)  # fail when alone
     # Tests that must run together: a file with dependent tests, if the file passes by itself.
     blocks: dict[int, tuple[int, ...]] = field(default_factory=dict)
@@ -137,13 +138,16 @@ class _Isolating:
             self._found.blocks.update(dict.fromkeys(tests, tests))
 
     def _keep(self, number: int, seen: _Sighting, entries: Iterable[int]) -> None:
-        extra = seen.slots.difference(self._survey.tests[number].slots, self._survey.outside_tests)
-        hidden = frozenset(slot for slot in extra if slot >= FIRST_FILE)
-        self._memory.keep_isolation(number, entries, not seen.ends_as_usual, hidden)
-        self._note(number, not seen.ends_as_usual, hidden)
+        differing = seen.slots.symmetric_difference(self._survey.tests[number].slots) - self._survey.outside_tests
+        differing = frozenset(slot for slot in differing if slot >= FIRST_FILE)
+        self._memory.keep_isolation(number, entries, not seen.ends_as_usual, differing)
+        self._note(number, not seen.ends_as_usual, differing)
 
-    def _note(self, number: int, is_dependent: bool, hidden: frozenset[int]) -> None:
+    def _note(self, number: int, is_dependent: bool, differing: frozenset[int]) -> None:
+        lost = differing.intersection(self._survey.tests[number].slots)
         if is_dependent:
             self._found.dependent.add(number)
-        if hidden:
-            self._found.hidden[number] = hidden
+        else:
+            self._found.lost |= lost
+        if differing - lost:
+            self._found.hidden[number] = differing - lost

@@ -98,9 +98,10 @@ class _Case:
                 if isinstance(result, Detection):
                     return self._detected(result)
                 passed.append((tests, result.state))
-        del self._steps[1]  # every hunch has now been tried
-        if reach.needs_whole or self._court.survey.unwatchable:
-            raise TakeSlowerRoute("a test passes only in the whole suite, or only without probes")
+        if self._court.survey.unwatchable:
+            raise TakeSlowerRoute("a test passes only without probes")
+        if reach.needs_whole:
+            raise TakeSlowerRoute("its tests depend on earlier ones")
         if not all(trust.leaves_usual_state(self._worker, *run) for run in passed):
             raise TakeSlowerRoute("it changes state that later tests could see")
         reaching = (*reach.direct, *reach.alone, *reach.in_order)

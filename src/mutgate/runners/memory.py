@@ -144,10 +144,10 @@ class Memory:
         return self._seals[footprint] and digest(self._base, self._seals[footprint], *more)
 
     def keep_isolation(
-        self, test: int, entries: Iterable[int], is_dependent: bool, hidden: frozenset[int]
+        self, test: int, entries: Iterable[int], is_dependent: bool, differing: frozenset[int]
     ) -> None:
         footprint = self._keep_footprint(frozenset(entries))
-        addresses = [self._slots.address(slot) for slot in hidden]
+        addresses = [self._slots.address(slot) for slot in differing]
         seal = self._seal(footprint, self._marks[test])
         self._shelf.put(f"alone:{self._survey.tests[test].key}", [footprint, seal, is_dependent, addresses])
 

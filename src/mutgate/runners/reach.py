@@ -24,7 +24,7 @@ class Reach:
     alone: tuple[int, ...]  # tests to try in any order: the direct ones first
     in_order: tuple[int, ...]  # tests that need their file's earlier tests, with those
     builds_state: bool  # some test runs it only when no earlier test has
-    needs_whole: bool  # a later test needs others, and it is not known which
+    needs_whole: bool  # a test needs others to pass or to reach it, and it is not known which
     covered_by: tuple[str, ...]
 
 
@@ -70,7 +70,7 @@ class Coverage:
             alone=(*self._cheapest_first(direct - apart), *sorted(hidden - apart)),
             in_order=tuple(sorted(blocks)),
             builds_state=slot in self._hidden,
-            needs_whole=first <= self._last_loose,
+            needs_whole=first <= self._last_loose or slot in isolation.lost,
             covered_by=tuple(survey.tests[number].id for number in runners),
         )
 

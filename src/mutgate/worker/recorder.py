@@ -65,6 +65,11 @@ class Recorder:
         name = fixturedef.argname
         self._wide_seconds[name] = max(self._clock() - started, self._wide_seconds.get(name, 0))
         self._wide.setdefault(name, set()).update(self._harvest())
+        fixturedef.addfinalizer(self._harvest)  # runs first, so that its teardown is harvested apart
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if fixturedef.scope != "function" and fixturedef.cached_result is not None:
+            self._wide.setdefault(fixturedef.argname, set()).update(self._harvest())
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
@@ -88,13 +93,16 @@ class Recorder:
                 "wide_seconds": sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
                 "skipped": len(report["skipped"]) > skips,
                 "failed": len(report["failed"]) > failures,
-                "slots": sorted(self._current.union(*(self._wide.get(name, ()) for name in self._fixtures))),
+                "slots": list(self._current),
+                "fixtures": list(self._fixtures),
             }
         )
         self._current = self._outside_tests
 
     def findings(self) -> dict[str, Any]:
         self._harvest()
+        for test in self._tests:
+            test["slots"] = list(set(test["slots"]).union(*(self._wide.get(name, ()) for name in test.pop("fixtures"))))
         files = {name: module_file(module) for name, module in list(sys.modules.items())}
         return {
             "tests": self._tests,

@@ -6,7 +6,6 @@ from mutgate.gates.findings import Finding, Level
 from mutgate.gates.ratchet.baseline import PATH, Baseline, Entry
 from mutgate.gates.ratchet.check import ALLOW
 from mutgate.gates.ratchet.evidence import Evidence
-from mutgate.gates.ratchet.moves import after, find_moves, recorded_ids
 from mutgate.project.layout import is_within
 
 
@@ -24,9 +23,8 @@ def loosenings(
 
 
 def _unexcused(earlier: Baseline, present: Baseline, evidence: Evidence) -> Iterator[tuple[str, str]]:
-    before = _after_moves(earlier, present).modules
     for path, new in present.modules.items():
-        old = before.get(path)
+        old = earlier.modules.get(path)
         if old is None and not (earlier.gates(path) and earlier.has_recorded(new.lane)):
             continue
         old = old or Entry(new.lane, new.stamp, new.platform)
@@ -41,16 +39,6 @@ def _unexcused(earlier: Baseline, present: Baseline, evidence: Evidence) -> Iter
         is_gated = any(is_within(scope, wider) for wider in present.scopes)
         if not is_gated and any(is_within(path, scope) for path in evidence.modules):
             yield f"the scope {scope}", "is no longer gated"
-
-
-def _after_moves(earlier: Baseline, present: Baseline) -> Baseline:
-    def only_in(one: Baseline, other: Baseline) -> dict[str, set[str]]:
-        return {
-            path: recorded_ids(entry) - recorded_ids(other.modules.get(path))
-            for path, entry in one.modules.items()
-        }
-
-    return after(earlier, find_moves(only_in(earlier, present), only_in(present, earlier)))
 
 
 def _loosening(old: Entry, new: Entry) -> str | None:

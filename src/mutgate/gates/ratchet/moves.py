@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry
+from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Increase
 from mutgate.mutants.model import content_part
 from mutgate.results.measurement import Measurement
 
@@ -17,7 +17,7 @@ class Move:
     new_id: str
 
 
-def find_moves(
+def _find_moves(
     vanished: Mapping[str, Collection[str]], appeared: Mapping[str, Collection[str]]
 ) -> Iterator[Move]:
     """Both are ids by path. Each vanished mutant pays for one that appeared, so a copy gains nothing."""
@@ -31,7 +31,7 @@ def find_moves(
                 yield Move(*candidates.pop(), path, identifier)
 
 
-def recorded_ids(entry: Entry | None) -> set[str]:
+def _recorded_ids(entry: Entry | None) -> set[str]:
     return {*entry.mutants, *entry.accepted} if entry else set()
 
 
@@ -44,16 +44,16 @@ def follow_moves(
     # Under another stamp a mutant can vanish without having moved.
     comparable = [path for path in entries.keys() & measured if entries[path].stamp == measured[path].stamp]
     vanished = {
-        path: recorded_ids(entries[path]) - present.get(path, set()) for path in (*removed, *comparable)
+        path: _recorded_ids(entries[path]) - present.get(path, set()) for path in (*removed, *comparable)
     }
     appeared = {
-        path: ids - recorded_ids(entries.get(path)) for path, ids in present.items() if baseline.gates(path)
+        path: ids - _recorded_ids(entries.get(path)) for path, ids in present.items() if baseline.gates(path)
     }
-    moves = list(find_moves(vanished, appeared))
-    return after(baseline, moves), moves
+    moves = list(_find_moves(vanished, appeared))
+    return _after(baseline, moves), moves
 
 
-def after(baseline: Baseline, moves: Iterable[Move]) -> Baseline:
+def _after(baseline: Baseline, moves: Iterable[Move]) -> Baseline:
     entries = dict(baseline.modules)
     for move in moves:
         old = entries[move.old_path]
@@ -70,6 +70,10 @@ def _transfer(old: Entry, new: Entry, move: Move) -> tuple[Entry, Entry]:
     # Only what the old ceiling really gives up: it may have been lowered by hand.
     raised = new.ceilings.plus(old.ceilings.plus(lowered, -1))
     arrivals = {move.new_id: acceptance} if acceptance else {}
+    if raised != new.ceilings:  # the reason that `--against` will look for
+        reason = f"code moved here from {move.old_path}"
+        before = new.increase.before if new.increase and new.increase.reason == reason else new.ceilings
+        new = replace(new, increase=Increase(reason, before, raised, new.lane, new.stamp))
     return (
         replace(old, ceilings=lowered, mutants=mutants, accepted=accepted),
         replace(

@@ -77,8 +77,7 @@ def _record(module: ModuleResult, baseline: Baseline, wishes: Wishes) -> tuple[E
         ]
     mutants = dict(_kinds_to_record(standing))
     platform = module.platform or old.platform or "no interpreter"
-    new = Entry(
-        module.lane, module.stamp, platform, Counts.of(mutants), mutants, standing.accepted, old.increase
+    new = Entry(module.lane, module.stamp, platform, standing.counts, mutants, standing.accepted, old.increase
     )
     change = new.ceilings.change_from(old.ceilings)
     if path not in baseline.modules and not (baseline.gates(path) and baseline.has_recorded(module.lane)):
@@ -98,9 +97,15 @@ def _record(module: ModuleResult, baseline: Baseline, wishes: Wishes) -> tuple[E
 
 
 def _kinds_to_record(standing: Standing) -> Iterator[tuple[str, Kind]]:
-    """A survivor that has turned inconclusive stays on record as a survivor."""
+    """A survivor that has turned inconclusive stays on record as a survivor, while there is room for it."""
+    room = standing.entry.ceilings.survivors - standing.counts.survivors
     for identifier, kind in standing.kinds.items():
-        yield identifier, standing.entry.mutants.get(identifier, kind) if kind is Kind.INCONCLUSIVE else kind
+        recorded = standing.entry.mutants.get(identifier)
+        if kind is Kind.INCONCLUSIVE and room > 0 and recorded in (Kind.SURVIVED, Kind.UNREACHED):
+            room -= 1
+            yield identifier, recorded
+        else:
+            yield identifier, kind
 
 
 def _ceilings(standing: Standing) -> Counts:

@@ -1,0 +1,88 @@
+"""The baseline on disk."""
+
+import json
+
+import pytest
+
+from mutgate.errors import CannotCheck
+from mutgate.gates.ratchet.baseline import (
+    PATH,
+    Acceptance,
+    Baseline,
+    Counts,
+    Entry,
+    Increase,
+    Kind,
+    load_baseline,
+    parse_baseline,
+    save_baseline,
+)
+from mutgate.project.config import Lane
+
+# Format 1, which every later version must still read.
+DOCUMENT = {
+    "format": 1,
+    "modules": {
+        "a.py": {"ceilings": {"suppressed": 0, "survivors": 0, "unreached": 0}, "lane": "cpu", "platform": "p", "stamp": "s"},
+        "café.py": {
+            "accepted": {"bb": {"code": "c", "reason": "equivalent"}},
+            "ceilings": {"suppressed": 1, "survivors": 3, "unreached": 2},
+            "increase": {
+                "after": {"suppressed": 0, "survivors": 2, "unreached": 0},
+                "before": {"suppressed": 0, "survivors": 1, "unreached": 0},
+                "lane": "gpu",
+                "reason": "why",
+                "stamp": "t",
+            },
+            "lane": "gpu",
+            "mutants": {"aa": "survived"},
+            "platform": "p",
+            "stamp": "s",
+        },
+    },
+    "retired": {"old.py": "generated"},
+    "scopes": ["a.py", "b"],
+}
+TEXT = json.dumps(DOCUMENT, indent=2, ensure_ascii=False) + "\n"
+INCREASE = Increase("why", Counts(1), Counts(2), Lane.GPU, "t")
+FULL = Entry(Lane.GPU, "s", "p", Counts(3, 2, 1), {"aa": Kind.SURVIVED}, {"bb": Acceptance("equivalent", "c")}, INCREASE)
+BASELINE = Baseline(("a.py", "b"), {"café.py": FULL, "a.py": Entry(Lane.CPU, "s", "p")}, {"old.py": "generated"})
+
+
+def test_it_is_written_sorted_and_read_back_whole(tmp_path):
+    assert load_baseline(tmp_path) is None
+    save_baseline(tmp_path, BASELINE)
+    assert (tmp_path / PATH).read_text(encoding="utf-8") == TEXT
+    (tmp_path / PATH).write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
+    assert load_baseline(tmp_path) == BASELINE
+    save_baseline(tmp_path, Baseline((".",)))
+    assert json.loads((tmp_path / PATH).read_text()) == {"format": 1, "modules": {}, "scopes": ["."]}
+    assert load_baseline(tmp_path) == Baseline((".",))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (TEXT, "", "is empty"),
+        (TEXT, "[]", "does not hold a JSON object"),
+        ('"format": 1,', "<<<<<<< HEAD", "is cut short or is not JSON"),
+        ('"format": 1', '"format": 2', "has format 2"),
+        ('"format": 1,', "", 'lacks "format": 1'),
+        ('"café.py"', '"a.py"', "repeats the key 'a.py'"),
+        ('"retired"', '"retire"', "is damaged: the key 'retire' is unknown"),
+        ('"mutants"', '"mutant"', "is damaged: the key 'mutant' is unknown"),
+        ('"survivors": 3,', '"survivors": 3, "more": 1,', "is damaged: the key 'more' is unknown"),
+        ('"survivors": 3,', "", "is damaged: the key 'survivors' is missing"),
+        ('"survivors": 3', '"survivors": "3"', "is damaged: expected int, found '3'"),
+        ('"survivors": 3', '"survivors": NaN', "is damaged: expected int"),
+        ('"survivors": 3', '"survivors": -1', "is damaged: a count is below zero"),
+        ('"equivalent"', '" "', "is damaged: a reason, scope or stamp is empty"),
+        ('"survived"', '"fine"', "is damaged: 'fine'"),
+        ('"a.py",\n    "b"', "", "gates no scope"),
+    ],
+)
+def test_a_damaged_one_is_refused_with_the_cause(old, new, cause):
+    with pytest.raises(CannotCheck) as refusal:
+        parse_baseline(TEXT.replace(old, new), "the file")
+    assert refusal.value.cause.startswith(f"the file {cause}")
+    assert "mutgate" in refusal.value.remedy

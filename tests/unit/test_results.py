@@ -1,0 +1,180 @@
+"""Result files, the cache's store, looking mutants up, and what a verdict can rest on."""
+
+import os
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from measurements import module_with
+
+from mutgate.errors import CannotCheck
+from mutgate.results.lookup import find_all, find_one
+from mutgate.results.measurement import Measurement, Shard
+from mutgate.results.result_file import latest_or_none, load_latest, read_result, save_latest, write_result
+from mutgate.results.segments import cut
+from mutgate.results.store import Store
+from mutgate.results.verdict import Judgement, Route, Verdict
+
+MODULE = module_with(
+    "src/shop/calc.py",
+    "A = 1\n\n\ndef add(a, b):\n    return a + b  # pragma: no mutate\n\n\ndef double(a):\n    return a * 2\n",
+    Judgement(Verdict.KILLED, "test_a", "crashed", Route.FRESH, "at import", ("test_a", "test_b")),
+    Judgement(Verdict.SURVIVED, covered_by=("test_b",)),
+    Judgement(Verdict.UNREACHED),
+)
+MUTANTS = [mutant for mutant, _ in MODULE.verdicts]
+MEASUREMENT = Measurement(
+    "tree", (MODULE,), {"b.py": "excluded"}, ("a note",), "time ran out", Shard(1, 2, "plan"), 3, "python", {"all": 1.5}
+)
+
+
+def test_a_measurement_is_read_back_whole(tmp_path):
+    assert latest_or_none(tmp_path) is None
+    with pytest.raises(CannotCheck, match=r"Nothing has been measured here yet\. Run `mutgate run` first"):
+        load_latest(tmp_path)
+    save_latest(tmp_path, MEASUREMENT)
+    assert load_latest(tmp_path) == latest_or_none(tmp_path) == MEASUREMENT
+    assert (tmp_path / ".mutgate/.gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"result"', '"other"', "is not a mutgate result file"),
+        ('"format": 1', '"format": 2', "has format 2"),
+        ('"survived"', '"killed"', "is damaged: its verdicts are not those that were written"),
+        ('"survived"', '"fine"', "is damaged (ValueError"),
+        ('"groups"', '"gone"', "is damaged (KeyError"),
+        ("}\n", "", "is cut short"),
+    ],
+)
+def test_a_damaged_result_is_refused(tmp_path, old, new, cause):
+    path = tmp_path / "result.json"
+    write_result(path, MEASUREMENT)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(CannotCheck) as refusal:
+        read_result(path)
+    assert refusal.value.cause.startswith(f"{path} {cause}")
+    assert "mutgate" in refusal.value.remedy
+
+
+def test_a_mutant_is_found_by_id_name_or_line():
+    last = MUTANTS[-1]
+    assert find_one(last.id[:8].upper(), MUTANTS) == find_one("shop.calc.x_double__mutmut_2", MUTANTS) == last
+    assert find_all("calc.py:9", MUTANTS) == find_all("./src/shop/calc.py:9", MUTANTS) == MUTANTS[-2:]
+    for name in ("", "alc.py:9", "calc.py:2", "calc.py:x", "9"*12):
+        with pytest.raises(CannotCheck, match="No mutant matches"):
+            find_all(name, MUTANTS)
+    with pytest.raises(CannotCheck, match=rf"'calc.py:9' matches 2 mutants\. .*, {last.id} \(src/shop/calc.py:9\)"):
+        find_one("calc.py:9", MUTANTS)
+    twins = [last, replace(last, id=f"{last.id[:10]}000000", path="src/other/calc.py")]
+    for name in (last.id[:10], "calc.py:9"):
+        with pytest.raises(CannotCheck, match="matches 2 mutants"):
+            find_all(name, twins)
+
+
+def test_the_store_keeps_values_between_runs_unless_told_not_to_read(tmp_path):
+    with closing(Store(tmp_path)) as store:
+        store.put("a", [1, "x"])
+        store.put("b", 2)
+        store.forget(["b"])
+    with closing(Store(tmp_path, read=False)) as store:
+        assert store.get("a") is None
+    with closing(Store(tmp_path)) as store:
+        assert (store.get("a"), store.get("b")) == ([1, "x"], None)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE entries SET value = x'00'",
+        "UPDATE entries SET value = (SELECT value FROM entries WHERE key = 'b')",
+        "ALTER TABLE entries DROP COLUMN value",
+        None,
+    ],
+)
+def test_a_damaged_store_gives_nothing_and_goes_on_working(tmp_path, damage):
+    with closing(Store(tmp_path)) as store:
+        store.put("a", 1)
+        store.put("b", 2)
+    file = tmp_path / ".mutgate/cache.sqlite"
+    if damage:
+        with closing(sqlite3.connect(file)) as database:
+            database.executescript(damage)
+    else:
+        file.write_text("not a database" * 100)
+    with closing(Store(tmp_path)) as store:
+        assert store.get("a") is None
+        store.put("a", 3)
+        assert store.get("a") == 3
+
+
+def test_the_store_drops_what_was_used_longest_ago(tmp_path):
+    with closing(Store(tmp_path, largest=100_000)) as store:
+        for number in range(20):
+            store.put(str(number), os.urandom(10_000).hex())
+        store.get("0")
+    assert (tmp_path / ".mutgate/cache.sqlite").stat().st_size < 100_000
+    with closing(Store(tmp_path)) as store:
+        assert [store.get(key) is not None for key in ("0", "1", "19")] == [True, False, True]
+
+
+SOURCE = '''\
+# coding: utf-8
+LIMIT = 1
+
+
+class Basket(Base):
+    size = 2
+
+    @wrapped
+    def total(self, tax=3):
+        """Doc."""
+        return 4
+
+
+def test_a(): return 5
+
+
+def later():
+    return 6
+'''
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("return 4", "return 44", {"Basket.total"}),
+        ("return 6", "# why\n    return 6", {"later"}),
+        ("return 6", "yield 6", {"later", "skeleton"}),
+        ("return 5", "return 55", {"test_a"}),
+        ("def later", "def test_b(): pass\n\n# note\ndef later", {"test_b"}),
+        ("def later", "def test_a(): return 5\ndef later", {"test_a"}),
+        ("def later():", "def later(a):", {"later", "skeleton"}),
+        *((old, new, {"Basket.total", "skeleton"}) for old, new in (("tax=3", "tax=33"), ("Doc", "Dock"), ("wrapped", "other"))),
+        *((old, new, {"skeleton"}) for old, new in (("= 1", "= 11"), ("= 2", "= 22"), ("Base", "Other"), ("utf-8", "latin-1"))),
+    ],
+)
+def test_an_edit_changes_only_the_segments_that_it_can_affect(old, new, changed):
+    before, after = (cut(text.encode(), is_test_module=True) for text in (SOURCE, SOURCE.replace(old, new)))
+    digests = [{"skeleton": each.skeleton, **each.functions}.items() for each in (before, after)]
+    assert {name for name, _ in digests[0] ^ digests[1]} == changed
+
+
+def test_outside_test_modules_a_function_named_test_is_like_any_other():
+    def skeleton(text):
+        return cut(text.encode(), is_test_module=False).skeleton
+
+    assert skeleton(SOURCE) == skeleton(SOURCE.replace("return 5", "return 55")) != skeleton(SOURCE.replace("a()", "a(b)"))
+
+
+def test_a_lines_address_outlasts_edits_above_it():
+    before, after = (cut(text.encode(), is_test_module=False) for text in (SOURCE, SOURCE.replace("return 4", "pass\n        return 4")))
+    assert [before.address(line) for line in (1, 2, 8, 11, 18)] == [("#0", 1), ("#1", 0), ("Basket.total", 0), ("Basket.total", 3), ("later", 1)]
+    assert [after.line(*before.address(line)) for line in (1, 6, 18)] == [1, 6, 19]
+
+
+def test_a_file_that_cannot_be_parsed_is_one_segment():
+    one, other = (cut(text, is_test_module=False) for text in (b"def f(:", b"def g(:"))
+    assert (one.functions, one.address(3), one.skeleton == other.skeleton) == ({}, ("#0", 2), False)
