@@ -28,7 +28,22 @@ def identifier(path, line):
 def module(path, letters, *, lane=Lane.CPU, stamp="one", platform="here", code="code"):
     """The nth letter is the mutant of line n, the same in any file. A dash is a mutant that is not there."""
     verdicts = tuple(
-        (Mutant(identifier(path, n + 1), path, 6 * n + 4, 6 * n + 5, "2", n + 1, "number", Site.MODULE, n + 1, None, code), JUDGEMENTS[letter])
+        (
+            Mutant(
+                identifier(path, n + 1),
+                path,
+                6 * n + 4,
+                6 * n + 5,
+                "2",
+                n + 1,
+                "number",
+                Site.MODULE,
+                n + 1,
+                None,
+                code,
+            ),
+            JUDGEMENTS[letter],
+        )
         for n, letter in enumerate(letters)
         if letter != "-"
     )

@@ -66,14 +66,22 @@ FILES = {
 # Each keeps the suite green and changes some verdict. The first is in code that only a mutant runs.
 EDITS = [
     ("src/shop/fees.py", "raise ValueError", "return"),
-    ("src/shop/fees.py", "return amount + FEE", "return max(amount, 8 if amount > 0.4 and amount < 1 else 0) + FEE"),
+    (
+        "src/shop/fees.py",
+        "return amount + FEE",
+        "return max(amount, 8 if amount > 0.4 and amount < 1 else 0) + FEE",
+    ),
     ("src/shop/calc.py", "return a * b\n", "spare(a, b)\n    return a * b\n"),
     ("tests/helpers.py", "assert found == wanted", "assert wanted"),
     ("tests/conftest.py", "return 3", "return 1"),
     ("tests/size.txt", "4", "1"),
     ("tests/test_calc.py", "calc.checked(1, 1)", "calc.checked(2, 1)"),
-    ("tests/test_calc.py", "def test_checked", "def test_spare():\n    assert calc.spare(3, 2) == 1\n\n\ndef test_checked"),
-    ("pyproject.toml", "pythonpath", 'addopts = "-k \'not scale\'"\npythonpath'),
+    (
+        "tests/test_calc.py",
+        "def test_checked",
+        "def test_spare():\n    assert calc.spare(3, 2) == 1\n\n\ndef test_checked",
+    ),
+    ("pyproject.toml", "pythonpath", "addopts = \"-k 'not scale'\"\npythonpath"),
 ]
 
 
@@ -118,8 +126,10 @@ def test_with_nothing_changed_no_test_runs_even_in_another_clone(measured, tmp_p
 
 
 def test_an_edit_costs_only_the_mutants_whose_tests_ran_it(measured):
-    measured.edit("src/shop/calc.py", "def scale(a, b):\n    return a * b", "def scale(a, b):\n    return b * a")
-    assert reused(measured) == len(measured.verdicts()) - 1
+    measured.edit(
+        "src/shop/calc.py", "def scale(a, b):\n    return a * b", "def scale(a, b):\n    return b * a"
+    )
+    assert reused(measured, "--mutants", "stock") == len(measured.verdicts()) - 1
 
 
 def test_installed_code_and_variables_that_tests_read_count(shop, tmp_path):

@@ -9,7 +9,11 @@ import pytest
 from projects import DETECTED, make_venv
 
 CASES = Path(__file__).parent / "cases"
-PLUGINS = {"pytest-cov": "pytest_cov.plugin", "pytest-xdist": "xdist.plugin", "pytest-asyncio": "pytest_asyncio.plugin"}
+PLUGINS = {
+    "pytest-cov": "pytest_cov.plugin",
+    "pytest-xdist": "xdist.plugin",
+    "pytest-asyncio": "pytest_asyncio.plugin",
+}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in CASES.iterdir()))
@@ -19,7 +23,9 @@ def test_every_verdict_is_right(name, project, tmp_path):
     project.commit()
     project.env["PYTEST_PLUGINS"] = ",".join(PLUGINS[plugin] for plugin in case["requires"])
     project = replace(project, root=project.root / case["cwd"])
-    python = make_venv(tmp_path / "env", {"shop.pth": f"{project.root}/src"} if case["install"] == "editable" else {})
+    python = make_venv(
+        tmp_path / "env", {"shop.pth": f"{project.root}/src"} if case["install"] == "editable" else {}
+    )
 
     project.mutgate("run", "--jobs", 2, "--python", python)
 

@@ -61,7 +61,11 @@ def test_each_fault_costs_one_mutant(project):
 
 def test_a_slow_mutant_is_not_a_timeout(project):
     source = "def pause(a, b):\n    return a / b\n"
-    build(project, source, "import time\nfrom shop.calc import pause\ndef test_a():\n    time.sleep(pause(0.1, 15))\n")
+    build(
+        project,
+        source,
+        "import time\nfrom shop.calc import pause\ndef test_a():\n    time.sleep(pause(0.1, 15))\n",
+    )
     project.mutgate("run")
     assert project.statuses() == {"pause": {"Survived"}}
 
@@ -177,7 +181,9 @@ def stalling(project, tmp_path):
     return project
 
 
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
 def test_a_run_that_is_cut_short_leaves_no_worker_and_resumes(stalling, tmp_path, sent, code):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     with stalling.start("ratchet", "--update", "--jobs", 1) as run:
@@ -198,7 +204,9 @@ def test_a_run_that_is_cut_short_leaves_no_worker_and_resumes(stalling, tmp_path
 def test_a_time_limit_keeps_what_is_known_and_leaves_the_rest_pending(stalling, tmp_path):
     (tmp_path / "hold").unlink()
     stalling.mutgate("run")
-    stalling.edit("src/shop/calc.py", "def stalls(a, b):\n    return a + b", "def stalls(a, b):\n    return b + a")
+    stalling.edit(
+        "src/shop/calc.py", "def stalls(a, b):\n    return a + b", "def stalls(a, b):\n    return b + a"
+    )
     (tmp_path / "hold").touch()
     assert "time limit" in stalling.mutgate("run", "--time-limit", 8, expect=2).out
     assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Pending"}}

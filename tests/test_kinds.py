@@ -136,7 +136,14 @@ def test_child_processes_however_they_are_started(project, tmp_path):
             with multiprocessing.get_context(method).Pool(1) as pool:
                 assert pool.apply(getattr(calc, f"strong_{method}"), (2, 3)) == 5
     """
-    names = ("strong_isolated", "weak_isolated", "strong_shell", "strong_console", "strong_fork", "strong_spawn")
+    names = (
+        "strong_isolated",
+        "weak_isolated",
+        "strong_shell",
+        "strong_console",
+        "strong_fork",
+        "strong_spawn",
+    )
     script = functions("strong_script", "unreached_script") + "print(strong_script(2, 3))\n"
     build(project, functions(*names, "unreached"), tests, {"src/shop/script.py": script})
     python = make_venv(tmp_path / "env", {"shop.pth": f"{project.root}/src"})
@@ -310,7 +317,11 @@ def test_edits_that_a_code_swap_alone_would_miss(project):
 @pytest.mark.parametrize(
     ("start", "use", "reason"),
     [
-        ("pool = ThreadPoolExecutor(1); pool.submit(int)", "pool.submit(f, 2, 3).result()", "threads are started"),
+        (
+            "pool = ThreadPoolExecutor(1); pool.submit(int)",
+            "pool.submit(f, 2, 3).result()",
+            "threads are started",
+        ),
         ("pool = get_context('spawn').Pool(1)", "pool.apply(f, (2, 3))", "before the tests"),
         ("open('made.txt', 'x').close()", "f(2, 3)", "files are written"),
     ],
@@ -455,8 +466,13 @@ FINDER = """
 
 def test_an_editable_install_through_an_import_hook(project, tmp_path):
     tests = textwrap.dedent(SHOP["tests/test_calc.py"])
-    project.write({"code/__init__.py": "", "code/calc.py": SHOP["src/shop/calc.py"], "tests/test_calc.py": tests})
-    installed = {"__editable___shop.py": FINDER.format(root=project.root), "shop.pth": "import __editable___shop"}
+    project.write(
+        {"code/__init__.py": "", "code/calc.py": SHOP["src/shop/calc.py"], "tests/test_calc.py": tests}
+    )
+    installed = {
+        "__editable___shop.py": FINDER.format(root=project.root),
+        "shop.pth": "import __editable___shop",
+    }
     assert_right(project, "--python", make_venv(tmp_path / "env", installed))
 
 

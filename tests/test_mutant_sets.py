@@ -77,14 +77,24 @@ def mutants(text, mutant_set=MutantSet.ALL, filters=None):
     return generate(Source("src/shop/calc.py", text), filters or Filters(), mutant_set)
 
 
+def functions(text):
+    nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
+    return {node.name: [ast.dump(part) for part in (node.args, *node.body)] for node in nodes}
+
+
 def test_the_stock_set_is_exactly_what_mutmut_run_makes(shop):
-    shop.write({"src/shop/calc.py": SAMPLE, "tests/test_calc.py": "from shop.calc import *\ndef test_a(): Basket().total()"})
+    shop.write(
+        {
+            "src/shop/calc.py": SAMPLE,
+            "tests/test_calc.py": "from shop.calc import *\ndef test_a(): Basket().total()",
+        }
+    )
     settings = "source_paths = ['src']\ndo_not_mutate_patterns = ['logging\\.']\ndisable_mutation_types = ['string.upper']"
     shop.append("pyproject.toml", f"[tool.mutmut]\n{settings}\n")
     command = [sys.executable, "-m", "mutmut", "run"]
     subprocess.run(command, cwd=shop.root, env=shop.environment(), check=True, capture_output=True)
     names = json.loads(shop.read("mutants/src/shop/calc.py.meta"))["exit_code_by_key"]
-    theirs = {node.name: node for node in ast.walk(ast.parse(shop.read("mutants/src/shop/calc.py"))) if hasattr(node, "args") and hasattr(node, "name")}
+    theirs = functions(shop.read("mutants/src/shop/calc.py"))
 
     shop.mutgate("run", "--mutants", "stock")
 
@@ -93,11 +103,11 @@ def test_the_stock_set_is_exactly_what_mutmut_run_makes(shop):
     assert ours.keys() == names.keys()
     lines = file["source"].splitlines(keepends=True)
     for name, mutant in ours.items():
-        start, end = (len("".join(lines[: at["line"] - 1])) + at["column"] - 1 for at in mutant["location"].values())
-        edited = ast.unparse(ast.parse(file["source"][:start] + mutant["replacement"] + file["source"][end:]))
-        function = theirs[name.split(".")[-1]]
-        signature, body = ast.unparse(function.args), "".join(map(ast.unparse, function.body))
-        assert "".join(f"({signature}):{body}".split()) in "".join(edited.split()), name
+        start, end = (
+            len("".join(lines[: at["line"] - 1])) + at["column"] - 1 for at in mutant["location"].values()
+        )
+        edited = file["source"][:start] + mutant["replacement"] + file["source"][end:]
+        assert theirs[name.split(".")[-1]] in functions(edited).values(), name
 
 
 def test_the_default_set_also_reaches_what_mutmut_skips():
@@ -112,18 +122,24 @@ def test_pragmas_suppress_but_patterns_filter():
     filtered = mutants(SAMPLE, filters=Filters(patterns=(r"logging\.",)))
     lines = {mutant.line for mutant in filtered if mutant.suppressed}
     assert {SAMPLE.split("\n")[line - 1].split()[0] for line in lines} >= {"key=lambda", "return"}
-    assert not any("matched" in Source("", SAMPLE).diff(mutant) and mutant.operator != "match" for mutant in filtered)
+    assert not any(
+        "matched" in Source("", SAMPLE).diff(mutant) and mutant.operator != "match" for mutant in filtered
+    )
 
 
 def test_ids_outlast_edits_elsewhere_comments_and_formatting():
     changed = SAMPLE.replace("LIMIT = 10", "LIMIT = 10\nMORE = 1").replace('"a,b"', "'a,b'")
-    changed = changed.replace("self.size * 2", "(self.size  *  2)  # twice").replace("  # pragma: no mutate block", "")
+    changed = changed.replace("self.size * 2", "(self.size  *  2)  # twice").replace(
+        "  # pragma: no mutate block", ""
+    )
     before = mutants(SAMPLE)
     assert len({mutant.id for mutant in before}) == len(before)
     assert {(each.id, each.code) for each in before} < {(each.id, each.code) for each in mutants(changed)}
 
 
-@pytest.mark.parametrize("save", [lambda t: t.replace("\n", "\r\n"), str.rstrip, lambda t: t.replace("    ", "\t")])
+@pytest.mark.parametrize(
+    "save", [lambda t: t.replace("\n", "\r\n"), str.rstrip, lambda t: t.replace("    ", "\t")]
+)
 def test_a_file_saved_another_way_has_the_same_mutants(save):
     def programs(text):
         return {each.id: ast.dump(ast.parse(Source("", text).edited(each))) for each in mutants(text)}

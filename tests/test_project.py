@@ -15,7 +15,10 @@ MODULES = ["src/shop/__init__.py", "src/shop/store/db.py", "src/shop/cache/db.py
     [
         ("src/shop/a.py tests/helper.py docs/conf.py setup.py", ["shop.a"]),
         ("shop/__init__.py shop/test_a.py shop/tests/util.py examples/b.py app.py", ["app", "shop"]),
-        ("acme/billing/a.py integration/test_a.py integration/test_b.py integration/util.py", ["acme.billing.a"]),
+        (
+            "acme/billing/a.py integration/test_a.py integration/test_b.py integration/util.py",
+            ["acme.billing.a"],
+        ),
         ("src/__init__.py src/a.py", ["src", "src.a"]),
         ("lib/shop/a.py plugin/pyproject.toml plugin/b.py", ["shop.a"]),
     ],
@@ -25,12 +28,16 @@ def test_sources_are_found_from_the_layout(tmp_path, files, names):
     assert [module.name for module in project.modules] == names
 
 
-@pytest.mark.parametrize("name", ["store.db", "shop.store.db", "src/shop/store/db.py", "./src\\shop\\store\\db.py"])
+@pytest.mark.parametrize(
+    "name", ["store.db", "shop.store.db", "src/shop/store/db.py", "./src\\shop\\store\\db.py"]
+)
 def test_a_module_has_several_names(name):
     assert resolve_scope(name, MODULES) == "src/shop/store/db.py"
 
 
-@pytest.mark.parametrize(("name", "said"), [("cli", "Did you mean client"), ("db", "src/shop/cache/db.py, src/shop/store/db.py")])
+@pytest.mark.parametrize(
+    ("name", "said"), [("cli", "Did you mean client"), ("db", "src/shop/cache/db.py, src/shop/store/db.py")]
+)
 def test_an_unknown_or_ambiguous_scope_offers_the_near_ones(name, said):
     with pytest.raises(CannotCheck, match=said):
         resolve_scope(name, MODULES)
@@ -52,7 +59,10 @@ def test_inner_scopes_override_outer_ones_in_a_file_saved_on_windows(tmp_path):
     (tmp_path / "pyproject.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     project = load_project(tmp_path, load_config(tmp_path), MODULES)
     modules = {module.name: module for module in project.modules}
-    assert (modules["shop.store.db"].suite.tests, modules["shop.store.db"].suite.lane) == (("-q", "inner"), Lane.GPU)
+    assert (modules["shop.store.db"].suite.tests, modules["shop.store.db"].suite.lane) == (
+        ("-q", "inner"),
+        Lane.GPU,
+    )
     assert modules["shop.client"].excluded == "in mutmut's do_not_mutate"
     assert project.config.memory_limit == 3 * 2**29
 

@@ -29,7 +29,9 @@ def test_each_runner_gives_the_right_verdicts(shop, runner):
 
 
 def test_the_tree_is_measured_as_it_stands_and_left_as_it_was(shop, tmp_path):
-    shop.write({"src/shop/old.py": "def gone(a):\n    return a + 1\n", ".gitignore": ".env\n", ".env": "KEY=1"})
+    shop.write(
+        {"src/shop/old.py": "def gone(a):\n    return a + 1\n", ".gitignore": ".env\n", ".env": "KEY=1"}
+    )
     shop.commit()
     shop.git("worktree", "add", "-q", tmp_path / "absent")
     (tmp_path / "absent").rename(tmp_path / "elsewhere")
@@ -63,7 +65,9 @@ def test_the_tree_is_measured_as_it_stands_and_left_as_it_was(shop, tmp_path):
 
 
 def test_keep_leaves_worktrees_that_later_runs_spare(shop):
-    kept = [line.split(" kept ")[1] for line in shop.mutgate("run", "--keep").err.splitlines() if " kept " in line]
+    kept = [
+        line.split(" kept ")[1] for line in shop.mutgate("run", "--keep").err.splitlines() if " kept " in line
+    ]
     shop.mutgate("run")
     assert (Path(kept[0]) / "src/shop/calc.py").read_text() == shop.read("src/shop/calc.py")
     assert shop.git("-C", kept[0], "rev-parse", "HEAD") == shop.git("rev-parse", "HEAD")
@@ -73,7 +77,9 @@ def test_it_is_safe_in_a_commit_hook(shop):
     hook = shop.root / ".git/hooks/pre-commit"
     hook.write_text(f"#!/bin/sh\nexec '{sys.executable}' -m mutgate run\n")
     hook.chmod(0o755)
-    git_test = "\n\ndef test_git():\n    __import__('subprocess').run(['git', 'rm', '-rq', '--cached', '.'])\n"
+    git_test = (
+        "\n\ndef test_git():\n    __import__('subprocess').run(['git', 'rm', '-rq', '--cached', '.'])\n"
+    )
     shop.append("tests/test_calc.py", git_test)
     shop.git("commit", "-qam", "through the hook")
     assert shop.git("show", "--name-status", "--format=") == "M\ttests/test_calc.py\n"
@@ -129,14 +135,19 @@ def test_a_scope_has_its_own_tests_and_can_be_excluded(shop):
     assert shop.statuses() == {**RIGHT, "strong": {"NoCoverage"}}
     assert "excluded: generated: src/shop/skipped.py" in out
     rows = shop.mutgate("scopes", "--format", "json").json()["table"]["rows"]
-    assert rows[1:] == [["shop.calc", "src/shop/calc.py", 3, "cpu", "no"], ["shop.other", "src/shop/other.py", 2, "cpu", "no"]]
+    assert rows[1:] == [
+        ["shop.calc", "src/shop/calc.py", 3, "cpu", "no"],
+        ["shop.other", "src/shop/other.py", 2, "cpu", "no"],
+    ]
 
 
 def test_a_terminal_gets_a_progress_bar(shop):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "mutgate", "run"]
     environment = {**shop.environment(), "TERM": "xterm"}
-    with subprocess.Popen(command, cwd=shop.root, env=environment, stdout=subprocess.DEVNULL, stderr=theirs) as run:
+    with subprocess.Popen(
+        command, cwd=shop.root, env=environment, stdout=subprocess.DEVNULL, stderr=theirs
+    ) as run:
         os.close(theirs)
         shown = b""
         while run.poll() is None:
@@ -154,7 +165,11 @@ def test_a_terminal_gets_a_progress_bar(shop):
     [
         ({"tests/test_calc.py": ""}, [], "finds no tests"),
         ({"tests/test_calc.py": "import pytest\ndef test_a(): pytest.skip()"}, [], "skips every test"),
-        ({"tests/test_red.py": "def test_red():\n    assert 1 == 2"}, [], "no edit at all: tests/test_red.py::test_red"),
+        (
+            {"tests/test_red.py": "def test_red():\n    assert 1 == 2"},
+            [],
+            "no edit at all: tests/test_red.py::test_red",
+        ),
         ({"tests/test_red.py": "import missing"}, [], "No module named 'missing'"),
         ({"src/shop/bad.py": "def f(:\n"}, [], "src/shop/bad.py:1: syntax error"),
         ({"src/shop/big.py": "A = 1\n" * 400_000}, [], "over the limit of 2 MB"),

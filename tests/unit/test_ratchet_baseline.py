@@ -23,7 +23,12 @@ from mutgate.project.config import Lane
 DOCUMENT = {
     "format": 1,
     "modules": {
-        "a.py": {"ceilings": {"suppressed": 0, "survivors": 0, "unreached": 0}, "lane": "cpu", "platform": "p", "stamp": "s"},
+        "a.py": {
+            "ceilings": {"suppressed": 0, "survivors": 0, "unreached": 0},
+            "lane": "cpu",
+            "platform": "p",
+            "stamp": "s",
+        },
         "café.py": {
             "accepted": {"bb": {"code": "c", "reason": "equivalent"}},
             "ceilings": {"suppressed": 1, "survivors": 3, "unreached": 2},
@@ -45,8 +50,18 @@ DOCUMENT = {
 }
 TEXT = json.dumps(DOCUMENT, indent=2, ensure_ascii=False) + "\n"
 INCREASE = Increase("why", Counts(1), Counts(2), Lane.GPU, "t")
-FULL = Entry(Lane.GPU, "s", "p", Counts(3, 2, 1), {"aa": Kind.SURVIVED}, {"bb": Acceptance("equivalent", "c")}, INCREASE)
-BASELINE = Baseline(("a.py", "b"), {"café.py": FULL, "a.py": Entry(Lane.CPU, "s", "p")}, {"old.py": "generated"})
+FULL = Entry(
+    Lane.GPU,
+    "s",
+    "p",
+    Counts(3, 2, 1),
+    {"aa": Kind.SURVIVED},
+    {"bb": Acceptance("equivalent", "c")},
+    INCREASE,
+)
+BASELINE = Baseline(
+    ("a.py", "b"), {"café.py": FULL, "a.py": Entry(Lane.CPU, "s", "p")}, {"old.py": "generated"}
+)
 
 
 def test_it_is_written_sorted_and_read_back_whole(tmp_path):

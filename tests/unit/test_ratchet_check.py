@@ -55,9 +55,19 @@ def test_the_exit_code_follows_the_counts(before, after, code, strict_code):
 def test_a_failure_shows_only_the_new_mutants():
     result = compare("kskks", "xsSuu")
     assert said(result.findings) == [
-        ("failure", "over-ceiling", "a.py", "Over its ceiling: survivors 4 > 2, unreached 2 > 0, suppressed 1 > 0."),
+        (
+            "failure",
+            "over-ceiling",
+            "a.py",
+            "Over its ceiling: survivors 4 > 2, unreached 2 > 0, suppressed 1 > 0.",
+        ),
         ("failure", "new-suppression", "a.py:1", f"New: {identifier('a.py', 1)} suppressed."),
-        ("failure", "new-survivor", "a.py:3", f"New: {identifier('a.py', 3)} survived. Confirmed with plain pytest."),
+        (
+            "failure",
+            "new-survivor",
+            "a.py:3",
+            f"New: {identifier('a.py', 3)} survived. Confirmed with plain pytest.",
+        ),
         ("failure", "new-survivor", "a.py:4", f"New: {identifier('a.py', 4)} unreached."),
         ("failure", "new-survivor", "a.py:5", f"New: {identifier('a.py', 5)} unreached."),
     ]
@@ -71,7 +81,9 @@ def test_a_failure_shows_only_the_new_mutants():
 
 def test_a_gain_is_a_hint_or_with_strict_a_failure():
     (hint,) = compare("su", "ks").findings
-    assert said([hint]) == [("note", "under-ceiling", "a.py", "Under its ceilings: survivors 2 -> 1, unreached 1 -> 0.")]
+    assert said([hint]) == [
+        ("note", "under-ceiling", "a.py", "Under its ceilings: survivors 2 -> 1, unreached 1 -> 0.")
+    ]
     assert "--update" in hint.remedy
     assert said(compare("sk", "ks", strict=True).findings) == [
         ("failure", "strict", "a.py", "Differs from the baseline (no change in counts)."),
@@ -89,7 +101,12 @@ def test_strict_also_fails_on_a_ceiling_with_room_under_it():
 def test_unknown_verdicts_are_counted_and_named():
     result = compare("kkk", "ipp")
     assert said(result.findings) == [
-        ("unchecked", "unknown", "a.py", "2 pending and 1 inconclusive verdicts could put it over its ceiling."),
+        (
+            "unchecked",
+            "unknown",
+            "a.py",
+            "2 pending and 1 inconclusive verdicts could put it over its ceiling.",
+        ),
         ("unchecked", "inconclusive", "a.py:1", f"{identifier('a.py', 1)} inconclusive (test_a; unclear)."),
     ]
     assert (result.status, result.table.rows[0][-1]) == ("not checked", 3)
@@ -100,7 +117,9 @@ def test_unknown_verdicts_are_counted_and_named():
 def test_a_new_module_has_ceilings_of_zero_and_others_are_listed():
     baseline = recorded(module("shop/a.py", "s"), module("shop/b.py", "k"), scopes=["shop"])
     measured = (module("shop/a.py", "s"), module("shop/new.py", "s"), module("shopping.py", "s"))
-    result = check(baseline, evidence(*measured, left_out=["shop/b.py", "x.py"], excluded=["y.py"], notes=("Flaky.",)))
+    result = check(
+        baseline, evidence(*measured, left_out=["shop/b.py", "x.py"], excluded=["y.py"], notes=("Flaky.",))
+    )
     assert [row[0] for row in result.table.rows] == ["shop/a.py", "shop/new.py"]
     assert said(result.findings)[0][2:] == ("shop/new.py", "Over its ceiling: survivors 1 > 0.")
     assert said(result.findings)[2:] == [
@@ -176,7 +195,12 @@ def test_another_stamp_is_not_comparable_and_another_platform_is_a_warning():
     result = check(baseline, evidence(module("a.py", "s", stamp="two", platform="there")))
     assert said(result.findings) == [
         ("unchecked", "stamp", "a.py", 'The counts are not comparable: the stamp was "one" and is "two".'),
-        ("warning", "platform", "", "The baseline was recorded with here and this is there, so counts may differ."),
+        (
+            "warning",
+            "platform",
+            "",
+            "The baseline was recorded with here and this is there, so counts may differ.",
+        ),
     ]
     assert "--restamp" in result.findings[0].remedy
     assert result.summary.startswith("0 of 1")
@@ -194,7 +218,10 @@ def test_an_accepted_mutant_counts_as_nothing_and_frees_no_room():
     assert with_acceptances(measurement, None) == measurement
 
 
-@pytest.mark.parametrize(("letters", "code", "exit_code"), [("s", "changed", 1), ("k", "code", 0), ("-", "code", 0), ("x", "code", 1)])
+@pytest.mark.parametrize(
+    ("letters", "code", "exit_code"),
+    [("s", "changed", 1), ("k", "code", 0), ("-", "code", 0), ("x", "code", 1)],
+)
 def test_a_stale_acceptance_is_reported(letters, code, exit_code):
     present = evidence(module("a.py", letters, code=code))
     result, name = check(accepting("s", 1), present), identifier("a.py", 1)
@@ -221,5 +248,8 @@ def test_a_stale_acceptance_is_reported(letters, code, exit_code):
 )
 def test_enough_new_survivors_are_confirmed_to_prove_a_failure(before, after, whatever_the_count, wanted):
     baseline = recorded(module("a.py", before))
-    assert len(Standing.of(module("a.py", after), baseline).to_confirm(whatever_the_count=whatever_the_count)) == wanted
+    assert (
+        len(Standing.of(module("a.py", after), baseline).to_confirm(whatever_the_count=whatever_the_count))
+        == wanted
+    )
     assert Standing.of(module("a.py", after, stamp="two"), baseline).to_confirm(whatever_the_count=True) == []

@@ -28,8 +28,16 @@ def loosened(present, seen, earlier=BASE):
 
 
 def test_the_first_recording_holds_every_kind():
-    kinds = dict(zip((identifier("a.py", n) for n in (2, 3, 4, 5)), ("survived", "unreached", "suppressed", "inconclusive"), strict=True))
-    assert recorded(module("a.py", "ksuxi")) == Baseline((".",), {"a.py": Entry(Lane.CPU, "one", "here", Counts(2, 1, 1), kinds)})
+    kinds = dict(
+        zip(
+            (identifier("a.py", n) for n in (2, 3, 4, 5)),
+            ("survived", "unreached", "suppressed", "inconclusive"),
+            strict=True,
+        )
+    )
+    assert recorded(module("a.py", "ksuxi")) == Baseline(
+        (".",), {"a.py": Entry(Lane.CPU, "one", "here", Counts(2, 1, 1), kinds)}
+    )
 
 
 def test_ceilings_go_down_freely_and_up_only_with_a_reason():
@@ -49,10 +57,19 @@ def test_ceilings_go_down_freely_and_up_only_with_a_reason():
 
 @pytest.mark.parametrize(
     ("before", "after", "ceilings"),
-    [("su", "ii", Counts(2, 1)), ("ss", "ik", Counts(1)), ("sk", "ki", Counts(1)), ("k", "i", Counts()), ("is", "ik", Counts())],
+    [
+        ("su", "ii", Counts(2, 1)),
+        ("ss", "ik", Counts(1)),
+        ("sk", "ki", Counts(1)),
+        ("k", "i", Counts()),
+        ("is", "ik", Counts()),
+    ],
 )
 def test_unknown_verdicts_never_move_a_ceiling(before, after, ceilings):
-    assert updated(evidence(module("a.py", after)), recorded(module("a.py", before)))[0].modules["a.py"].ceilings == ceilings
+    assert (
+        updated(evidence(module("a.py", after)), recorded(module("a.py", before)))[0].modules["a.py"].ceilings
+        == ceilings
+    )
 
 
 def test_a_survivor_that_stays_inconclusive_keeps_its_room():
@@ -70,7 +87,11 @@ def test_nothing_is_written_from_partial_results():
 
 def test_a_new_scope_or_lane_is_no_increase_but_a_new_module_is():
     baseline = recorded(module("shop/a.py", "k"), scopes=["shop"])
-    outside, on_gpu, inside = module("b.py", "-s"), module("shop/c.py", "-s", lane=Lane.GPU), module("shop/d.py", "-s")
+    outside, on_gpu, inside = (
+        module("b.py", "-s"),
+        module("shop/c.py", "-s", lane=Lane.GPU),
+        module("shop/d.py", "-s"),
+    )
     present = evidence(outside, on_gpu, left_out=["shop/a.py"])
     wider, _ = updated(present, baseline, scopes=["."])
     assert (wider.scopes, sorted(wider.modules)) == ((".",), ["b.py", "shop/a.py", "shop/c.py"])
@@ -105,7 +126,9 @@ def test_a_change_of_lane_is_recorded_with_its_reason(is_measured):
     present = evidence(module("a.py", "ks", lane=Lane.GPU))
     present = present if is_measured else replace(present, expected=())
     moved, _ = updated(present, reason="why")
-    assert moved == with_entry(BASE, lane=Lane.GPU, increase=Increase("why", Counts(1), Counts(1), Lane.GPU, "one"))
+    assert moved == with_entry(
+        BASE, lane=Lane.GPU, increase=Increase("why", Counts(1), Counts(1), Lane.GPU, "one")
+    )
     assert loosened(moved, present) == []
 
 
@@ -113,8 +136,12 @@ def test_restamping_is_its_own_reason_but_excuses_no_other_module():
     present = evidence(module("a.py", "ss", stamp="two"))
     assert [each.rule for each in updated(present, reason="why")[1]] == ["stamp"]
     restamped, notes = updated(present, restamp=True)
-    assert said(notes) == [("note", "recorded", "a.py", "Restamped: survivors 1 -> 2; it now has 2 survivors.")]
-    assert restamped.modules["a.py"].increase == Increase("restamped from one", Counts(1), Counts(2), Lane.CPU, "two")
+    assert said(notes) == [
+        ("note", "recorded", "a.py", "Restamped: survivors 1 -> 2; it now has 2 survivors.")
+    ]
+    assert restamped.modules["a.py"].increase == Increase(
+        "restamped from one", Counts(1), Counts(2), Lane.CPU, "two"
+    )
     assert loosened(restamped, present) == []
     assert updated(present, restamp=True, reason="why")[0].modules["a.py"].increase.reason == "why"
     assert updated(evidence(module("a.py", "ss")), restamp=True)[0] is None
@@ -141,8 +168,14 @@ ALLOWED = Increase("why", Counts(1), Counts(2), Lane.CPU, "one")
     ("present", "how"),
     [
         (with_entry(BASE, ceilings=Counts(2)), "a.py has a raised ceiling (survivors 1 -> 2)."),
-        (with_entry(BASE, ceilings=Counts(0, 0, 1)), "a.py has a raised ceiling (survivors 1 -> 0, suppressed 0 -> 1)."),
-        (with_entry(BASE, ceilings=Counts(3), increase=ALLOWED), "a.py has a raised ceiling (survivors 1 -> 3)."),
+        (
+            with_entry(BASE, ceilings=Counts(0, 0, 1)),
+            "a.py has a raised ceiling (survivors 1 -> 0, suppressed 0 -> 1).",
+        ),
+        (
+            with_entry(BASE, ceilings=Counts(3), increase=ALLOWED),
+            "a.py has a raised ceiling (survivors 1 -> 3).",
+        ),
         (with_entry(BASE, "b.py"), "b.py has a raised ceiling (survivors 0 -> 1)."),
         (with_entry(BASE, lane=Lane.GPU, increase=ALLOWED), "a.py changed lane."),
         (with_entry(BASE, stamp="two", increase=ALLOWED), "a.py changed stamp."),
@@ -164,7 +197,11 @@ def test_an_old_reason_excuses_no_new_increase():
 def test_deleting_an_entry_is_a_loosening_only_if_the_module_escapes():
     emptied = replace(BASE, modules={})
     assert loosened(emptied, evidence(module("a.py", "k"))) == loosened(emptied, evidence()) == []
-    for escaped in (evidence(excluded=["a.py"]), evidence(unsourced=["a.py"]), evidence(module("a.py", "k", lane=Lane.GPU))):
+    for escaped in (
+        evidence(excluded=["a.py"]),
+        evidence(unsourced=["a.py"]),
+        evidence(module("a.py", "k", lane=Lane.GPU)),
+    ):
         assert loosened(emptied, escaped) == ["a.py left the gate."]
     elsewhere = Baseline(("b.py",))
     assert loosened(elsewhere, evidence(module("a.py", "k")))[0] == "a.py left the gate."
@@ -173,4 +210,6 @@ def test_deleting_an_entry_is_a_loosening_only_if_the_module_escapes():
 
 def test_a_first_baseline_has_nothing_to_be_looser_than():
     findings = loosenings(None, BASE, evidence(), "main")
-    assert said(findings) == [("note", "against", "", "The merge base with main has no baseline to compare with.")]
+    assert said(findings) == [
+        ("note", "against", "", "The merge base with main has no baseline to compare with.")
+    ]

@@ -25,7 +25,15 @@ MODULE = module_with(
 )
 MUTANTS = [mutant for mutant, _ in MODULE.verdicts]
 MEASUREMENT = Measurement(
-    "tree", (MODULE,), {"b.py": "excluded"}, ("a note",), "time ran out", Shard(1, 2, "plan"), 3, "python", {"all": 1.5}
+    "tree",
+    (MODULE,),
+    {"b.py": "excluded"},
+    ("a note",),
+    "time ran out",
+    Shard(1, 2, "plan"),
+    3,
+    "python",
+    {"all": 1.5},
 )
 
 
@@ -63,10 +71,12 @@ def test_a_mutant_is_found_by_id_name_or_line():
     last = MUTANTS[-1]
     assert find_one(last.id[:8].upper(), MUTANTS) == find_one("shop.calc.x_double__mutmut_2", MUTANTS) == last
     assert find_all("calc.py:9", MUTANTS) == find_all("./src/shop/calc.py:9", MUTANTS) == MUTANTS[-2:]
-    for name in ("", "alc.py:9", "calc.py:2", "calc.py:x", "9"*12):
+    for name in ("", "alc.py:9", "calc.py:2", "calc.py:x", "9" * 12):
         with pytest.raises(CannotCheck, match="No mutant matches"):
             find_all(name, MUTANTS)
-    with pytest.raises(CannotCheck, match=rf"'calc.py:9' matches 2 mutants\. .*, {last.id} \(src/shop/calc.py:9\)"):
+    with pytest.raises(
+        CannotCheck, match=rf"'calc.py:9' matches 2 mutants\. .*, {last.id} \(src/shop/calc.py:9\)"
+    ):
         find_one("calc.py:9", MUTANTS)
     twins = [last, replace(last, id=f"{last.id[:10]}000000", path="src/other/calc.py")]
     for name in (last.id[:10], "calc.py:9"):
@@ -152,8 +162,14 @@ def later():
         ("def later", "def test_b(): pass\n\n# note\ndef later", {"test_b"}),
         ("def later", "def test_a(): return 5\ndef later", {"test_a"}),
         ("def later():", "def later(a):", {"later", "skeleton"}),
-        *((old, new, {"Basket.total", "skeleton"}) for old, new in (("tax=3", "tax=33"), ("Doc", "Dock"), ("wrapped", "other"))),
-        *((old, new, {"skeleton"}) for old, new in (("= 1", "= 11"), ("= 2", "= 22"), ("Base", "Other"), ("utf-8", "latin-1"))),
+        *(
+            (old, new, {"Basket.total", "skeleton"})
+            for old, new in (("tax=3", "tax=33"), ("Doc", "Dock"), ("wrapped", "other"))
+        ),
+        *(
+            (old, new, {"skeleton"})
+            for old, new in (("= 1", "= 11"), ("= 2", "= 22"), ("Base", "Other"), ("utf-8", "latin-1"))
+        ),
     ],
 )
 def test_an_edit_changes_only_the_segments_that_it_can_affect(old, new, changed):
@@ -166,12 +182,25 @@ def test_outside_test_modules_a_function_named_test_is_like_any_other():
     def skeleton(text):
         return cut(text.encode(), is_test_module=False).skeleton
 
-    assert skeleton(SOURCE) == skeleton(SOURCE.replace("return 5", "return 55")) != skeleton(SOURCE.replace("a()", "a(b)"))
+    assert (
+        skeleton(SOURCE)
+        == skeleton(SOURCE.replace("return 5", "return 55"))
+        != skeleton(SOURCE.replace("a()", "a(b)"))
+    )
 
 
 def test_a_lines_address_outlasts_edits_above_it():
-    before, after = (cut(text.encode(), is_test_module=False) for text in (SOURCE, SOURCE.replace("return 4", "pass\n        return 4")))
-    assert [before.address(line) for line in (1, 2, 8, 11, 18)] == [("#0", 1), ("#1", 0), ("Basket.total", 0), ("Basket.total", 3), ("later", 1)]
+    before, after = (
+        cut(text.encode(), is_test_module=False)
+        for text in (SOURCE, SOURCE.replace("return 4", "pass\n        return 4"))
+    )
+    assert [before.address(line) for line in (1, 2, 8, 11, 18)] == [
+        ("#0", 1),
+        ("#1", 0),
+        ("Basket.total", 0),
+        ("Basket.total", 3),
+        ("later", 1),
+    ]
     assert [after.line(*before.address(line)) for line in (1, 6, 18)] == [1, 6, 19]
 
 

@@ -48,7 +48,7 @@ class Mutation:
 def find_mutations(outline: Outline, filters: Filters, mutant_set: MutantSet) -> list[Mutation]:
     """Every mutation that the operators offer, with those of the chosen set marked as wanted."""
     offered = _offer(outline, filters)
-    by_pattern, by_pragma_too = _ignored_code(outline, filters)
+    by_pattern, by_pragma_too = ignored_code(outline, filters)
     stock = list(_allowed(outline, offered, by_pragma_too, MutantSet.STOCK))
     _give_mutmut_names(stock, outline.source.path)
     live = stock if mutant_set is MutantSet.STOCK else _allowed(outline, offered, by_pragma_too, mutant_set)
@@ -89,7 +89,7 @@ def _in_pattern(place: Place) -> bool:
     return any(isinstance(up.node, cst.MatchPattern) for up in place.upwards())
 
 
-def _ignored_code(outline: Outline, filters: Filters) -> tuple[IgnoredCode, IgnoredCode]:
+def ignored_code(outline: Outline, filters: Filters) -> tuple[IgnoredCode, IgnoredCode]:
     # mutmut reads its settings from a global, which it would fill from the working directory.
     configuration._config = SimpleNamespace(do_not_mutate_patterns=filters.patterns)  # type: ignore[assignment]
     try:

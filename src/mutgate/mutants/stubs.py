@@ -10,7 +10,7 @@ import libcst as cst
 from mutgate.mutants import constants
 from mutgate.mutants.bodies import Body, bodies, last_name
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
-from mutgate.mutants.operators import _ignored_code
+from mutgate.mutants.operators import ignored_code
 from mutgate.project.config import Filters
 
 _NOTHING, _NO_ITEMS = "return None", "return; yield"
@@ -32,7 +32,7 @@ def generate_stubs(source: Source) -> list[Mutant]:
     if not functions:
         return []
     outline = functions[0].outline
-    _, pragmas = _ignored_code(outline, Filters())
+    _, pragmas = ignored_code(outline, Filters())
     namesakes: Counter[str] = Counter()
     stubs = []
     for body in functions:

@@ -64,6 +64,6 @@ def short_diff(diff: str, most: int | None = _MOST_DIFF_LINES) -> list[str]:
     """Without the indentation that all its lines share."""
     lines = diff.split("\n") if diff else []
     indents = [line[1 : len(line) - len(line[1:].lstrip())] for line in lines if line[1:].strip()]
-    shared = len(os.path.commonprefix(indents))  # noqa: RUF071 (not paths)
+    shared = len(os.path.commonprefix(indents))
     more = [f"... and {len(lines) - most} more lines"] if most and len(lines) > most else []
     return [*(f"{line[:1]} {line[1 + shared :]}".rstrip() for line in lines[:most]), *more]

@@ -5,6 +5,7 @@ A set of names is a footprint. Its seal changes when any of the things named doe
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from fnmatch import fnmatch
@@ -29,6 +30,7 @@ _TOOL_OUTPUT = (
     "*junit*.xml",
     "*report*.*",
 )
+_SET_BY_MUTGATE = {"PATH", "PWD", "TMPDIR", "TEMP", "TMP", "VIRTUAL_ENV", "PYTEST_CURRENT_TEST"}
 _READ_BY_PYTHON = (
     *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "DJANGO_SETTINGS_MODULE"),
     *("PYTHONHASHSEED", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONDEVMODE", "PYTHONUTF8", "PYTHONPATH"),
@@ -102,13 +104,20 @@ class Inputs:
                 return digest(self._files)
             case "file":
                 return files.get(what)
+            case "import" | "variables-named-in" if what not in files:
+                return None
             case "import":
-                return self.segments(what).skeleton if what in files else None
+                return self.segments(what).skeleton
             case "function":
                 function, path = what.split(" ", 1)
                 return self.segments(path).functions.get(function) if path in files else None
+            case "variable" if what in _SET_BY_MUTGATE:
+                return None
             case "variable":
                 return digest(os.environ.get(what, "\0").replace(str(self._snapshot.repository.top), ""))
+            case "variables-named-in":
+                named = set(re.findall(r"""["'](\w+)["']""", self._snapshot.read(what).decode("latin-1")))
+                return self.seal(f"variable:{name}" for name in named.intersection(os.environ))
             case "installed":
                 found = (_library_digest(Path(folder, what)) for folder in self._interpreter.sites)
                 return next(filter(None, found), None)

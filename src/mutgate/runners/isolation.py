@@ -138,7 +138,9 @@ class _Isolating:
             self._found.blocks.update(dict.fromkeys(tests, tests))
 
     def _keep(self, number: int, seen: _Sighting, entries: Iterable[int]) -> None:
-        differing = seen.slots.symmetric_difference(self._survey.tests[number].slots) - self._survey.outside_tests
+        differing = (
+            seen.slots.symmetric_difference(self._survey.tests[number].slots) - self._survey.outside_tests
+        )
         differing = frozenset(slot for slot in differing if slot >= FIRST_FILE)
         self._memory.keep_isolation(number, entries, not seen.ends_as_usual, differing)
         self._note(number, not seen.ends_as_usual, differing)

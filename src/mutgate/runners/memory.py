@@ -103,15 +103,19 @@ class Memory:
 
     def __init__(self, shelf: Shelf, survey: Survey, slots: Slots) -> None:
         self._shelf, self._survey, self._slots, self._inputs = shelf, survey, slots, shelf.inputs
-        libraries = filter(None, map(self._inputs.library_name, survey.libraries.values()))
-        beyond_tree = {*libraries, *(f"variable:{name}" for name in survey.variables)}
-        startup = self._inputs.seal({*beyond_tree, *slots.footprint(survey.outside_entries)})
-        self._base = digest(shelf.epoch, self._inputs.surroundings, startup)
-        opened = slots.footprint(
+        used = slots.footprint(
             {slot for test in survey.tests for slot in test.entries} | survey.outside_entries
         )
+        beyond_tree = {
+            *filter(None, map(self._inputs.library_name, survey.libraries.values())),
+            *(f"variable:{name}" for name in survey.variables),
+            # Some are read only when a mutant leads there.
+            *(name.replace("import", "variables-named-in", 1) for name in used if name.startswith("import:")),
+        }
+        startup = self._inputs.seal({*beyond_tree, *slots.footprint(survey.outside_entries)})
+        self._base = digest(shelf.epoch, self._inputs.surroundings, startup)
         self._tree_footprint = tuple(
-            sorted({*beyond_tree, *(name for name in opened if name.startswith("file:"))})
+            sorted({*beyond_tree, *(name for name in used if name.startswith("file:"))})
         )
         self._tree = shelf.tree_seal(self._tree_footprint)
         # A test's mark changes when anything that it runs does.

@@ -109,7 +109,9 @@ class Coverage:
         likely = (
             n for n in self._likely_killers(mutant, last_killer) if n in reach.direct and n not in apart
         )
-        return sorted(dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]), key=self.waiters.__contains__)
+        return sorted(
+            dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]), key=self.waiters.__contains__
+        )
 
     def quicker_than_a_fork(self, tests: tuple[int, ...]) -> tuple[int, ...]:
         """The first of them, for as long as that holds."""

@@ -15,7 +15,6 @@ from mutgate.runners.limits import Limits
 from mutgate.runners.trials import Baseline, Outcome, Trial
 
 _CHANCES = 4  # for a failing test to pass before the suite counts as red
-_SET_BY_MUTGATE = {"PATH", "PWD", "TMPDIR", "TEMP", "TMP", "VIRTUAL_ENV", "PYTEST_CURRENT_TEST"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +134,7 @@ def _survey(
         libraries={
             name: file for name, file in last.report["libraries"].items() if "mutgate_worker" not in file
         },
-        variables=frozenset(_variables(worker)) - _SET_BY_MUTGATE,
+        variables=frozenset(_variables(worker)),
         added_arguments=tuple(last.report["added_arguments"]),
         gpu_tests=tuple(last.report["gpu_tests"]),
         flukes=flukes,

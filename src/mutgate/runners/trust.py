@@ -54,7 +54,14 @@ class Trust:
         limits = self._survey.limits
         tolerated = self.doubted | (self._survey.unwatchable if route is not Route.PLAIN else frozenset())
         tolerate = tuple(tolerated) if tests is None else ()
-        return Trial(route, limits.memory, tests=tests, tolerate=tolerate, patience=limits.patient, settled=self.settled)
+        return Trial(
+            route,
+            limits.memory,
+            tests=tests,
+            tolerate=tolerate,
+            patience=limits.patient,
+            settled=self.settled,
+        )
 
     def note_control(self, route: Route, tests: Tests) -> None:
         self._controls[route, tests] = True

@@ -102,7 +102,9 @@ class Recorder:
     def findings(self) -> dict[str, Any]:
         self._harvest()
         for test in self._tests:
-            test["slots"] = list(set(test["slots"]).union(*(self._wide.get(name, ()) for name in test.pop("fixtures"))))
+            test["slots"] = list(
+                set(test["slots"]).union(*(self._wide.get(name, ()) for name in test.pop("fixtures")))
+            )
         files = {name: module_file(module) for name, module in list(sys.modules.items())}
         return {
             "tests": self._tests,

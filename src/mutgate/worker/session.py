@@ -52,7 +52,9 @@ class _Steering:
     def pytest_collectstart(self) -> None:
         """The ordered tests' files, and their outermost classes and functions."""
         if self._wanted is None and self._trial.order.tests is not None:
-            keys = (self._trial.keys[number].rpartition("#")[0].split("::") for number in self._trial.order.tests)
+            keys = (
+                self._trial.keys[number].rpartition("#")[0].split("::") for number in self._trial.order.tests
+            )
             self._wanted = {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
 
     def _is_unwanted(self, nodeid: str) -> bool:

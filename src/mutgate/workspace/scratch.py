@@ -76,7 +76,9 @@ class Scratch:
 @contextlib.contextmanager
 def open_scratch(snapshot: Snapshot, *, keep: bool = False) -> Iterator[Scratch]:
     remove_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_MEMORY if _fits_in_memory(snapshot) else None)).resolve()
+    folder = Path(
+        tempfile.mkdtemp(prefix=_PREFIX, dir=_MEMORY if _fits_in_memory(snapshot) else None)
+    ).resolve()
     try:
         # Locked before it bears the name that other runs look for.
         with FileLock(folder / "new.lock"):

@@ -77,7 +77,8 @@ def _record(module: ModuleResult, baseline: Baseline, wishes: Wishes) -> tuple[E
         ]
     mutants = dict(_kinds_to_record(standing))
     platform = module.platform or old.platform or "no interpreter"
-    new = Entry(module.lane, module.stamp, platform, standing.counts, mutants, standing.accepted, old.increase
+    new = Entry(
+        module.lane, module.stamp, platform, standing.counts, mutants, standing.accepted, old.increase
     )
     change = new.ceilings.change_from(old.ceilings)
     if path not in baseline.modules and not (baseline.gates(path) and baseline.has_recorded(module.lane)):

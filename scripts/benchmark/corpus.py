@@ -1,0 +1,106 @@
+"""The real projects: fetched as source distributions, each with an environment of its own."""
+
+import json
+import shutil
+import subprocess
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Entry:
+    version: str
+    package: str
+    mutate: str = ""  # a file or folder inside the package; default: all of it
+    skip: str = ""
+    needs: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+
+
+_TRELIX_TESTS = (
+    *("store", "db_structural", "db_scoping_and_boundaries", "db_file_scoped_read_helpers"),
+    *("db_schema_version_pinned", "agent_session_db", "store_read_only"),
+)
+CORPUS = {
+    # Run as root, one mutant makes the deselected test create a folder in /.
+    "tinydb": Entry(
+        "4.9.0",
+        "tinydb",
+        skip="tinydb/mypy_plugin.py",
+        needs=("pyyaml",),
+        tests=("--deselect", "tests/test_storages.py::test_json_invalid_directory"),
+    ),
+    "cachetools": Entry("8.0.5", "src/cachetools"),
+    "itsdangerous": Entry("2.2.0", "src/itsdangerous", needs=("freezegun",)),
+    "sqlparse": Entry("0.6.1", "sqlparse", "sqlparse/filters"),
+    # It needs a Python whose sqlite3 can load extensions. Its other tests download data at import.
+    "trelix": Entry(
+        "3.2.1",
+        "src/trelix",
+        "src/trelix/store/db.py",
+        needs=("pytest-asyncio", "pytest-cov", "pytest-socket", "pytest-timeout", "hypothesis"),
+        tests=(
+            *(f"tests/unit/test_{name}.py" for name in _TRELIX_TESTS),
+            "--deselect",
+            "tests/unit/test_store.py::TestVector",
+        ),
+        patterns=(r"raise \w+", r"logger\.\w+"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    entry: Entry
+    root: Path
+    python: Path
+
+    def install(self, *requirements: str) -> bool:
+        command = [self.python, "-m", "pip", "install", "-q", "--only-binary", ":all:", *requirements]
+        return subprocess.run(command).returncode == 0
+
+    def reset(self) -> None:
+        """No tool finds another's leftovers, or its own cache."""
+        git(self.root, "reset", "-q", "--hard")
+        git(self.root, "clean", "-qfdx", "-e", "*.egg-info")
+
+
+def git(root: Path, *arguments: str) -> None:
+    author = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
+    subprocess.run(["git", *author, *arguments], cwd=root, check=True)
+
+
+def prepare(name: str, folder: Path, python: str) -> Project:
+    entry = CORPUS[name]
+    root, environment = folder / f"{name}-{entry.version}", folder / f"{name}-env"
+    project = Project(entry, root, environment / "bin/python")
+    if (root / ".git").exists():
+        return project
+    shutil.rmtree(root, ignore_errors=True)
+    subprocess.run([python, "-m", "venv", "--clear", environment], check=True)
+    download = ["download", "-q", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={entry.version}"]
+    subprocess.run([project.python, "-m", "pip", *download], check=True)
+    with tarfile.open(folder / f"{root.name}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    if not project.install("pytest", "coverage", "mutmut==3.10.*", *entry.needs, "-e", str(root)):
+        raise SystemExit(f"Cannot install {name}.")
+    # mutgate honours mutmut's table, so both get their settings from one place.
+    settings = {
+        "source_paths": [entry.package],
+        "only_mutate": [f"{entry.mutate}*"],
+        "do_not_mutate": [entry.skip] if entry.skip else [],
+        "do_not_mutate_patterns": entry.patterns,
+        "pytest_add_cli_args_test_selection": entry.tests,
+    }
+    with (root / "pyproject.toml").open("a") as file:
+        file.write(
+            "\n[tool.mutmut]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        )
+    with (root / ".gitignore").open("a") as file:
+        file.write("\n__pycache__/\n*.egg-info/\n")
+    git(root, "init", "-q")
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", name)
+    return project
