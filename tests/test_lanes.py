@@ -1,0 +1,70 @@
+import os
+
+import pytest
+
+TORCH = os.environ.get("MUTGATE_TORCH_PYTHON")
+
+
+@pytest.fixture
+def lanes(shop, tmp_path):
+    """With a stand-in for nvidia-smi that lists three devices. Each test logs the devices that it sees."""
+    log = tmp_path / "seen"
+    shop.append("pyproject.toml", 'markers = ["gpu"]\n[tool.mutgate.scopes.model]\nlane = "gpu"\n')
+    shop.append("pyproject.toml", 'tests = ["tests/test_model.py"]\n')
+    shop.write(
+        {
+            "src/shop/model.py": "def scale(x):\n    return x * 2 + 1\n",
+            "tests/test_model.py": "import pytest\nfrom shop.model import scale\n"
+            "@pytest.mark.gpu\ndef test_scale():\n    assert scale(3) == 7\n",
+            "tests/conftest.py": f"""
+                import os
+                def pytest_runtest_call(item):
+                    with open({str(log)!r}, "a") as log:
+                        log.write(item.name + "=" + os.environ["CUDA_VISIBLE_DEVICES"] + " ")
+            """,
+        }
+    )
+    script = tmp_path / "nvidia-smi"
+    script.write_text('#!/bin/sh\nfor n in 0 1 2; do echo "GPU $n: Stand-in (UUID: GPU-a$n)"; done\n')
+    script.chmod(0o755)
+    shop.env["PATH"] = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    return log
+
+
+def test_workers_are_pinned_to_the_given_devices_and_the_cpu_lane_sees_none(shop, lanes):
+    shop.env["CUDA_VISIBLE_DEVICES"] = "2,GPU-a1"
+    shop.mutgate("run")
+    assert shop.statuses()["scale"] == {"Killed"}
+    assert set(lanes.read_text().split()) == {
+        "test_strong=",
+        "test_weak=",
+        "test_scale=2",
+        "test_scale=GPU-a1",
+    }
+
+
+def test_with_no_device_the_gpu_lane_never_passes_and_keeps_its_entry(shop, lanes):
+    shop.mutgate("ratchet", "--update")
+    recorded = shop.read("baselines/survivors.json")
+    shop.env["CUDA_VISIBLE_DEVICES"] = ""
+    assert "no device" in shop.mutgate("ratchet", expect=2).out
+    assert shop.statuses()["scale"] == {"Pending"}
+    assert "gpu lane: src/shop/model.py" in shop.mutgate("ratchet", "--lane", "cpu", "--update").out
+    assert shop.read("baselines/survivors.json") == recorded
+
+
+@pytest.mark.skipif(not TORCH, reason="MUTGATE_TORCH_PYTHON names no interpreter with torch")
+def test_a_project_that_uses_torchs_thread_pool_at_import_gets_the_verdicts_of_plain_pytest(project):
+    project.write(
+        {
+            "conftest.py": "import torch\ntorch.set_num_threads(2)\ntorch.ones(10**6).exp().sum()\n",
+            "net.py": "def strong(x):\n    return x + x\ndef weak(x):\n    return x * x\n",
+            "test_net.py": "import net, torch\ndef test_net():\n    x = torch.ones(10**6)\n"
+            "    net.weak(x)\n    assert net.strong(x).sum() == 2 * 10**6\n",
+        }
+    )
+    project.mutgate("run", "--python", TORCH)
+    assert project.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}}
+    forked = project.verdicts()
+    project.mutgate("run", "--python", TORCH, "--runner", "plain", "--no-cache")
+    assert project.verdicts() == forked
