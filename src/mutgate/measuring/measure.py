@@ -67,6 +67,10 @@ def list_mutants(workshop: Workshop, task: Task) -> dict[str, list[Mutant]]:
 
 
 def measure(workshop: Workshop, task: Task) -> Measurement:
+    if task.selection.scheduler:
+        from mutgate.measuring.cluster import measure_on_cluster
+
+        return measure_on_cluster(workshop, task)
     return _Measuring(workshop, task).run()
 
 
