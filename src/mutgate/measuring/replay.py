@@ -33,7 +33,8 @@ def confirm(workshop: Workshop, task: Task, measurement: Measurement, ids: Colle
     mutants = [mutant for _, mutant, _ in measurement.verdicts() if mutant.id in ids]
     judgements = replay(workshop, task, mutants)
     notes = [
-        f"Plain pytest detects {identifier} ({judgement.test}), which a faster route missed. It counts as detected."
+        f"Plain pytest detects {identifier} ({judgement.test}), which a faster route missed."
+        " It counts as detected."
         for identifier, judgement in judgements.items()
         if judgement.verdict in (Verdict.KILLED, Verdict.TIMEOUT)
     ]
