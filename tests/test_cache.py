@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from itertools import pairwise
 
 import pytest
 from projects import SHOP, Project, make_venv
@@ -111,7 +112,7 @@ def test_cached_verdicts_equal_fresh_ones_after_random_edits(measured, tmp_path)
         seen.append(measured.verdicts())
         assert seen[-1] == reference.verdicts(), (path, new)
     assert hits
-    assert sum(before != after for before, after in zip(seen, seen[1:], strict=False)) >= 6
+    assert sum(before != after for before, after in pairwise(seen)) >= 6
 
 
 def test_with_nothing_changed_no_test_runs_even_in_another_clone(measured, tmp_path):

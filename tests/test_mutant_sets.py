@@ -89,8 +89,13 @@ def test_the_stock_set_is_exactly_what_mutmut_run_makes(shop):
             "tests/test_calc.py": "from shop.calc import *\ndef test_a(): Basket().total()",
         }
     )
-    settings = "source_paths = ['src']\ndo_not_mutate_patterns = ['logging\\.']\ndisable_mutation_types = ['string.upper']"
-    shop.append("pyproject.toml", f"[tool.mutmut]\n{settings}\n")
+    settings = """
+        [tool.mutmut]
+        source_paths = ["src"]
+        do_not_mutate_patterns = ["logging[.]"]
+        disable_mutation_types = ["string.upper"]
+    """
+    shop.append("pyproject.toml", settings)
     command = [sys.executable, "-m", "mutmut", "run"]
     subprocess.run(command, cwd=shop.root, env=shop.environment(), check=True, capture_output=True)
     names = json.loads(shop.read("mutants/src/shop/calc.py.meta"))["exit_code_by_key"]

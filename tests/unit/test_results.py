@@ -18,7 +18,8 @@ from mutgate.results.verdict import Judgement, Route, Verdict
 
 MODULE = module_with(
     "src/shop/calc.py",
-    "A = 1\n\n\ndef add(a, b):\n    return a + b  # pragma: no mutate\n\n\ndef double(a):\n    return a * 2\n",
+    "A = 1\n\n\ndef add(a, b):\n    return a + b  # pragma: no mutate\n"
+    "\n\ndef double(a):\n    return a * 2\n",
     Judgement(Verdict.KILLED, "test_a", "crashed", Route.FRESH, "at import", ("test_a", "test_b")),
     Judgement(Verdict.SURVIVED, covered_by=("test_b",)),
     Judgement(Verdict.UNREACHED),

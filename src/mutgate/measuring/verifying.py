@@ -40,7 +40,8 @@ def run_verify(
         )
     findings = list(_disagreements(latest, replayed))
     survivors = sum(judgement.verdict in SURVIVORS for judgement in replayed.values())
-    summary = f"plain pytest agrees on {len(mutants) - len(findings)} of {len(mutants)} verdicts ({survivors} survive)."
+    agreed = len(mutants) - len(findings)
+    summary = f"plain pytest agrees on {agreed} of {len(mutants)} verdicts ({survivors} survive)."
     return GateResult("verify", summary, tuple(findings))
 
 

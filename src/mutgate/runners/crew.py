@@ -122,9 +122,6 @@ class Worker:
                 [sys.executable, "-P", "-m", "mutgate.runners.supervisor"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={
-                    name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)
-                },
                 start_new_session=True,  # it must outlive a signal to our group, to clean up after it
             )
         home, top = post.scratch.add_worktree()

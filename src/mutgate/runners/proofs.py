@@ -58,7 +58,7 @@ def require_tests(outcome: Outcome, post: Post) -> None:
 
 def require_known_markers(unknown: list[str]) -> None:
     if unknown:
-        cause = f"The marker {unknown[0]!r} is used to select tests, but is not registered and no test carries it."
+        cause = f"The marker {unknown[0]!r} selects tests, but is not registered and no test carries it."
         raise CannotCheck(
             cause, "Check its spelling in tests, gpu-marker and addopts, or register it with pytest."
         )

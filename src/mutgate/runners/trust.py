@@ -111,7 +111,7 @@ class Trust:
                 return
         self._crew.is_solo = True
         self._collision = (
-            f"{self.name(failure)} fails only while other workers run tests in parallel, so mutgate fell back to "
+            f"{self.name(failure)} fails only when tests run in parallel, so mutgate fell back to "
             "one worker. To use them all, pick ports, files and databases by MUTGATE_WORKER."
         )
 

@@ -62,7 +62,8 @@ class SharedState:
 
     def note_fixture(self, fixturedef: Any) -> None:
         value = fixturedef.cached_result and fixturedef.cached_result[0]
-        if value is not None and not _is_opaque(type(value)):
+        kind: Any = type(value)
+        if value is not None and not _is_opaque(kind):
             name = f"fixture {fixturedef.argname}"
             self.fixtures[name] = checksum([self.fixtures.get(name), value], None)
 

@@ -83,7 +83,7 @@ class Trial:
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if not self.order.explain:
-            collector.repr_failure = _brief  # type: ignore[method-assign,assignment]
+            collector.repr_failure = _brief  # type: ignore[method-assign]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

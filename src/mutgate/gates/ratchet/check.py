@@ -67,10 +67,11 @@ def _module_findings(standing: Standing, *, strict: bool) -> Iterator[Finding]:
 
 
 def stamp_differs(standing: Standing) -> Finding:
+    recorded, present = standing.entry.stamp, standing.module.stamp
     return Finding(
         "stamp",
         Level.UNCHECKED,
-        f'The counts are not comparable: the stamp was "{standing.entry.stamp}" and is "{standing.module.stamp}".',
+        f'The counts are not comparable: the stamp was "{recorded}" and is "{present}".',
         standing.module.path,
         remedy="Measure it as it was recorded, or record it again with `mutgate ratchet --restamp`.",
     )

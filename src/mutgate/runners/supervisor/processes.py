@@ -128,7 +128,7 @@ class Watch:
         return cpu, memory, runnable
 
     def _pids(self) -> set[int]:
-        """Finding descendants reads every process on the machine, so it is done only when there may be some."""
+        """Finding descendants reads every process on the machine, so it is done sparingly."""
         self._polls += 1
         own = self.board.header[PID]
         is_watched = self.board.header[MODE] != UNWATCHED
