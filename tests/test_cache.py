@@ -151,6 +151,33 @@ def test_installed_code_and_variables_that_tests_read_count(shop, tmp_path):
     assert weak() == {"Survived"}
 
 
+def test_a_kill_rests_on_data_that_an_earlier_test_imported(shop):
+    case = "def test_{}():\n    from cases import WANTED\n    assert weak(2, 3) in WANTED\n"
+    tests = "from shop.calc import *\ndef test_first():\n    import cases\n    assert strong(2, 3) == 5\n"
+    shop.write(
+        {
+            "tests/cases.py": "WANTED = [6]\n",
+            "tests/test_calc.py": tests + "".join(map(case.format, range(6))),
+        }
+    )
+    shop.mutgate("run", "--jobs", 1)
+    shop.write({"tests/cases.py": "WANTED = [6, 2 / 3]\n"})
+    shop.mutgate("run", "--jobs", 1)
+    assert shop.statuses()["weak"] == {"Survived"}
+
+
+def test_a_kill_at_collection_goes_with_the_test_that_made_it(shop):
+    shop.append("src/shop/calc.py", "\n\nSIZES = [1]\n")
+    mark = '@__import__("pytest").mark.parametrize("size", [[0, 1][calc.SIZES[0]]])\n'
+    test = mark + "def test_size(size):\n    pass\n"
+    shop.append("tests/test_calc.py", f"from shop import calc\n{test}")
+    shop.mutgate("run")
+    assert shop.statuses()["<module>"] == {"Killed"}
+    shop.edit("tests/test_calc.py", test, "")
+    shop.mutgate("run")
+    assert shop.statuses()["<module>"] == {"Survived"}
+
+
 def test_a_damaged_cache_is_discarded(measured):
     before, cache = measured.verdicts(), measured.root / ".mutgate/cache.sqlite"
     cache.write_bytes(cache.read_bytes()[:5000] + b"\xff" * 9000)

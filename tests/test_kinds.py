@@ -246,6 +246,94 @@ def test_state_carried_between_tests(project):
     assert "it changes state that later tests could see" in assert_right(project, "--mutants", "stock").out
 
 
+def test_values_that_earlier_tests_leave_count_both_ways(project):
+    source = """
+        import shop.settings
+
+        HANDLERS = []
+
+
+        def weak_has_items(items):
+            return len(items) > 0
+
+
+        def strong_doubled(price):
+            return price + price
+
+
+        def strong_quiet():
+            shop.settings.DEBUG = False
+
+
+        def strong_register():
+            HANDLERS.append(lambda: 5)
+    """
+    tests = """
+        import pytest
+
+        from shop import calc
+
+
+        @pytest.fixture(scope="module")
+        def cart():
+            return []
+
+
+        def test_adds(cart):
+            cart.append(1)
+
+
+        def test_adds_another(cart):
+            cart.append(2)
+            assert calc.weak_has_items(cart)
+
+
+        @pytest.fixture(scope="module")
+        def prices():
+            return [0]
+
+
+        def test_sets_a_price(prices):
+            prices[0] = 3
+
+
+        def test_doubles(prices):
+            assert calc.strong_doubled(prices[0]) == 2 * prices[0]
+
+
+        def test_sets_up():
+            calc.strong_quiet()
+
+
+        def test_registers():
+            calc.strong_register()
+    """
+    later = """
+        from shop import calc, settings
+
+
+        def test_reads_what_was_left():
+            assert settings.DEBUG is False
+            assert all(handler() == 5 for handler in calc.HANDLERS[-1:] or [lambda: 5])
+    """
+    build(project, source, tests, {"src/shop/settings.py": "DEBUG = False\n", "tests/test_later.py": later})
+    assert_right(project, "--mutants", "stock")
+    assert "agrees on 2 of 2" in project.mutgate("verify", "calc.py:7").out
+
+
+def test_a_survivor_that_was_imported_late_does_not_help_to_kill_the_next(project):
+    case = "def test_{}():\n    from shop import calc, more\n"
+    case += "    assert more.weak_show(calc.weak_clean(' a')) == 'a'\n"
+    source = "def weak_clean(text):\n    return text.lstrip()\n"
+    more = {"src/shop/more.py": source.replace("clean", "show"), "src/shop/other.py": functions("strong")}
+    tests = (
+        "".join(map(case.format, range(6)))
+        + "def test_strong():\n    from shop.other import strong\n    assert strong(2, 3) == 5\n"
+    )
+    build(project, source, tests, more)
+    assert_right(project, "--jobs", 1)
+
+
 def test_edits_that_a_code_swap_alone_would_miss(project):
     source = """
         class Base:

@@ -12,7 +12,7 @@ from mutgate.gates.ratchet.check import UPDATE, check
 from mutgate.gates.ratchet.evidence import Evidence
 from mutgate.gates.ratchet.update import Wishes, accept, update
 from mutgate.measuring import tasks
-from mutgate.measuring.measure import Progress, Task, measure
+from mutgate.measuring.measure import Progress, Task
 from mutgate.measuring.selection import Chosen, Selection, choose
 from mutgate.measuring.workshop import Workshop
 from mutgate.results.lookup import find_one
@@ -109,7 +109,8 @@ def _gather(
         return evidence(merged)
     with Workshop(snapshot, no_cache=request.selection.no_cache) as workshop:
         task = Task(chosen, request.selection, progress=progress)
-        measurement = tasks.measure_and_keep(workshop, task) if chosen.modules else measure(workshop, task)
+        # Recorded modules that have left the gate must be reported even if no mutant remains.
+        measurement = tasks.measure_and_keep(workshop, task, may_be_empty=bool(baseline.modules))
         if not request.reason:  # with one, no survivor can fail the ratchet
             followed, _ = evidence(measurement).after_moves(baseline)
             measurement = tasks.confirm_new_survivors(

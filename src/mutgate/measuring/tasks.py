@@ -15,9 +15,9 @@ from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import latest_or_none, save_latest
 
 
-def measure_and_keep(workshop: Workshop, task: Task) -> Measurement:
+def measure_and_keep(workshop: Workshop, task: Task, *, may_be_empty: bool = False) -> Measurement:
     measurement = measure(workshop, task)
-    may_be_empty = task.selection.since or task.shard
+    may_be_empty |= bool(task.selection.since or task.shard)
     if not any(module.verdicts for module in measurement.modules) and not may_be_empty:
         raise CannotCheck(
             "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."

@@ -29,6 +29,10 @@ _TOOL_OUTPUT = (
     "coverage*.xml",
     "*junit*.xml",
     "*report*.*",
+    "*.html",
+    "*.patch",
+    "mutants*.*",
+    "mutgate*.*",
 )
 _SET_BY_MUTGATE = {"PATH", "PWD", "TMPDIR", "TEMP", "TMP", "VIRTUAL_ENV", "PYTEST_CURRENT_TEST"}
 _READ_BY_PYTHON = (

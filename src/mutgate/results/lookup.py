@@ -24,7 +24,7 @@ def find_all(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:
     """Several only for a line, which can have several."""
     found = matching(name, mutants)
     if not found:
-        remedy = "Give an id from the latest `mutgate run`, mutmut's name for the mutant, or path:line."
+        remedy = "Give an id, mutmut's name for the mutant, or path:line. A whole module goes after --scope."
         raise CannotCheck(f"No mutant matches {name!r}.", remedy)
     if len({(each.path, each.line) if ":" in name else each.id for each in found}) > 1:
         raise _ambiguous(name, found)

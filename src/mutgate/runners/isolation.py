@@ -1,12 +1,12 @@
 """Finding out whether tests depend on what earlier ones leave behind.
 
-The suite is run backwards. If any test then ends otherwise or runs other lines, each is run by
+The suite is run backwards. If any test then ends otherwise, runs other lines or leaves state, each is run by
 itself, which shows what it reaches when no earlier test has filled a cache for it, and whether it
 can pass without earlier tests at all.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from mutgate.results.verdict import Route
@@ -27,6 +27,7 @@ class Isolation:
     hazard: str | None = None  # why no test can be run from a warm process
     hidden: dict[int, frozenset[int]] = field(default_factory=dict)  # slots that a test marks only when alone
     lost: set[int] = field(default_factory=set)  # slots that some test marks only after others
+    writes: dict[int, Mapping[str, int]] = field(default_factory=dict)  # state that a test leaves, by place
     dependent: set[int] = field(default_factory=set)  # fail when alone
     # Tests that must run together: a file with dependent tests, if the file passes by itself.
     blocks: dict[int, tuple[int, ...]] = field(default_factory=dict)
@@ -38,6 +39,7 @@ class _Sighting:
 
     slots: frozenset[int]
     ends_as_usual: bool
+    writes: Mapping[str, int] = field(default_factory=dict)
 
 
 def isolate(crew: Crew, survey: Survey, trust: Trust, memory: Memory) -> Isolation:
@@ -51,7 +53,7 @@ class _Isolating:
         self._crew, self._survey, self._trust, self._memory = crew, survey, trust, memory
         self._found = Isolation()
         self._backwards: dict[int, _Sighting] = {}
-        self._left: dict[str, list[int]] = defaultdict(list)  # checksums, by place
+        self._leaves_state = False
 
     def run(self) -> Isolation:
         unknown = []
@@ -64,7 +66,9 @@ class _Isolating:
         if costly or len(unknown) * 2 > len(self._survey.tests):
             unknown = self._try_backwards(unknown, costly)
         self._crew.share(self._run_alone, unknown)
-        self._trust.settled = dict(self._settled())
+        self._trust.settled = settled = dict(self._settled())
+        unsettled = ((n, dict(left.items() - settled.items())) for n, left in self._found.writes.items())
+        self._found.writes = {number: left for number, left in sorted(unsettled) if left}
         files: dict[str, list[int]] = defaultdict(list)
         for number in self._steady(range(len(self._survey.tests))):
             files[self._survey.tests[number].file].append(number)
@@ -73,9 +77,13 @@ class _Isolating:
         return self._found
 
     def _settled(self) -> Iterator[tuple[str, int]]:
-        for place, left in self._left.items():
+        checksums: dict[str, list[int]] = defaultdict(list)
+        for writes in self._found.writes.values():
+            for place, checksum in writes.items():
+                checksums[place].append(checksum)
+        for place, left in checksums.items():
             checksum, tests = Counter(left).most_common(1)[0]
-            if tests >= max(_SHARERS, _SHARE * len(left)):
+            if not place.startswith("fixture ") and tests >= max(_SHARERS, _SHARE * len(left)):
                 yield place, checksum
 
     def _steady(self, numbers: Iterable[int]) -> list[int]:
@@ -94,7 +102,7 @@ class _Isolating:
         everything = self._steady(reversed(range(len(self._survey.tests))))
         middle = len(everything) // 2
         self._crew.share(self._run_together, [tuple(everything[:middle]), tuple(everything[middle:])])
-        is_stateless = all(self._is_as_usual(number) for number in everything)
+        is_stateless = not self._leaves_state and all(self._is_as_usual(number) for number in everything)
         settled = [n for n in unknown if n in self._backwards and (is_stateless or n in costly)]
         for number in settled:
             self._keep(number, self._backwards[number], self._survey.tests[number].entries)
@@ -107,7 +115,9 @@ class _Isolating:
         return max(seen.slots.symmetric_difference(self._survey.tests[number].slots), default=0) < FIRST_FILE
 
     def _run_together(self, worker: Worker, tests: tuple[int, ...]) -> None:
-        outcome = worker.run(replace(self._trust.trial(Route.SWAP, tests), keep_going=True, record=True))
+        trial = self._trust.trial(Route.SWAP, tests)
+        outcome = worker.run(replace(trial, keep_going=True, record=True, compare_state=True))
+        self._leaves_state |= bool(outcome.state)
         for number, test in zip(tests, outcome.report.get("tests", ()), strict=False):
             usual = self._survey.tests[number]
             if test["key"] == usual.key:
@@ -127,11 +137,9 @@ class _Isolating:
 
     def _run_alone(self, worker: Worker, number: int) -> None:
         outcome, ends_as_usual = self._run(worker, (number,))
-        for place, checksum in outcome.state.items():
-            self._left[place].append(checksum)
         if number not in self._trust.flaky:
             slots = frozenset((*outcome.entries, *outcome.statements))
-            self._keep(number, _Sighting(slots, ends_as_usual), outcome.entries)
+            self._keep(number, _Sighting(slots, ends_as_usual, outcome.state), outcome.entries)
 
     def _run_file(self, worker: Worker, tests: tuple[int, ...]) -> None:
         if self._run(worker, tests)[1]:
@@ -142,10 +150,13 @@ class _Isolating:
             seen.slots.symmetric_difference(self._survey.tests[number].slots) - self._survey.outside_tests
         )
         differing = frozenset(slot for slot in differing if slot >= FIRST_FILE)
-        self._memory.keep_isolation(number, entries, not seen.ends_as_usual, differing)
-        self._note(number, not seen.ends_as_usual, differing)
+        self._memory.keep_isolation(number, entries, not seen.ends_as_usual, differing, seen.writes)
+        self._note(number, not seen.ends_as_usual, differing, seen.writes)
 
-    def _note(self, number: int, is_dependent: bool, differing: frozenset[int]) -> None:
+    def _note(
+        self, number: int, is_dependent: bool, differing: frozenset[int], writes: Mapping[str, int]
+    ) -> None:
+        self._found.writes[number] = writes
         lost = differing.intersection(self._survey.tests[number].slots)
         if is_dependent:
             self._found.dependent.add(number)

@@ -11,7 +11,7 @@ from mutgate.runners.memory import Ruling
 from mutgate.runners.reach import Coverage, Reach
 from mutgate.runners.survey import Survey
 from mutgate.runners.trust import Tests, Trust
-from mutgate.worker.board import NO_TEST
+from mutgate.worker.board import NO_TEST, RAN_OTHER_PROGRAM
 
 _MOST_RESTARTS = 12
 
@@ -144,6 +144,18 @@ class _Case:
         return self._ruling(replace(judgement, route=route), rests_on)
 
     def _detected(self, detection: Detection) -> Ruling:
+        coverage, route, test = self._court.coverage, detection.judgement.route, detection.test
+        assert route
+        if test == NO_TEST:  # whatever is collected can be the cause, so any change must void the verdict
+            self._hearing.entries.add(RAN_OTHER_PROGRAM)
+        elif detection.witness and not set(earlier := self._steady(coverage.earlier_writers(test))) <= set(
+            detection.witness
+        ):
+            in_order = self._hearing.attempt(route, (*earlier, test))
+            if not isinstance(in_order, Detection):
+                raise TakeSlowerRoute("its tests depend on earlier ones")
+            detection = in_order
+        self._hearing.entries |= coverage.only_alone(test)
         return replace(self._ruling(detection.judgement, detection.witness), believed=detection.test)
 
     def _ruling(self, judgement: Judgement, rests_on: Tests) -> Ruling:

@@ -1,7 +1,7 @@
 """Verdicts of earlier runs, reused only while everything that they rested on is unchanged."""
 
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -148,18 +148,25 @@ class Memory:
         return self._seals[footprint] and digest(self._base, self._seals[footprint], *more)
 
     def keep_isolation(
-        self, test: int, entries: Iterable[int], is_dependent: bool, differing: frozenset[int]
+        self,
+        test: int,
+        entries: Iterable[int],
+        is_dependent: bool,
+        differing: frozenset[int],
+        writes: Mapping[str, int],
     ) -> None:
         footprint = self._keep_footprint(frozenset(entries))
         addresses = [self._slots.address(slot) for slot in differing]
         seal = self._seal(footprint, self._marks[test])
-        self._shelf.put(f"alone:{self._survey.tests[test].key}", [footprint, seal, is_dependent, addresses])
+        self._shelf.put(
+            f"alone:{self._survey.tests[test].key}", [footprint, seal, is_dependent, addresses, writes]
+        )
 
-    def isolation(self, test: int) -> tuple[bool, frozenset[int]] | None:
+    def isolation(self, test: int) -> tuple[bool, frozenset[int], Mapping[str, int]] | None:
         if record := self._shelf.get(f"alone:{self._survey.tests[test].key}"):
-            footprint, seal, is_dependent, addresses = record
+            footprint, seal, is_dependent, addresses, writes = record
             if seal == self._seal(footprint, self._marks[test]):
-                return is_dependent, frozenset(self._slots.at(*address) for address in addresses)
+                return is_dependent, frozenset(self._slots.at(*address) for address in addresses), writes
         return None
 
     def _verdict_seal(
@@ -198,7 +205,7 @@ class Memory:
         mutant: Mutant,
         reaching: Iterable[int] | None,
         covered_by: tuple[str, ...],
-        doubts: Callable[[int], bool],
+        can_stand: Callable[[list[int]], bool],
     ) -> Judgement | str | None:
         """Its verdict if that still holds; otherwise its last killer, if it had one."""
         record = self._shelf.get(mutant.id)
@@ -210,7 +217,7 @@ class Memory:
             tests = None
         elif judgement.verdict in DETECTED:
             tests = [self._number_of.get(key, NO_TEST) for key in record["witness"]]
-            if any(test == NO_TEST or doubts(test) for test in tests):
+            if NO_TEST in tests or not can_stand(tests):
                 return judgement.test
         if record["seal"] != self._verdict_seal(record, mutant, tests):
             return judgement.test

@@ -53,7 +53,7 @@ class OwnRunner:
         reach = court.coverage.reach(mutant)
         is_narrow = not (reach.outside_tests or reach.needs_whole or court.survey.unwatchable)
         reaching = (*reach.direct, *reach.alone, *reach.in_order) if is_narrow else None
-        found = self._memory.recall(mutant, reaching, reach.covered_by, court.trust.doubted.__contains__)
+        found = self._memory.recall(mutant, reaching, reach.covered_by, self._can_stand)
         if not isinstance(found, Judgement):
             self._last_killers[mutant.id] = found
             return False
@@ -64,6 +64,12 @@ class OwnRunner:
             court.coverage.note_kill(mutant, found.test)
         self._job.record(mutant, found, reused=True)
         return True
+
+    def _can_stand(self, witness: list[int]) -> bool:
+        """Its tests are still believed, and no new test leaves state for them."""
+        doubted = self._court.trust.doubted
+        earlier = {writer for test in witness[-1:] for writer in self._court.coverage.earlier_writers(test)}
+        return earlier - doubted <= set(witness) and not doubted.intersection(witness)
 
     def _judge(self, worker: Worker, mutant: Mutant) -> None:
         court = self._court

@@ -36,9 +36,8 @@ def require_tests(outcome: Outcome, post: Post) -> None:
     tests = outcome.report.get("tests", [])
     command = shlex.join(["pytest", *post.arguments])
     if outcome.exit_code == _USAGE_ERROR and "conftest" not in outcome.output:
-        raise CannotCheck(
-            f"`{command}` is refused by pytest.", "Check tests in [tool.mutgate].", _tail(outcome)
-        )
+        remedy = "Install the plugins that its options need, and check tests in [tool.mutgate]."
+        raise CannotCheck(f"`{command}` stops with a usage error.", remedy, _tail(outcome))
     has_failed_test = outcome.exit_code == _TESTS_FAILED and any(test["failed"] for test in tests)
     collected = not any(number == NO_TEST for number, _ in outcome.report.get("failed", ())) or tests
     if not (outcome.passed or outcome.exit_code == _NO_TESTS or (has_failed_test and collected)):

@@ -8,11 +8,12 @@ from itertools import accumulate, islice, takewhile
 from mutgate.mutants.model import Mutant, Site
 from mutgate.runners.isolation import Isolation
 from mutgate.runners.slots import Slots
-from mutgate.runners.survey import Survey
+from mutgate.runners.survey import Survey, Test
 from mutgate.worker.board import LOADED, RAN_OTHER_PYTHON, READ, line_slot
 
 _SLOW_SETUP_SECONDS = 0.005
 _HUNCHES = 6
+_MOST_WRITERS = 20
 _FORK_SECONDS = 0.02
 
 
@@ -28,6 +29,13 @@ class Reach:
     covered_by: tuple[str, ...]
 
 
+def _can_see(test: Test, writer: Test, place: str) -> bool:
+    if place.startswith("fixture "):
+        return test.wide_seconds > 0
+    is_writers_own = place.startswith("parameters ") or writer.file.endswith(f"{place.rpartition('.')[2]}.py")
+    return test.file == writer.file or not is_writers_own
+
+
 class Coverage:
     def __init__(self, survey: Survey, isolation: Isolation, slots: Slots, modules: Iterable[str]) -> None:
         self._survey, self._isolation, self._slots = survey, isolation, slots
@@ -40,6 +48,7 @@ class Coverage:
             for slot in wanted.intersection(isolation.hidden.get(number, ())):
                 self._hidden[slot].append(number)
         self._last_loose = max(isolation.dependent - isolation.blocks.keys(), default=-1)
+        self._writers: dict[int, tuple[int, ...]] = {}
         self._reaches: dict[tuple[int, bool], Reach] = {}
         self._killers: dict[object, Counter[int]] = defaultdict(Counter)
         self.waiters: set[int] = set()  # tests that tend to wait long before they fail
@@ -60,6 +69,9 @@ class Coverage:
         first = min(direct, default=len(survey.tests))
         hidden = {n for each in (slot, file + READ) for n in self._hidden.get(each, ()) if n > first} - direct
         blocks = {n for test in (*direct, *hidden) for n in isolation.blocks.get(test, ())}
+        for test in (*direct, *hidden):
+            if writers := self.earlier_writers(test):
+                blocks.update(writers, [test])
         apart = isolation.dependent | survey.unwatchable
         is_reached = bool(runners) or slot in survey.outside_tests
         return Reach(
@@ -73,6 +85,25 @@ class Coverage:
             needs_whole=first <= self._last_loose or slot in isolation.lost,
             covered_by=tuple(survey.tests[number].id for number in runners),
         )
+
+    def earlier_writers(self, test: int) -> tuple[int, ...]:
+        """Tests that leave something which this one may read. It then sees other values than when alone."""
+        if test not in self._writers:
+            tests = self._survey.tests
+            visible = [
+                (writer, place, checksum)
+                for writer, writes in self._isolation.writes.items()
+                for place, checksum in writes.items()
+                if writer < test and _can_see(tests[test], tests[writer], place)
+            ]
+            if len(visible) > _MOST_WRITERS:  # one for each thing that is left
+                visible = list({left[1:]: left for left in reversed(visible)}.values())
+            self._writers[test] = tuple(sorted({writer for writer, _, _ in visible}))
+        return self._writers[test]
+
+    def only_alone(self, test: int) -> frozenset[int]:
+        """What builds state that it uses, which a process that is used again already holds."""
+        return self._isolation.hidden.get(test, frozenset())
 
     def _cheapest_first(self, numbers: frozenset[int]) -> list[int]:
         """One case of each test function before the second of any: cases tend to fail together."""

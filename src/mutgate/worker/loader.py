@@ -40,6 +40,7 @@ def read_bytes(path: str) -> bytes:
 _files: dict[str, tuple[int, int, bool]] = {}
 # The code that each file was imported as, by offset; more than one if it was imported twice.
 loaded: dict[int, list[CodeType]] = {}
+edited_imports: list[str] = []  # an edit that was imported cannot be swapped back out
 _traced: dict[str, Callable[[FrameType, str, Any], Any]] = {}
 
 
@@ -83,6 +84,7 @@ def _code(path: str, file: File) -> CodeType:
     if _is_edited(file):
         # Probing a file costs more than the trial. Without probes, all of the file counts as used.
         boot.board.slots[file.offset + READ] = ENTRY
+        edited_imports.append(path)
         return compile(read_bytes(path), path, "exec", dont_inherit=True)
     status = stat(path)
     kept = join(boot.home, "code", f"{file.offset}-{status.st_mtime_ns}-{status.st_size}")

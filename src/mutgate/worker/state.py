@@ -60,12 +60,16 @@ class SharedState:
 
         sys.unraisablehook = count_unraisable
 
-    def note_fixture(self, fixturedef: Any) -> None:
+    def watch_fixture(self, fixturedef: Any) -> None:
+        """Notes its value just before its teardown, if tests have changed it."""
         value = fixturedef.cached_result and fixturedef.cached_result[0]
-        kind: Any = type(value)
-        if value is not None and not _is_opaque(kind):
-            name = f"fixture {fixturedef.argname}"
-            self.fixtures[name] = checksum([self.fixtures.get(name), value], None)
+        name, before = f"fixture {fixturedef.argname}", checksum([value], None)
+
+        def compare() -> None:
+            if (after := checksum([value], None)) != before:
+                self.fixtures[name] = checksum([self.fixtures.get(name), after], None)
+
+        fixturedef.addfinalizer(compare)
 
     def changes(self) -> dict[str, int]:
         """Of the modules that ran, and of those that they refer to."""
@@ -97,10 +101,13 @@ def _project_modules() -> dict[str, ModuleType]:
 
 
 def _neighbours(module: ModuleType) -> set[str]:
-    names = set()
-    for value in vars(module).values():
-        if type(value) is ModuleType:
+    """With a package come its submodules, which `package.submodule.NAME` reaches."""
+    names, pending = set(), list(vars(module).values())
+    for value in pending:
+        if type(value) is ModuleType and value.__name__ not in names:
             names.add(value.__name__)
+            if loader.is_in_worktree(loader.module_file(value)) or not loader.module_file(value):
+                pending += (inner for inner in vars(value).values() if type(inner) is ModuleType)
         elif issubclass(type(value), type):
             names.update(base.__module__ for base in value.__mro__)
     return names
@@ -141,9 +148,11 @@ def _parts(thing: Any, home: str | None) -> list[Any]:
     """Without running any of the project's code."""
     kind: Any = type(thing)
     if kind is FunctionType:
-        # Not its code, nor its literal defaults: those are the edit itself.
         held = [part for part in gc.get_referents(thing) if part is not thing.__globals__]
         inside = [part for each in held if type(each) is tuple for part in each if type(part) not in _ATOMS]
+        if "<locals>" in thing.__qualname__:  # made by a call, so it may carry the edit to a later test
+            code = next(each for each in held if type(each) is CodeType)
+            inside += (code.co_code, code.co_consts, code.co_names)
         return [thing.__name__, *inside, *itertools.chain.from_iterable(thing.__dict__.items())]
     if kind is dict:
         return [*thing, *thing.values()]

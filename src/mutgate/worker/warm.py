@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import pytest
 
-from . import boot, shortcuts
+from . import boot, loader, shortcuts
 from .board import NO_TEST, SPAWNED, WENT_OUTSIDE
 from .recorder import Recorder
 from .server import Server, preload
@@ -37,7 +37,7 @@ class Warm:
         yield
         trial = self._trial
         if fixturedef.scope != "function" and trial.order.compare_state:
-            fixturedef.addfinalizer(lambda: None if trial.killer else self._state.note_fixture(fixturedef))
+            self._state.watch_fixture(fixturedef)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
@@ -108,7 +108,8 @@ class Warm:
         if may_stay or (order.compare_state and not trial.killer):
             changed.update(state.changes().items() - order.settled.items())
         trial.save(exit=0, state={**changed, **state.fixtures}, **(recorder.findings() if recorder else {}))
-        return may_stay and not (changed or boot.board.slots[SPAWNED] or boot.board.slots[WENT_OUTSIDE])
+        is_clean = not (changed or loader.edited_imports)
+        return may_stay and is_clean and not (boot.board.slots[SPAWNED] or boot.board.slots[WENT_OUTSIDE])
 
     def _run_tests(self) -> dict[str, int]:
         """Returns the checksums of parameters that the tests changed: other tests may hold them too."""

@@ -36,7 +36,10 @@ class Interpreter:
 
     def require(self, package: str) -> None:
         if package not in self.importable:
-            raise CannotCheck(f"{self.path} cannot import {package}.", f"Install it there. Or: {_REMEDY}")
+            raise CannotCheck(
+                f"{self.path} cannot import {package}.",
+                "Install it there, or name the project's interpreter with --python.",
+            )
 
 
 def choose_python(given: str | None, root: Path) -> str:
