@@ -83,7 +83,7 @@ def test_show_leads_from_a_survivor_to_a_mended_test(shop):
     identifier = text.split()[1]
     assert "      def weak(a, b):\n    -     return a * b\n    +     return a / b\n" in text
     assert text.endswith(
-        "Verdict    survived: every test passes with this edit\n"
+        "Verdict    survived: every selected test passes with this edit\n"
         "Run by     tests/test_calc.py::test_weak\n"
         "Extend     tests/test_calc.py::test_weak\n"
         "In mutmut  shop.calc.x_weak__mutmut_1\n"

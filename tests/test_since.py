@@ -23,7 +23,8 @@ def app(project):
             "tests/helper.py": "def equal(x, y):\n    assert x == y\n",
             "tests/test_a.py": "from app.a import f\ndef test_f():\n    assert f(2) == 4\n",
             "tests/test_b.py": "import app.b\ndef test_f():\n    assert app.b.f(2) == 4\n",
-            "tests/test_c.py": "from app.c import f\nimport helper\ndef test_f():\n    helper.equal(f(2), 4)\n",
+            "tests/test_c.py": "from app.c import f\nimport helper\n"
+            "def test_f():\n    helper.equal(f(2), 4)\n",
         }
     )
     project.commit()

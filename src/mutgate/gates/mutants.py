@@ -59,7 +59,7 @@ def unfinished(measurement: Measurement) -> list[Finding]:
     if not measurement.unfinished:
         return []
     message = f"The run is not finished: {measurement.unfinished}."
-    remedy = "Run it again to go on, with a device or with --lane cpu if it lacked one."
+    remedy = "Run it again to go on. With no device, use --lane cpu."
     return [Finding("unfinished", Level.UNCHECKED, message, remedy=remedy)]
 
 

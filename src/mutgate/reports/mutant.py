@@ -18,7 +18,7 @@ _MOST_TESTS = 10
 _MEANINGS = {
     Verdict.KILLED: "a test fails with this edit",
     Verdict.TIMEOUT: "the tests hang with this edit",
-    Verdict.SURVIVED: "every test passes with this edit",
+    Verdict.SURVIVED: "every selected test passes with this edit",
     Verdict.UNREACHED: "no test runs this code",
     Verdict.INCONCLUSIVE: "the tests gave no clear answer",
     Verdict.SUPPRESSED: "a pragma leaves it out",
