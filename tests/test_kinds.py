@@ -454,7 +454,7 @@ def test_pytest_as_people_configure_it(project):
     header = "import time\nimport warnings\n\n\ndef complain():\n    warnings.warn('no')\n\n\n"
     tests = """
         import pytest
-        from hypothesis import given, strategies
+        from hypothesis import given, settings, strategies
 
         from shop import calc
 
@@ -462,6 +462,12 @@ def test_pytest_as_people_configure_it(project):
         @given(strategies.integers())
         def test_property(number):
             assert calc.strong_hypothesis(number, number) == 2 * number
+
+
+        @settings(derandomize=True)
+        @given(strategies.none())
+        def test_seeded_already(nothing):
+            pass
 
 
         async def test_async():

@@ -69,6 +69,7 @@ def _steadying_arguments(options: dict[str, Any]) -> Iterator[str]:
         yield f"--random-order-seed={_SEED}"
     if options.get("hypothesis_seed", "") is None:
         yield f"--hypothesis-seed={_SEED}"
+        yield "-Wignore:The --hypothesis-seed"  # said of each test that is derandomised already
 
 
 def _matcher(names: set[str]) -> Any:
