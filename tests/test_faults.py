@@ -217,3 +217,50 @@ def test_two_runs_at_once_do_not_disturb_each_other(shop):
         outputs = [run.communicate()[0] for run in (first, second)]
     assert (first.returncode, second.returncode) == (0, 0)
     assert all("1 killed, 1 survived, 1 unreached" in output for output in outputs)
+
+
+def test_a_test_that_fails_at_once_spares_the_wait_for_one_that_hangs(project):
+    tests = """
+        import threading
+        import time
+
+        from shop.calc import add
+
+
+        def test_waits():
+            if add(2, 3) != 5:
+                threading.Event().wait()
+
+
+        def test_fails():
+            time.sleep(0.05)
+            assert add(2, 3) == 5
+    """
+    build(project, "def add(a, b):\n    return a + b\n", tests, "timeout = 600")
+    project.mutgate("run")
+    (mutant,) = project.report()["files"]["src/shop/calc.py"]["mutants"]
+    assert mutant["killedBy"] == ["tests/test_calc.py::test_fails"]
+
+
+def test_a_failure_that_comes_and_goes_with_the_edit_is_inconclusive(shop, tmp_path):
+    check = f"""
+        def test_sometimes():
+            if weak(2, 3) != 6:
+                with open({str(tmp_path / "runs")!r}, "a") as counter:
+                    counter.write("x")
+                    assert counter.tell() % 2 == 0
+    """
+    shop.append("tests/test_calc.py", check)
+    assert "sometimes fails and sometimes passes" in shop.mutgate("run", "--jobs", 1).out
+    assert shop.statuses()["weak"] == {"RuntimeError"}
+
+
+def test_a_suite_that_is_red_only_in_its_own_order_is_still_red(shop):
+    tests = "SEEN = []\ndef test_a():\n    SEEN.append(1)\ndef test_b():\n    assert not SEEN\n"
+    shop.write({"tests/test_order.py": tests})
+    assert "no edit at all: tests/test_order.py::test_b" in shop.mutgate("run", expect=2).err
+
+
+def test_a_memory_limit_that_the_unedited_tests_exceed_is_refused(shop):
+    shop.append("pyproject.toml", '[tool.mutgate]\nmemory-limit = "1MB"\n')
+    assert "over memory-limit" in shop.mutgate("run", expect=2).err

@@ -54,6 +54,13 @@ def selected(project):
         ({"tests/test_x.py": "def test(): open('README.md')"}, "README.md", ALL, "may read README.md"),
         ({"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.md"}, "README.md", ALL, "--doctest-glob"),
         ({"src/app/c.py": "import os\nos.environ['X'] = '1'"}, "src/app/c.py", ALL, "changes os at import"),
+        ({"src/app/c.py": "print()"}, "src/app/c.py", ALL, "calls print() at import"),
+        ({"src/app/c.py": "def pytest_configure(): pass"}, "src/app/c.py", ALL, "defines the hook"),
+        ({"tests/test_x.py": "pytest_plugins = ['a']"}, "src/app/c.py", ALL, "loads pytest plugins"),
+        ({"tests/test_x.py": "def test(:"}, "src/app/c.py", ALL, "cannot be parsed"),
+        ({"src/app/util.py": "def f():\n    global A"}, "tests/test_a.py", "a b util", "state of"),
+        ({"src/app/util.py": "def f(): setattr(f, 'a', 1)"}, "tests/test_a.py", "a b util", "state of"),
+        ({"src/app/util.py": "A = [1]\ndef f(): A.append(1)"}, "tests/test_a.py", "a b util", "state of"),
         ({"src/app/util.py": "SEEN = []"}, "tests/test_a.py", "a b util", "state of src/app/util.py"),
     ],
 )

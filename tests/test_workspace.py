@@ -1,0 +1,111 @@
+"""What a snapshot takes, what a worktree is restored to, and files that cannot be read or written."""
+
+import os
+import shutil
+
+import pytest
+
+from mutgate.errors import CannotCheck
+from mutgate.files import LARGEST_REPORT, read_text, write_text
+from mutgate.measuring.selection import Selection, choose
+from mutgate.project.config import Lane, MutantSet, Runner
+from mutgate.workspace.interpreter import choose_python, inspect_python
+from mutgate.workspace.keeper import Keeper
+from mutgate.workspace.snapshot import take_snapshot
+
+
+def test_a_snapshot_brings_what_imports_need_and_what_is_asked_for(shop):
+    brought = ["src/shop/made/table.json", "fast.so", "data/cache/deep/a.bin", "keys/.env"]
+    left = ["src/shop/.env", "src/shop/run.log", "data/other.bin", "data/cache/env/pyvenv.cfg"]
+    shop.write(dict.fromkeys([*brought, *left, "venv/pyvenv.cfg", "venv/lib/a.py"], ""))
+    shop.write({".gitignore": "made/\n*.so\n.env\n*.log\ndata/\n"})
+    shop.append("pyproject.toml", '[tool.mutgate]\ncopy = ["data/cache", "keys/.env"]\n')
+    assert take_snapshot(shop.root).untracked == {*brought, ".gitignore"}
+
+
+def test_a_file_that_changes_under_a_snapshot_is_an_error(shop):
+    (shop.root / "link.py").symlink_to("src/shop/calc.py")
+    snapshot = take_snapshot(shop.root)
+    assert snapshot.read("link.py") == snapshot.read("src/shop/calc.py")
+    shop.append("src/shop/calc.py", "A = 1\n")
+    with pytest.raises(CannotCheck, match="changed while mutgate was reading"):
+        snapshot.read("src/shop/calc.py")
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        for path in folder.rglob("*")
+    }
+
+
+def replace_with_a_link(path):
+    shutil.rmtree(path)
+    path.symlink_to(path.parent)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda top: (top / "folder/file").write_text("same size"),
+        lambda top: (top / "folder/file").chmod(0),
+        lambda top: (top / ".git").write_text("elsewhere"),
+        lambda top: (top / "link").unlink(),
+        lambda top: replace_with_a_link(top / "folder"),
+        lambda top: (top / "folder/new/deep").mkdir(mode=0, parents=True),
+        lambda top: (top / "large").write_bytes(bytes(100_000)),
+    ],
+)
+def test_a_worktree_is_restored_whatever_was_done_to_it(tmp_path, damage):
+    master, top = tmp_path / "master", tmp_path / "top"
+    (master / "folder").mkdir(parents=True)
+    (master / "folder/file").write_text("some text")
+    os.utime(master / "folder/file", (1, 1))
+    (master / "link").symlink_to("folder/file")
+    shutil.copytree(master, top, symlinks=True)
+    (top / ".git").write_text("gitdir: here")
+    keeper, before = Keeper(top, master), contents(top)
+    damage(top)
+    assert keeper.restore()
+    assert contents(top) == before
+    assert keeper.restore() == {}
+
+
+def test_the_local_environment_is_found_and_a_broken_one_is_refused(shop, monkeypatch):
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(variable, raising=False)
+    shop.write({".venv/bin/python": "#!/bin/sh\n"})
+    python = shop.root / ".venv/bin/python"
+    python.chmod(0o755)
+    assert choose_python(None, shop.root / "src") == choose_python(".venv", shop.root) == str(python)
+    with pytest.raises(CannotCheck, match="does not work as a Python"):
+        inspect_python(str(python))
+
+
+@pytest.mark.parametrize(
+    ("selection", "said"),
+    [
+        (Selection(scopes=("calc",)), "is excluded: no"),
+        (Selection(lane=Lane.GPU), "holds no module"),
+        (Selection(runner=Runner.MUTMUT, mutants=MutantSet.ALL), "only the stock mutants"),
+    ],
+)
+def test_a_selection_that_cannot_be_measured_is_refused(shop, selection, said):
+    shop.append("pyproject.toml", '[tool.mutgate.scopes.calc]\nexclude = "no"\n')
+    with pytest.raises(CannotCheck, match=said):
+        choose(take_snapshot(shop.root), selection)
+
+
+def test_an_oversized_report_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(LARGEST_REPORT + 1)
+    with pytest.raises(CannotCheck, match="over the limit of 512 MB"):
+        read_text(tmp_path / "huge.json", "")
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    target = tmp_path / "baseline.json"
+    write_text(target, "old")
+    with pytest.raises(TypeError):
+        write_text(target, None)
+    assert (target.read_text(), list(tmp_path.iterdir())) == ("old", [target])
