@@ -25,8 +25,11 @@ class Taming:
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> _HookWrapper:
         self.added_arguments = list(_steadying_arguments(vars(early_config.known_args_namespace)))
         args += self.added_arguments
-        if "--no-cov" in self.added_arguments:  # pytest-cov starts before the arguments are parsed again
-            early_config.known_args_namespace.no_cov = True
+        known = early_config.known_args_namespace  # what pytest-cov and the warning filters go by
+        if "--no-cov" in self.added_arguments:
+            known.no_cov = True
+        filters = [each[2:] for each in self.added_arguments if each.startswith("-W")]
+        known.pythonwarnings = [*(known.pythonwarnings or ()), *filters]
         yield
 
     def pytest_collection(self) -> None:
