@@ -8,9 +8,11 @@ import sys
 import sysconfig
 import textwrap
 import venv
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+# For commands that other tests cover already: measuring them doubles their time.
+NO_COVERAGE = {"COVERAGE_PROCESS_CONFIG": "", "COVERAGE_PROCESS_START": ""}
 DETECTED = {"Killed", "Timeout"}
 SHOP = {
     "pyproject.toml": """
@@ -144,7 +146,7 @@ class Project:
         return result
 
     def report(self):
-        return self.mutgate("report", "--format", "json").json()
+        return replace(self, env={**self.env, **NO_COVERAGE}).mutgate("report", "--format", "json").json()
 
     def statuses(self):
         """Of the latest measurement: for each function's name, the set of its mutants' statuses."""

@@ -5,7 +5,7 @@ import shutil
 from itertools import pairwise
 
 import pytest
-from projects import SHOP, Project, make_venv
+from projects import NO_COVERAGE, SHOP, Project, make_venv
 
 FILES = {
     **SHOP,
@@ -101,7 +101,8 @@ def reused(project, *arguments):
 
 def test_cached_verdicts_equal_fresh_ones_after_random_edits(measured, tmp_path):
     """The reference is a separate clone, so that it cannot refresh the cache under test."""
-    reference = Project(tmp_path / "reference", measured.scratch)
+    reference = Project(tmp_path / "reference", measured.scratch, NO_COVERAGE)
+    measured.env = NO_COVERAGE
     measured.git("clone", "-q", measured.root, reference.root)
     chooser, seen, hits = random.Random(7), [measured.verdicts()], 0
     for path, old, new in [EDITS[0], *chooser.sample(EDITS[1:], len(EDITS) - 1)]:
