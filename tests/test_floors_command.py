@@ -106,3 +106,8 @@ def test_floors_load_no_mutation_machinery(covered):
     imported = {line.split()[-1] for line in covered.mutgate("floors", "coverage.json").err.splitlines()}
     assert "mutgate.gates.floors.check" in imported
     assert not imported & {"mutmut", "libcst", "pytest", "mutgate.runners", "mutgate.workspace.snapshot"}
+
+
+def test_coverages_database_is_not_taken_for_its_report(shop):
+    shop.write({".coverage": b"SQLite format 3\x00\xff"})
+    assert "--cov-report=json" in shop.mutgate("floors", ".coverage", expect=2).err

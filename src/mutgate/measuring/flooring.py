@@ -22,6 +22,8 @@ from mutgate.workspace.repository import Repository
 
 
 def run_floors(start: Path, report: Path, *, update: bool, against: str | None) -> GateResult:
+    if report.name == ".coverage":
+        raise CannotCheck(f"{report} is coverage's database, not its JSON report.", REMEDY)
     root = find_root(start.resolve())
     recorded = load_floors(root)
     reported = parse_report(read_json(report, REMEDY), report, recorded.metric)
