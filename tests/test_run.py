@@ -214,3 +214,7 @@ def test_tests_that_import_an_installed_copy_are_refused(project, tmp_path):
     project.write({"tests/test_a.py": "from shop.calc import A\ndef test_a(): assert A == 1\n"})
     python = make_venv(tmp_path / "env", package)
     assert "import shop.calc from" in project.mutgate("run", "--python", python, expect=2).err
+
+
+def test_an_unknown_command_is_exit_2(project):
+    assert "No such command" in project.mutgate("rachet", expect=2).err
