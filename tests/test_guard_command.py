@@ -107,7 +107,7 @@ def test_a_command_catches_a_patch_whatever_the_line_endings(merge):
     merge.write({"defects/left.patch": b"\xef\xbb\xbf" + merge.read("defects/left.patch").encode()})
     command = {"command": "python scripts/gauntlet.py", "tests": None}
     declare(merge, script={**command, "patches": ["defects/left.patch"], "stubs": None, "target": None})
-    assert "1 of 1 claims defended" in merge.mutgate("guard").out
+    assert "1 of 1 claim defended" in merge.mutgate("guard").out
 
 
 def test_whatever_would_prove_nothing_is_an_error(merge):

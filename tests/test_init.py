@@ -25,7 +25,7 @@ def steps(text):
 
 def test_an_ordinary_project_gets_a_workflow_and_no_configuration(shop):
     out = shop.mutgate("init").out
-    for found in ("src (2 modules)", "tests (1 files)", sys.executable, "mutgate ratchet --update"):
+    for found in ("src (2 modules)", "tests (1 file)", sys.executable, "mutgate ratchet --update"):
         assert found in out
     assert shop.git("status", "--short", "-uall") == f"?? {WORKFLOW}\n"
     assert "--cov=src --cov-branch" in steps(shop.read(WORKFLOW))["Coverage floors"]["run"]

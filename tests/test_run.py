@@ -109,7 +109,7 @@ def test_one_mutant_can_be_tried_again_and_replayed(shop):
     shop.edit("tests/test_calc.py", "    weak(2, 3)", "    assert weak(2, 3) == 6")
     assert "stale" in shop.mutgate("report").err
     assert "has changed" in shop.mutgate("verify", expect=2).err
-    assert "1 mutants: 1 killed" in shop.mutgate("run", survivor[:6]).out
+    assert "1 mutant: 1 killed" in shop.mutgate("run", survivor[:6]).out
     assert shop.verdicts()[survivor] == "Killed"
 
 

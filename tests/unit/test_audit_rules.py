@@ -132,7 +132,7 @@ def test_update_keeps_reasons_and_drops_only_what_was_checked_and_is_gone(tmp_pa
         ("warning", "gone"),
         ("note", "no-caller"),
     ]
-    assert (result.summary, record) == ("1 new findings, 1 accepted; 5 of 6 rules checked.", None)
+    assert (result.summary, record) == ("1 new finding, 1 accepted; 5 of 6 rules checked.", None)
     result, record = conclude(findings, {Rule.NO_CALLER: "x"}, {"t"}, reasons, update=True)
     assert (result.exit_code, record) == (0, {**kept, ("quiet-marker", "new"): ""})
     save_reasons(tmp_path, record)

@@ -43,7 +43,7 @@ def test_a_failure_names_the_floor_the_shortfall_and_the_missed_branches():
     message = "66.66% is under the floor of 90%: 4 of 6 branches ran."
     assert gate({"a": 90}, coverage) == GateResult(
         "floors",
-        "1 of 1 packages under their branch coverage floor.",
+        "1 of 1 package under its branch coverage floor.",
         (
             Finding("under-floor", Level.FAILURE, message, "a", None, "a", "Add tests that run 2 more."),
             Finding("missed", Level.WARNING, "Misses 2 of 3 branches: 4->6, 9->exit.", "a/x.py", 4, "a/x.py"),

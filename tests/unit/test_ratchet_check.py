@@ -74,7 +74,7 @@ def test_a_failure_shows_only_the_new_mutants():
     assert "--allow-increase" in result.findings[0].remedy
     assert (result.findings[1].subject, result.findings[1].diff) == (identifier("a.py", 1), "-A = 1\n+A = 2")
     assert (result.gate, result.status) == ("ratchet", "failed")
-    assert result.summary == "1 of 1 modules over a ceiling; 4 survivors against 2 allowed."
+    assert result.summary == "1 of 1 module over a ceiling; 4 survivors against 2 allowed."
     columns = ("module", "survivors", "ceiling", "unreached", "ceiling", "suppressed", "ceiling", "unknown")
     assert result.table == Table(columns, (("a.py", 4, 2, 2, 0, 1, 0, 0),))
 
@@ -105,7 +105,7 @@ def test_unknown_verdicts_are_counted_and_named():
             "unchecked",
             "unknown",
             "a.py",
-            "2 pending and 1 inconclusive verdicts could put it over its ceiling.",
+            "2 pending and 1 inconclusive verdict could put it over its ceiling.",
         ),
         ("unchecked", "inconclusive", "a.py:1", f"{identifier('a.py', 1)} inconclusive (test_a; unclear)."),
     ]

@@ -24,8 +24,8 @@ def check(*verdicts, reasons=(), unfinished=None, **options):
     [
         ("timeout", 0, "2 stubs tried, 0 unnoticed."),
         ("survived", 1, "2 stubs tried, 1 unnoticed."),
-        ("unreached", 0, "1 stubs tried, 0 unnoticed, 1 in functions that no test reaches."),
-        ("inconclusive", 2, "1 stubs tried, 0 unnoticed, 1 with no verdict."),
+        ("unreached", 0, "1 stub tried, 0 unnoticed, 1 in functions that no test reaches."),
+        ("inconclusive", 2, "1 stub tried, 0 unnoticed, 1 with no verdict."),
     ],
 )
 def test_only_a_reached_stub_that_survives_fails(verdict, code, summary):

@@ -21,6 +21,7 @@ from mutgate.project.gpu_hints import gpu_reason
 from mutgate.project.layout import find_root, is_test_code, is_test_name
 from mutgate.project.model import Project, load_project
 from mutgate.project.tables import read_toml
+from mutgate.wording import counted
 from mutgate.workspace.interpreter import choose_python, inspect_python
 from mutgate.workspace.inventory import list_files
 from mutgate.workspace.repository import Repository
@@ -49,9 +50,10 @@ def run_init(start: Path, python: str | None) -> GateResult:
         origin=own_origin(),
     )
     folders = sorted({path.split("/")[0] for path in tests})
+    test_files = f"{some(folders)} ({counted(len(tests), 'file')})"
     found = (
-        ("sources", f"{some(project.layout.sources)} ({len(project.modules)} modules)"),
-        ("tests", f"{some(folders)} ({len(tests)} files)" if tests else "none with pytest's default names"),
+        ("sources", f"{some(project.layout.sources)} ({counted(len(project.modules), 'module')})"),
+        ("tests", test_files if tests else "none with pytest's default names"),
         ("interpreter", f"{interpreter.path} ({interpreter.label})"),
         ("likely GPU modules", some(list(hints)) or "none"),
     )

@@ -7,6 +7,7 @@ from mutgate.gates.naming import some
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
+from mutgate.wording import counted
 
 _ALWAYS_SHOWN = (Verdict.KILLED, Verdict.SURVIVED, Verdict.UNREACHED)
 
@@ -47,12 +48,13 @@ def summarise(measurement: Measurement) -> GateResult:
         if judged[2].verdict in (*SURVIVORS, Verdict.INCONCLUSIVE)
     ]
     findings += [Finding("run", Level.WARNING, note) for note in measurement.notes]
-    findings += [*_slower_routes(measurement), *_left_out(measurement), *unfinished(measurement)]
+    findings += [*slower_routes(measurement), *_left_out(measurement), *unfinished(measurement)]
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)
-    reused = f" {measurement.reused} verdicts came from the cache." if measurement.reused else ""
+    reused = f" {counted(measurement.reused, 'verdict')} came from the cache." if measurement.reused else ""
     shard = f"Shard {measurement.shard.number} of {measurement.shard.count}. " if measurement.shard else ""
     table = Table(("module", "mutants", *shown), tuple(rows))
-    return GateResult("run", f"{shard}{counts.total()} mutants: {tally}.{reused}", tuple(findings), table)
+    summary = f"{shard}{counted(counts.total(), 'mutant')}: {tally}.{reused}"
+    return GateResult("run", summary, tuple(findings), table)
 
 
 def unfinished(measurement: Measurement) -> list[Finding]:
@@ -63,10 +65,15 @@ def unfinished(measurement: Measurement) -> list[Finding]:
     return [Finding("unfinished", Level.UNCHECKED, message, remedy=remedy)]
 
 
-def _slower_routes(measurement: Measurement) -> list[Finding]:
+def slower_routes(measurement: Measurement) -> list[Finding]:
     reasons = Counter(judgement.slower_because for _, _, judgement in measurement.verdicts())
     return [
-        Finding("slower-route", Level.NOTE, f"{count} mutants took a slower route: {reason}.", subject=reason)
+        Finding(
+            "slower-route",
+            Level.NOTE,
+            f"{counted(count, 'mutant')} took a slower route: {reason}.",
+            subject=reason,
+        )
         for reason, count in reasons.most_common()
         if reason
     ]

@@ -10,6 +10,7 @@ from mutgate.gates.mutants import unfinished
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Verdict
+from mutgate.wording import counted
 
 RULE = "stub"
 
@@ -48,10 +49,11 @@ def check_stubs(
         (unknown, "with no verdict"),
         (counts[Verdict.UNREACHED], "in functions that no test reaches"),
         (counts[Verdict.SUPPRESSED], "suppressed"),
-        (len(measurement.left_out), "modules not checked"),
     )
-    summary = f"{tried} stubs tried, {sifted.count(Level.FAILURE)} unnoticed"
+    summary = f"{counted(tried, 'stub')} tried, {sifted.count(Level.FAILURE)} unnoticed"
     summary += "".join(f", {count} {what}" for count, what in asides if count)
+    if measurement.left_out:
+        summary += f", {counted(len(measurement.left_out), 'module')} not checked"
     return GateResult("stubs", f"{summary}.", sifted.findings), sifted.record
 
 

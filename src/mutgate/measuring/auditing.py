@@ -26,6 +26,7 @@ from mutgate.project.layout import is_test_code
 from mutgate.project.model import Suite
 from mutgate.project.tables import read_toml
 from mutgate.runners.observing import observe, with_child_processes
+from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "pytest.ini", "pytest.toml")
@@ -70,16 +71,21 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
     findings = [finding for rule, find in rules.items() if rule not in not_checked for finding in find()]
     unwatched = {case.test for case in observed.cases if not case.passed}
     if unwatched:
-        gpu = f", {len(observed.gpu_tests)} for a GPU among them" if observed.gpu_tests else ""
-        count = sum(not case.passed for case in observed.cases)
-        message = f"{count} of {len(observed.cases)} tests were skipped, deselected or xfailed{gpu}"
-        findings.append(Finding("not-run", Level.NOTE, f"{message}, so their checks were not watched."))
+        findings.append(_not_run(observed))
     result, record = conclude(
         [*findings, *sorted(files.gaps, key=str)], not_checked, unwatched, reasons, update=request.update
     )
     if record is not None:
         save_reasons(project.root, record)
     return result
+
+
+def _not_run(observed: Observed) -> Finding:
+    count = sum(not case.passed for case in observed.cases)
+    were, their = ("was", "its") if count == 1 else ("were", "their")
+    gpu = f" ({len(observed.gpu_tests)} for a GPU)" if observed.gpu_tests else ""
+    message = f"{count} of {counted(len(observed.cases), 'test')} {were} skipped, deselected or xfailed{gpu}"
+    return Finding("not-run", Level.NOTE, f"{message}, so {their} checks were not watched.")
 
 
 def _observe(

@@ -10,6 +10,7 @@ from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
 from mutgate.project.gpu_hints import gpu_reason
+from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
 
@@ -36,9 +37,8 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
         if module.excluded and not selection.scopes
     ]
     findings += _gpu_hints(snapshot, chosen)
-    summary = (
-        f"{len(rows)} modules and {sum(counts.values())} mutants under {', '.join(project.layout.sources)}."
-    )
+    totals = f"{counted(len(rows), 'module')} and {counted(sum(counts.values()), 'mutant')}"
+    summary = f"{totals} under {', '.join(project.layout.sources)}."
     return GateResult(
         "scopes", summary, tuple(findings), Table(("scope", "path", "mutants", "lane", "gated"), tuple(rows))
     )

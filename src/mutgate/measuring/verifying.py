@@ -16,6 +16,7 @@ from mutgate.results.lookup import find_all
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import load_latest
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement
+from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
 _DEFAULT_SAMPLE = 20
@@ -41,7 +42,8 @@ def run_verify(
     findings = list(_disagreements(latest, replayed))
     survivors = sum(judgement.verdict in SURVIVORS for judgement in replayed.values())
     agreed = len(mutants) - len(findings)
-    summary = f"plain pytest agrees on {agreed} of {len(mutants)} verdicts ({survivors} survive)."
+    surviving = counted(survivors, "survives", "survive")
+    summary = f"plain pytest agrees on {agreed} of {counted(len(mutants), 'verdict')} ({surviving})."
     return GateResult("verify", summary, tuple(findings))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from mutgate.gates.findings import Finding, GateResult
 from mutgate.reports.parts import Cell, gravest_first, grid, short_diff, title
 from mutgate.reports.terminal import inert, one_line
+from mutgate.wording import counted
 
 COMMENT_BYTES = 65_536
 _ROOM_FOR_NOTICES = 300
@@ -24,9 +25,9 @@ def markdown(result: GateResult, limit: int = COMMENT_BYTES) -> str:
         rule = "|".join("--:" if cell.is_number else ":--" for cell in heading)
         rows.sort(key=lambda row: not any(cell.is_over for cell in row))
         lines = _fitting([f"\n{_row(heading)}|{rule}|\n", *map(_row, rows)], room // 3)
-        table = "".join(lines) + _notice(len(rows) - len(lines[1:]), "rows")
+        table = "".join(lines) + _notice(len(rows) - len(lines[1:]), "row")
     findings = _fitting(map(_finding, gravest_first(result)), room - len(table.encode()))
-    return top + table + "".join(findings) + _notice(len(result.findings) - len(findings), "findings")
+    return top + table + "".join(findings) + _notice(len(result.findings) - len(findings), "finding")
 
 
 def _fitting(blocks: Iterable[str], room: int) -> list[str]:
@@ -40,11 +41,8 @@ def _fitting(blocks: Iterable[str], room: int) -> list[str]:
 
 
 def _notice(count: int, what: str) -> str:
-    return (
-        f"\n*{count} more {what} do not fit here. `--format html` and `--format text` show all.*\n"
-        if count
-        else ""
-    )
+    left_out = counted(count, f"more {what} does", f"more {what}s do")
+    return f"\n*{left_out} not fit here. `--format html` and `--format text` show all.*\n" if count else ""
 
 
 def _row(cells: list[Cell]) -> str:

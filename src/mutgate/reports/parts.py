@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.wording import counted
 
 _CEILING = "ceiling"
 _MOST_DIFF_LINES = 10
@@ -65,5 +66,5 @@ def short_diff(diff: str, most: int | None = _MOST_DIFF_LINES) -> list[str]:
     lines = diff.split("\n") if diff else []
     indents = [line[1 : len(line) - len(line[1:].lstrip())] for line in lines if line[1:].strip()]
     shared = len(os.path.commonprefix(indents))
-    more = [f"... and {len(lines) - most} more lines"] if most and len(lines) > most else []
+    more = [f"... and {counted(len(lines) - most, 'more line')}"] if most and len(lines) > most else []
     return [*(f"{line[:1]} {line[1 + shared :]}".rstrip() for line in lines[:most]), *more]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from mutgate.gates.accepted import Key, Reasons, sift
 from mutgate.gates.audit.settings import Rule
 from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.wording import counted
 
 
 def conclude(
@@ -42,7 +43,7 @@ def conclude(
         Finding("not-checked", Level.NOTE, f"{rule} was not checked: {why}.", subject=rule.value)
         for rule, why in not_checked.items()
     ]
-    summary = f"{new.total()} new findings, {accepted.total()} accepted; "
+    summary = f"{counted(new.total(), 'new finding')}, {accepted.total()} accepted; "
     summary += f"{len(set(checked) - incomplete)} of {len(Rule)} rules checked."
     table = Table(("rule", "status", "new", "accepted"), rows)
     return GateResult("audit", summary, (*sifted.findings, *notes), table), sifted.record

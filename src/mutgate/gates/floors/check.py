@@ -11,9 +11,14 @@ from mutgate.gates.floors.baseline import UPDATE, Floors, Metric
 from mutgate.gates.floors.places import no_file
 from mutgate.gates.floors.report import FileCoverage, Share
 from mutgate.project.layout import is_within
+from mutgate.wording import counted
 
 _COLUMNS = ("package", "metric", "covered", "total", "percent", "floor", "status")
-_UNITS = {Metric.BRANCH: "branches", Metric.LINE: "lines", Metric.COMBINED: "lines and branches"}
+_UNITS = {
+    Metric.BRANCH: ("branch", "branches"),
+    Metric.LINE: ("line", "lines"),
+    Metric.COMBINED: ("line or branch", "lines and branches"),
+}
 _MOST_FILES, _MOST_MISSED = 5, 12
 
 
@@ -71,9 +76,10 @@ def check(floors: Floors, places: Mapping[str, str], coverage: Mapping[str, File
         status = "under" if package.short_of(floor) else "holds"
         rows.append((name, package.metric, share.covered, share.total, percent(share), float(floor), status))
     if above:
-        message, remedy = f"{above} of {len(rows)} floors can be raised.", f"Keep the gain with {UPDATE}."
-        findings[Finding("above-floor", Level.NOTE, message, remedy=remedy)] = None
-    summary = f"{under} of {len(rows)} packages under their {floors.metric} coverage floor."
+        message = f"{above} of {counted(len(rows), 'floor')} can be raised."
+        findings[Finding("above-floor", Level.NOTE, message, remedy=f"Keep the gain with {UPDATE}.")] = None
+    packages = counted(len(rows), "package under its", "packages under their")
+    summary = f"{under} of {packages} {floors.metric} coverage floor."
     return GateResult("floors", summary, tuple(findings), Table(_COLUMNS, tuple(rows)))
 
 
@@ -82,7 +88,7 @@ def _under(name: str, floor: float, package: Package) -> Finding:
     why = "" if package.metric is package.asked else " It has no branches, so its lines count."
     message = (
         f"{percent(share):g}% is under the floor of {floor}%: "
-        f"{share.covered} of {share.total} {_UNITS[package.metric]} ran.{why}"
+        f"{share.covered} of {counted(share.total, *_UNITS[package.metric])} ran.{why}"
     )
     remedy = f"Add tests that run {package.short_of(floor)} more."
     return Finding("under-floor", Level.FAILURE, message, package.place, subject=name, remedy=remedy)
@@ -97,7 +103,8 @@ def _costliest(package: Package) -> Iterator[Finding]:
             missed = _missed(file, metric)
             named = ", ".join(text for _, text in missed[:_MOST_MISSED])
             more = f" and {len(missed) - _MOST_MISSED} more" if missed[_MOST_MISSED:] else ""
-            message = f"Misses {share.missed} of {share.total} {_UNITS[metric]}{named and ': '}{named}{more}."
+            total = counted(share.total, *_UNITS[metric])
+            message = f"Misses {share.missed} of {total}{named and ': '}{named}{more}."
             yield Finding("missed", Level.WARNING, message, path, missed[0][0] if missed else None, path)
 
 
@@ -113,8 +120,8 @@ def _absent(package: Package) -> Iterator[Finding]:
     for path, file in sorted(package.files.items()):
         if file.is_absent and file.lines.total:
             message = (
-                f"Not in the report, so its {file.lines.total} lines "
-                f"and {file.branches.total} branches count as uncovered."
+                f"Not in the report, so its {counted(file.lines.total, *_UNITS[Metric.LINE])} "
+                f"and {counted(file.branches.total, *_UNITS[Metric.BRANCH])} count as uncovered."
             )
             remedy = "Test it, or omit it in coverage's configuration."
             yield Finding("absent", Level.WARNING, message, path, subject=path, remedy=remedy)

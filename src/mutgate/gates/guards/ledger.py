@@ -9,6 +9,7 @@ from mutgate.errors import CannotCheck, suggest
 from mutgate.files import read_json, require_format, write_baseline
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.guards.definition import Guard
+from mutgate.wording import counted
 
 FORMAT = 1
 PATH = "baselines/guards.json"
@@ -106,7 +107,8 @@ def guard_result(
     rows = [*rows, *((each.subject, "undeclared", ledger.guards[each.subject].claim) for each in lost)]
     defended = sum(state == "defended" for _, state, _ in rows)
     table = Table(("guard", "status", "claim"), tuple(rows))
-    return GateResult("guard", f"{defended} of {len(rows)} claims defended.", (*findings, *lost), table)
+    summary = f"{defended} of {counted(len(rows), 'claim')} defended."
+    return GateResult("guard", summary, (*findings, *lost), table)
 
 
 def load_ledger(root: Path) -> Ledger:

@@ -10,6 +10,7 @@ from mutgate.gates.ratchet.evidence import Evidence
 from mutgate.gates.ratchet.moves import Move
 from mutgate.gates.ratchet.standing import Standing
 from mutgate.results.verdict import Route, Verdict
+from mutgate.wording import counted
 
 UPDATE = "`mutgate ratchet --update`"
 ALLOW = "`mutgate ratchet --update --allow-increase REASON`"
@@ -36,7 +37,8 @@ def check(recorded: Baseline, evidence: Evidence, *, strict: bool = False) -> Ga
         bool(standing.over) and standing.entry.stamp == standing.module.stamp for standing in standings
     )
     summary = (
-        f"{over} of {len(standings)} modules over a ceiling; {survivors} survivors against {ceiling} allowed."
+        f"{over} of {counted(len(standings), 'module')} over a ceiling; "
+        f"{counted(survivors, 'survivor')} against {ceiling} allowed."
     )
     return GateResult("ratchet", summary, tuple(findings), Table(_COLUMNS, tuple(map(_row, standings))))
 
@@ -106,7 +108,8 @@ def _unknowns(standing: Standing) -> Iterator[Finding]:
     yield Finding(
         "unknown",
         Level.UNCHECKED,
-        f"{pending} pending and {len(inconclusive)} inconclusive verdicts could put it over its ceiling.",
+        f"{pending} pending and {counted(len(inconclusive), 'inconclusive verdict')} "
+        "could put it over its ceiling.",
         standing.module.path,
         remedy="Finish measuring it, or leave its lane out with --lane."
         if pending
@@ -154,9 +157,8 @@ def missing_results(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]
 def _changes_of_place(moves: list[Move], removed: list[str], level: Level) -> Iterator[Finding]:
     remedy = f"Record that with {UPDATE}."
     for (old, new), count in Counter((move.old_path, move.new_path) for move in moves).items():
-        yield Finding(
-            "moved", level, f"{count} recorded mutants followed their code from {old}.", new, remedy=remedy
-        )
+        followed = counted(count, "recorded mutant followed its", "recorded mutants followed their")
+        yield Finding("moved", level, f"{followed} code from {old}.", new, remedy=remedy)
     for path in removed:
         yield Finding(
             "removed", level, f"The recorded module {path} no longer exists.", subject=path, remedy=remedy

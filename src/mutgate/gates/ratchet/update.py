@@ -13,6 +13,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.project.layout import is_within
 from mutgate.results.measurement import ModuleResult
 from mutgate.results.verdict import SURVIVORS, Verdict
+from mutgate.wording import counted
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,8 @@ def _record(module: ModuleResult, baseline: Baseline, wishes: Wishes) -> tuple[E
     old = standing.entry
     if pending := len(module.having(Verdict.PENDING)):
         remedy = "Finish measuring it, or leave its lane out with --lane."
-        return old, [
-            Finding("unknown", Level.UNCHECKED, f"{pending} mutants are not measured.", path, remedy=remedy)
-        ]
+        message = f"{counted(pending, 'mutant is', 'mutants are')} not measured."
+        return old, [Finding("unknown", Level.UNCHECKED, message, path, remedy=remedy)]
     mutants = dict(_kinds_to_record(standing))
     platform = module.platform or old.platform or "no interpreter"
     new = Entry(
@@ -86,7 +86,7 @@ def _record(module: ModuleResult, baseline: Baseline, wishes: Wishes) -> tuple[E
     if old.stamp != new.stamp:
         if not wishes.restamp:
             return old, [check.stamp_differs(standing)]
-        said = f"Restamped: {change}; it now has {new.ceilings.survivors} survivors."
+        said = f"Restamped: {change}; it now has {counted(new.ceilings.survivors, 'survivor')}."
         return _allowed(old, new, wishes.reason or f"restamped from {old.stamp}"), [_note(path, said)]
     if standing.over and not wishes.reason:
         return old, list(check.over_ceiling(standing))
