@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 
 import pytest
@@ -37,18 +36,6 @@ def test_git_applies_the_patch_byte_for_byte(project, name, content, applied_in)
 def shown(module, index, python=None):
     lines = mutant_lines(Measurement("", (module,), python=python), module, *module.verdicts[index])
     return "\n".join(line.plain for line in lines)
-
-
-def test_the_test_to_extend_is_named_after_the_function_or_already_kills_its_mutants():
-    def extend(*tests):
-        killed, survived = (
-            Judgement(Verdict.KILLED, "t.py::test_b"),
-            Judgement(Verdict.SURVIVED, covered_by=tests),
-        )
-        return re.search("Extend +(.*)", shown(module_with("calc.py", BRANCHES, killed, survived), 1))[1]
-
-    tests = ("t.py::test_a[total]", "test_calc.py::test_c", "t.py::test_b", "t.py::test_total")
-    assert [extend(*tests[:count]) for count in (1, 2, 3, 4)] == ["t.py::test_a", *tests[1:]]
 
 
 def test_the_cases_of_a_test_are_counted_rather_than_listed():

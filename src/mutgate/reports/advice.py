@@ -1,13 +1,24 @@
 """What to do about one mutant."""
 
-import posixpath
+import re
 import shlex
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache, cached_property
+from itertools import chain, combinations
+from pathlib import PurePosixPath
 
-from mutgate.mutants.model import Mutant
-from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.verdict import Verdict
+from mutgate.mutants.model import Function, Mutant
+from mutgate.project.layout import is_test_code
+from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import Judgement, Verdict
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_TEST_PREFIX = re.compile(r"\b[Tt]est")
+# A common name such as `get` is also in the tests of other classes, so the file and the class can match it.
+_FOR_FUNCTION, _FOR_FILE, _FOR_CLASS = 3, 2, 1
+
+_Place = tuple[str, Function | None]  # in a module
 
 
 def retry_command(mutant: Mutant, measurement: Measurement) -> str:
@@ -22,22 +33,73 @@ def without_case(test: str) -> str:
 
 
 class Advisor:
-    """Knows which tests kill the mutants of each function of a module."""
+    """Chooses the test that is closest to a mutant."""
 
-    def __init__(self, module: ModuleResult) -> None:
-        self._stem = posixpath.basename(module.path).removesuffix(".py").strip("_").lower()
-        self._kills = Counter(
-            (mutant.function, judgement.test)
-            for mutant, judgement in module.verdicts
-            if judgement.verdict is Verdict.KILLED
-        )
+    def __init__(self, measurement: Measurement) -> None:
+        self._measurement = measurement
+        self._judgements: dict[_Place, list[Judgement]] = defaultdict(list)
+        for _, mutant, judgement in measurement.verdicts():
+            self._judgements[mutant.path, mutant.function].append(judgement)
+        self._choose = cache(self._advice)  # the mutants of a line share their tests
 
-    def best_to_extend(self, mutant: Mutant, tests: Sequence[str]) -> str | None:
-        """One named after the function, then one that already checks its results, then the module's own."""
-        name = mutant.function.name.rpartition(".")[2].strip("_").lower() if mutant.function else ""
+    def to_extend(self, mutant: Mutant, judgement: Judgement) -> str | None:
+        return self._choose((mutant.path, mutant.function), judgement.covered_by)
 
-        def rank(test: str) -> tuple[int, ...]:
-            file, _, rest = without_case(test).lower().partition("::")
-            return bool(name) and name in rest, self._kills[mutant.function, test], self._stem in file
+    def _advice(self, place: _Place, tests: tuple[str, ...]) -> str | None:
+        if not any(map(_is_function, tests)) and place[1]:
+            nearby = dict.fromkeys(test for each in self._judgements[place] for test in each.covered_by)
+            if nearby and (not tests or any(map(_is_function, nearby))):
+                return f"{self._closest(place, nearby)}, which runs other lines of this function"
+        return self._closest(place, tests) if tests else None
 
-        return without_case(max(tests, key=rank)) if tests else None
+    def _closest(self, place: _Place, tests: Iterable[str]) -> str:
+        path, function = PurePosixPath(place[0]), place[1]
+        module = _joined(path.parent.name if path.stem == "__init__" else path.stem)
+        owner, _, name = function.name.rpartition(".") if function else ("", "", "")
+        owner, name = _joined(owner.rpartition(".")[2]), _joined(name)
+        killers = {
+            without_case(each.test)
+            for each in self._judgements[place]
+            if each.test and each.verdict is Verdict.KILLED
+        }
+
+        def rank(case: str) -> tuple[int, ...]:
+            test = without_case(case)
+            file, _, title = test.partition("::")
+            title = _TEST_PREFIX.sub("", title)
+            in_file, in_name = _phrases(file), _phrases(title)
+            likeness = (
+                _FOR_FUNCTION * (name in in_name)
+                + _FOR_FILE * (module in in_file)
+                + _FOR_CLASS * (owner in in_name or owner in in_file)
+            )
+            is_namesake = _joined(title.rpartition("::")[2]) == name
+            return _is_function(test), likeness, is_namesake, test in killers, -self._lines_run[case]
+
+        return without_case(max(tests, key=rank))
+
+    @cached_property
+    def _lines_run(self) -> Counter[str]:
+        """Of those that have a mutant, which are all that a measurement knows of."""
+        lines = {(m.path, m.line): each.covered_by for _, m, each in self._measurement.verdicts()}
+        return Counter(chain.from_iterable(lines.values()))
+
+
+def _is_function(test: str) -> bool:
+    """Not a doctest, whose name is dotted or whose file is no test module, nor a linter's item."""
+    file, _, name = without_case(test).partition("::")
+    is_named_so = name.lower().startswith("test") or is_test_code(file)
+    return file.endswith(".py") and "." not in name and is_named_so
+
+
+@cache
+def _joined(name: str) -> str:
+    return "".join(_WORD.findall(name)).lower()
+
+
+@cache
+def _phrases(text: str) -> frozenset[str]:
+    """Each run of whole words: `test_gets_item` has `get` and `item` in it, and `test_budget` has neither."""
+    words = _WORD.findall(text)
+    runs = {"".join(words[start:end]).lower() for start, end in combinations(range(len(words) + 1), 2)}
+    return frozenset(filter(None, {*runs, *(run.removesuffix("s") for run in runs)}))

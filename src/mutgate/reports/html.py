@@ -33,8 +33,9 @@ def gate_page(result: GateResult) -> str:
 def measurement_page(measurement: Measurement, baseline: Baseline | None) -> str:
     """The script draws one file at a time, which keeps the page quick however many there are."""
     result, views = summarise(measurement), worst_first(measurement, baseline)
+    advisor = Advisor(measurement)
     data = jinja2.utils.htmlsafe_json_dumps(
-        [_file(view, measurement) for view in views], separators=(",", ":")
+        [_file(view, measurement, advisor) for view in views], separators=(",", ":")
     )
     script = (files("mutgate.reports") / "templates/measurement.js").read_text(encoding="utf-8")
     longest = [max(view.counts.survivors, view.ceilings.survivors if view.ceilings else 0) for view in views]
@@ -89,12 +90,12 @@ def _highlighted(source: Source) -> list[str]:
     return marked.split("\n")[: len(lines)]
 
 
-def _file(view: ModuleView, measurement: Measurement) -> dict[str, Any]:
-    module, advisor = view.module, Advisor(view.module)
+def _file(view: ModuleView, measurement: Measurement, advisor: Advisor) -> dict[str, Any]:
+    module = view.module
     mutants = []
     for mutant, judgement in module.verdicts:
         survived = judgement.verdict is Verdict.SURVIVED
-        extend = advisor.best_to_extend(mutant, judgement.covered_by) if survived else None
+        extend = advisor.to_extend(mutant, judgement) if survived else None
         notes = (judgement.test, judgement.reason, extend and f"Extend {extend}")
         diff = short_diff(module.source.diff(mutant))
         mutants.append(

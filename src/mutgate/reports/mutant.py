@@ -45,22 +45,10 @@ def mutant_lines(
     more = f"and {len(tests) - _MOST_TESTS} more" if tests[_MOST_TESTS:] else None
     yield from _field("Run by", *tests[:_MOST_TESTS], more)
     if verdict in SURVIVORS:
-        yield from _field("Extend", _what_to_extend(module, mutant, judgement))
+        advice = Advisor(measurement).to_extend(mutant, judgement)
+        yield from _field("Extend", advice or "no test is seen to run it, so write one")
     yield from _field("In mutmut", mutant.mutmut_name)
     yield from _field("Retry", retry_command(mutant, measurement))
-
-
-def _what_to_extend(module: ModuleResult, mutant: Mutant, judgement: Judgement) -> str:
-    advisor = Advisor(module)
-    if best := advisor.best_to_extend(mutant, judgement.covered_by):
-        return best
-    siblings = (
-        each for other, each in module.verdicts if mutant.function and other.function == mutant.function
-    )
-    nearby = dict.fromkeys(test for each in siblings for test in each.covered_by)
-    if best := advisor.best_to_extend(mutant, list(nearby)):
-        return f"{best}, which runs other lines of this function"
-    return "no test is seen to run it, so write one"
 
 
 def _field(label: str, *values: str | None, style: str = "") -> Iterator[Text]:
