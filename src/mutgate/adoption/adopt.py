@@ -5,6 +5,7 @@ import shlex
 import sys
 import tomllib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,17 @@ from mutgate.files import write_text
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.naming import some
 from mutgate.gates.ratchet.baseline import PATH
-from mutgate.mutants.model import Source
+from mutgate.measuring.hints import gpu_hints
 from mutgate.project.config import Lane, load_config
-from mutgate.project.gpu_hints import gpu_reason
 from mutgate.project.layout import find_root, is_test_code, is_test_name
 from mutgate.project.model import Project, load_project
 from mutgate.project.tables import read_toml
 from mutgate.wording import counted
-from mutgate.workspace.interpreter import choose_python, inspect_python
+from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.inventory import list_files
 from mutgate.workspace.repository import Repository
+
+_NOW_IN_GPU_LANE = "It is now in the gpu lane. Take that out of pyproject.toml if its tests need no device."
 
 
 def run_init(start: Path, python: str | None) -> GateResult:
@@ -37,7 +39,7 @@ def run_init(start: Path, python: str | None) -> GateResult:
     markers = gpu_markers(
         (root / path).read_bytes() for path in files if path.endswith(".py") and is_test_code(path)
     )
-    hints = _gpu_hints(project)
+    hints = gpu_hints(project, project.modules)
     # Other lanes or markers would change the counts that a baseline holds.
     is_set_up = "mutgate" in pyproject.table("tool").values or (root / PATH).exists()
     settings = {} if is_set_up else needed_settings(markers, hints)
@@ -58,7 +60,10 @@ def run_init(start: Path, python: str | None) -> GateResult:
         ("likely GPU modules", some(list(hints)) or "none"),
     )
     findings = [
-        *_gpu_findings(hints, is_configured="scopes" in settings),
+        *(
+            replace(hint, remedy=_NOW_IN_GPU_LANE) if "scopes" in settings else hint
+            for hint in hints.values()
+        ),
         _write_settings(root / "pyproject.toml", settings),
         *_write_workflow(top, workflow),
     ]
@@ -67,26 +72,10 @@ def run_init(start: Path, python: str | None) -> GateResult:
         findings.append(
             Finding("interpreter", Level.NOTE, message, remedy="If the project has another, give --python.")
         )
-    findings.append(_next_steps(workflow, interpreter.path, python))
+    findings.append(_next_steps(workflow, interpreter, python))
     return GateResult(
         "init", "Commit the baselines with these files.", tuple(findings), Table(("what", "found"), found)
     )
-
-
-def _gpu_hints(project: Project) -> dict[str, str]:
-    paths = [each.path for each in project.modules if each.suite.lane is Lane.CPU and not each.excluded]
-    sources = (Source.decode(path, (project.root / path).read_bytes()) for path in paths)
-    return {source.path: reason for source in sources if (reason := gpu_reason(source.text))}
-
-
-def _gpu_findings(hints: dict[str, str], *, is_configured: bool) -> Iterator[Finding]:
-    for path, reason in hints.items():
-        remedy = (
-            "It is now in the gpu lane. Take that out of pyproject.toml if its tests need no device."
-            if is_configured
-            else f'If its tests need a device, set lane = "gpu" under [tool.mutgate.scopes."{path}"].'
-        )
-        yield Finding("gpu-hint", Level.NOTE, f"Looks GPU-bound: it {reason}.", path, remedy=remedy)
 
 
 def _coverage_arguments(project: Project, gpu_marker: str) -> tuple[str, ...]:
@@ -130,14 +119,17 @@ def _write_workflow(top: Path, workflow: Workflow) -> Iterator[Finding]:
         yield Finding("workflow", Level.WARNING, message, remedy=remedy)
 
 
-def _next_steps(workflow: Workflow, interpreter: str, python: str | None) -> Finding:
+def _next_steps(workflow: Workflow, interpreter: Interpreter, python: str | None) -> Finding:
     options = [
         *(("--lane", "cpu") if workflow.has_gpu_lane else ()),
         *(("--python", python) if python else ()),
     ]
     commands = (
         ("mutgate", "ratchet", "--update", *options),
-        (interpreter, "-m", "pytest", *workflow.coverage),
+        (interpreter.path, "-m", "pytest", *workflow.coverage),
         ("mutgate", "floors", "coverage.json", "--update"),
     )
-    return Finding("next", Level.NOTE, "Record the baselines:", remedy="\n".join(map(shlex.join, commands)))
+    has_plugin = any(name.startswith("pytest_cov-") for name in interpreter.installed)
+    missing = "" if has_plugin else ", so install it there first"
+    message = f"Record the baselines. The floors need pytest-cov in the project's environment{missing}:"
+    return Finding("next", Level.NOTE, message, remedy="\n".join(map(shlex.join, commands)))

@@ -29,11 +29,8 @@ def audit(format_name: str, output: Path | None, **options: Any) -> None:
     Example:
       mutgate audit --junit unit.xml --junit slow.xml --since origin/main
     """
-    from mutgate.cli.output import finish
+    from mutgate.cli.output import finish, say
     from mutgate.measuring.auditing import Request, run_audit
     from mutgate.workspace.snapshot import take_snapshot
 
-    result = run_audit(
-        take_snapshot(Path.cwd()), Request(**options), lambda doing: click.echo(f"mutgate: {doing}", err=True)
-    )
-    finish(result, format_name, output)
+    finish(run_audit(take_snapshot(Path.cwd()), Request(**options), say), format_name, output)

@@ -30,9 +30,8 @@ def guard(format_name: str, output: Path | None, **options: Any) -> None:
       mutgate guard --update
       mutgate guard --status
     """
-    from mutgate.cli.output import finish
+    from mutgate.cli.output import finish, say
     from mutgate.measuring.guarding import Request, run_guards
-    from mutgate.reports.terminal import inert
     from mutgate.workspace.snapshot import take_snapshot
 
     request = Request(**options)
@@ -40,7 +39,4 @@ def guard(format_name: str, output: Path | None, **options: Any) -> None:
         raise click.UsageError("--status changes nothing, so it goes with neither --update nor --retire.")
     if request.retire and (request.names or request.update):
         raise click.UsageError("--retire proves nothing, so it goes with neither NAME nor --update.")
-    result = run_guards(
-        take_snapshot(Path.cwd()), request, lambda doing: click.echo(inert(f"mutgate: {doing}"), err=True)
-    )
-    finish(result, format_name, output)
+    finish(run_guards(take_snapshot(Path.cwd()), request, say), format_name, output)

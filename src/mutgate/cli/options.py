@@ -10,6 +10,13 @@ import click
 
 Command = Callable[..., None]
 FORMATS = ("text", "json", "markdown", "html", "github", "gitlab")
+_FORMAT_BY_SUFFIX = {
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".html": "html",
+    ".htm": "html",
+}
 
 python_option = click.option(
     "--python",
@@ -66,11 +73,19 @@ def selection_options(command: Command) -> Command:
 
 def format_options(command: Command) -> Command:
     """Gives the command `format_name` and `output`."""
+
+    @wraps(command)
+    def with_format(format_name: str | None, output: Path | None, **arguments: Any) -> None:
+        from mutgate.cli.output import say
+
+        if not format_name and output and (likely := _FORMAT_BY_SUFFIX.get(output.suffix.lower())):
+            say(f"{output} gets plain text, the default. You probably want --format {likely}.")
+        command(format_name=format_name or "text", output=output, **arguments)
+
     path = click.Path(dir_okay=False, path_type=Path)
-    command = click.option("--output", type=path, help="Write the report here, not to stdout.")(command)
-    return click.option(
-        "--format", "format_name", type=click.Choice(FORMATS), default="text", help="Default: text."
-    )(command)
+    output = click.option("--output", type=path, help="Write the report here, not to stdout.")
+    name = click.option("--format", "format_name", type=click.Choice(FORMATS), help="Default: text.")
+    return name(output(with_format))
 
 
 def not_blank(_context: click.Context, _option: click.Parameter, value: Any) -> Any:

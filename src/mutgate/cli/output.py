@@ -20,6 +20,11 @@ from mutgate.workspace.inventory import project_prefix
 _SUMMARY_BYTES_PER_GATE = SUMMARY_BYTES // 4
 
 
+def say(message: str) -> None:
+    """On stderr, since stdout may hold a document."""
+    print(one_line(f"mutgate: {message}"), file=sys.stderr, flush=True)
+
+
 def emit(text: str, output: Path | None) -> None:
     if output:
         write_text(output, text)
@@ -63,6 +68,6 @@ def _add_to_step_summary(result: GateResult) -> None:
             if len(text) <= room:
                 summary.write(text)
             else:
-                print("mutgate: the step summary is full.", file=sys.stderr)
+                say("the step summary is full.")
     except OSError as error:  # the gate's answer stands
-        print(one_line(f"mutgate: cannot write the step summary: {error}."), file=sys.stderr)
+        say(f"cannot write the step summary: {error}.")

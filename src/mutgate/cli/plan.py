@@ -28,12 +28,11 @@ def plan(shards: int, selection: Selection, format_name: str) -> None:
     Example:
       mutgate plan --shards 4 --format github
     """
-    from mutgate.cli.output import emit, show_result
+    from mutgate.cli.output import emit, say, show_result
     from mutgate.measuring.measure import Task
     from mutgate.measuring.selection import choose
     from mutgate.measuring.sharding import describe_plan, github_matrix, make_plan
     from mutgate.measuring.workshop import Workshop
-    from mutgate.reports.terminal import inert
     from mutgate.workspace.snapshot import take_snapshot
 
     snapshot = take_snapshot(Path.cwd())
@@ -42,7 +41,7 @@ def plan(shards: int, selection: Selection, format_name: str) -> None:
         made = make_plan(workshop, Task(chosen, selection), shards)
     if format_name == "github":
         for note in chosen.notes:
-            click.echo(inert(f"mutgate: {note}"), err=True)
+            say(note)
         emit(github_matrix(made), None)
     else:
         show_result(describe_plan(made, chosen.notes), format_name)

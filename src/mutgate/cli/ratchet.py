@@ -37,7 +37,7 @@ def ratchet(selection: Selection, format_name: str, output: Path | None, **optio
       mutgate ratchet --update
       mutgate ratchet --against origin/main
     """
-    from mutgate.cli.output import finish
+    from mutgate.cli.output import finish, say
     from mutgate.cli.progress import show_progress
     from mutgate.measuring.ratcheting import Request, run_ratchet
     from mutgate.workspace.snapshot import take_snapshot
@@ -46,5 +46,5 @@ def ratchet(selection: Selection, format_name: str, output: Path | None, **optio
     if request.reason and not (request.update or request.restamp):
         raise click.UsageError("--allow-increase goes with --update.")
     with show_progress() as progress:
-        result = run_ratchet(take_snapshot(Path.cwd()), request, progress)
+        result = run_ratchet(take_snapshot(Path.cwd()), request, progress, say)
     finish(result, format_name, output)

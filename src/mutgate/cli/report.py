@@ -16,14 +16,19 @@ def report(format_name: str, output: Path | None) -> None:
     """
     import json
 
-    from mutgate.cli.latest import open_latest
+    from mutgate.cli.latest import marked_if_stale
     from mutgate.cli.output import emit, show_result
     from mutgate.gates.mutants import summarise
+    from mutgate.gates.ratchet.baseline import load_baseline
+    from mutgate.gates.ratchet.standing import with_acceptances
     from mutgate.reports.stryker import stryker_document
     from mutgate.reports.terminal import inert_json
+    from mutgate.results.result_file import load_latest
     from mutgate.workspace.snapshot import take_snapshot
 
-    measurement, baseline = open_latest(take_snapshot(Path.cwd()))
+    snapshot = take_snapshot(Path.cwd())
+    baseline = load_baseline(snapshot.project.root)
+    measurement = marked_if_stale(with_acceptances(load_latest(snapshot.project.root), baseline), snapshot)
     if format_name == "json":
         emit(inert_json(json.dumps(stryker_document(measurement))) + "\n", output)
     elif format_name == "html":

@@ -51,12 +51,13 @@ def run(
       mutgate run --shard 2/4 --output shard-2.json
     """
     deadline = time.monotonic() + time_limit if time_limit else None
-    from mutgate.cli.output import finish
+    from mutgate.cli.output import finish, say
     from mutgate.cli.progress import show_progress
     from mutgate.gates.mutants import summarise
     from mutgate.gates.ratchet.baseline import load_baseline
     from mutgate.gates.ratchet.standing import with_acceptances
     from mutgate.measuring import tasks
+    from mutgate.measuring.confirming import confirmed
     from mutgate.measuring.measure import Task
     from mutgate.measuring.selection import choose
     from mutgate.measuring.sharding import shard_task
@@ -75,11 +76,9 @@ def run(
             task = shard_task(workshop, task, *shard)
         measurement = tasks.retry(workshop, task, ids) if ids else tasks.measure_and_keep(workshop, task)
         if output and baseline:  # the job that runs the ratchet may not have the project's environment
-            measurement = tasks.confirm_new_survivors(
-                workshop, task, measurement, baseline, whatever_the_count=True
-            )
+            measurement = confirmed(workshop, task, measurement, baseline, whatever_the_count=True)
     for worktree in workshop.worktrees if keep else ():
-        click.echo(f"mutgate: kept {worktree}", err=True)
+        say(f"kept {worktree}")
     if output:
         write_result(output, measurement)
     finish(summarise(with_acceptances(measurement, baseline)))

@@ -26,10 +26,13 @@ def show(name: str, as_patch: bool) -> None:
     from mutgate.reports.terminal import console_for, visible
     from mutgate.reports.text import print_lines
     from mutgate.results.lookup import find_all, find_one
+    from mutgate.results.result_file import latest_or_none
     from mutgate.workspace.snapshot import take_snapshot
 
     snapshot = take_snapshot(Path.cwd())
-    measurement = measurement_with(name, snapshot, as_on_disk=as_patch)
+    if latest := latest_or_none(snapshot.project.root):
+        latest = marked_if_stale(latest, snapshot)
+    measurement = measurement_with(name, latest, snapshot, as_on_disk=as_patch)
     measurement = with_acceptances(measurement, load_baseline(snapshot.project.root))
     judged = {mutant: (module, judgement) for module, mutant, judgement in measurement.verdicts()}
     if as_patch:
@@ -38,9 +41,7 @@ def show(name: str, as_patch: bool) -> None:
         content = patch(source, mutant, snapshot.prefix)
         click.echo(visible(content.decode(source.encoding)) if sys.stdout.isatty() else content, nl=False)
         return
-    found = find_all(name, list(judged))
-    measurement = marked_if_stale(measurement, snapshot)
-    for index, mutant in enumerate(found):
+    for index, mutant in enumerate(find_all(name, list(judged))):
         module, judgement = judged[mutant]
         click.echo(nl=index > 0)
         print_lines(console_for(), mutant_lines(measurement, module, mutant, judgement))

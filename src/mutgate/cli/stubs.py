@@ -29,6 +29,6 @@ def stubs(selection: Selection, update: bool, format_name: str, output: Path | N
     from mutgate.measuring.stubbing import run_stubs
     from mutgate.workspace.snapshot import take_snapshot
 
-    with show_progress() as progress:
+    with show_progress("stub") as progress:
         result = run_stubs(take_snapshot(Path.cwd()), selection, progress, update=update)
     finish(result, format_name, output)

@@ -104,19 +104,9 @@ class _Prover:
         try:
             return self._prove(guard, triggers)
         except CannotCheck as error:
-            message, remedy = f"{guard.name}: {error.cause}", error.remedy
-            return [
-                Finding(
-                    "error",
-                    Level.UNCHECKED,
-                    message,
-                    "pyproject.toml",
-                    None,
-                    guard.name,
-                    remedy,
-                    error.detail,
-                )
-            ]
+            message = f"{guard.name}: {error.cause}"
+            finding = Finding("error", Level.UNCHECKED, message, "pyproject.toml", subject=guard.name)
+            return [replace(finding, remedy=error.remedy, detail=error.detail)]
 
     def _prove(self, guard: Guard, triggers: Triggers) -> list[Finding]:
         for name in (name for name, digest in triggers.items() if digest is None):

@@ -1,15 +1,11 @@
 """What `mutgate scopes` shows."""
 
-from collections.abc import Iterator
-
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
+from mutgate.measuring.hints import gpu_hints
 from mutgate.measuring.measure import Task, list_mutants
-from mutgate.measuring.selection import Chosen, Selection, choose
+from mutgate.measuring.selection import Selection, choose
 from mutgate.measuring.workshop import Workshop
-from mutgate.mutants.model import Source
-from mutgate.project.config import Lane
-from mutgate.project.gpu_hints import gpu_reason
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
@@ -36,21 +32,9 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
         for module in project.modules
         if module.excluded and not selection.scopes
     ]
-    findings += _gpu_hints(snapshot, chosen)
+    findings += gpu_hints(project, chosen.modules).values()
     totals = f"{counted(len(rows), 'module')} and {counted(sum(counts.values()), 'mutant')}"
     summary = f"{totals} under {', '.join(project.layout.sources)}."
     return GateResult(
         "scopes", summary, tuple(findings), Table(("scope", "path", "mutants", "lane", "gated"), tuple(rows))
     )
-
-
-def _gpu_hints(snapshot: Snapshot, chosen: Chosen) -> Iterator[Finding]:
-    for module in chosen.modules:
-        source = Source.decode(module.path, snapshot.read(snapshot.prefix + module.path))
-        if module.suite.lane is Lane.CPU and (reason := gpu_reason(source.text)):
-            remedy = (
-                f'If its tests need a device, set lane = "gpu" under [tool.mutgate.scopes."{module.name}"].'
-            )
-            yield Finding(
-                "gpu-hint", Level.NOTE, f"Looks GPU-bound: it {reason}.", module.path, remedy=remedy
-            )

@@ -1,24 +1,29 @@
 """The steps of `mutgate ratchet`: gather the evidence, write the baseline if asked, compare."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.findings import Finding, GateResult, Level
-from mutgate.gates.mutants import unfinished
+from mutgate.gates.mutants import slower_routes, unfinished
 from mutgate.gates.ratchet.against import loosenings
 from mutgate.gates.ratchet.baseline import PATH, Baseline, load_baseline, parse_baseline, save_baseline
-from mutgate.gates.ratchet.check import UPDATE, check
+from mutgate.gates.ratchet.check import UPDATE, check, stamp_differs
 from mutgate.gates.ratchet.evidence import Evidence
+from mutgate.gates.ratchet.standing import Standing
 from mutgate.gates.ratchet.update import Wishes, accept, update
 from mutgate.measuring import tasks
+from mutgate.measuring.confirming import confirmed
 from mutgate.measuring.measure import Progress, Task
-from mutgate.measuring.selection import Chosen, Selection, choose
+from mutgate.measuring.selection import Chosen, Selection, choose, stamp
 from mutgate.measuring.workshop import Workshop
+from mutgate.mutants.model import Source
 from mutgate.results.lookup import find_one
-from mutgate.results.measurement import Measurement
+from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.merge import merge_results
 from mutgate.results.result_file import read_result, save_latest
+from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
 
@@ -34,11 +39,15 @@ class Request:
     against: str | None = None
 
 
-def run_ratchet(snapshot: Snapshot, request: Request, progress: Progress) -> GateResult:
+def run_ratchet(
+    snapshot: Snapshot, request: Request, progress: Progress, say: Callable[[str], None]
+) -> GateResult:
     root, selection = snapshot.project.root, request.selection
     baseline = load_baseline(root)
     if baseline is None and (not request.update or selection.since):
         raise CannotCheck(f"There is no {PATH}.", f"Create it with {UPDATE}, without --since, and commit it.")
+    if baseline is None and request.accept:
+        raise CannotCheck("There is no baseline to accept a mutant in.", f"Run {UPDATE} first.")
     baseline = baseline or Baseline()
     earlier = _earlier_baseline(snapshot, request.against) if request.against else None
     # --since measures only a part, which is no ground for gating more.
@@ -50,22 +59,45 @@ def run_ratchet(snapshot: Snapshot, request: Request, progress: Progress) -> Gat
     chosen = _gated(
         choose(snapshot, selection), replace(baseline, scopes=(*baseline.scopes, *new_scopes)), selection
     )
-    evidence = _gather(snapshot, request, chosen, baseline, progress)
+    # Result files have stamps of their own, and --accept needs its mutant whatever the stamp.
+    is_wanted_anyway = request.files or request.restamp or request.accept
+    stamps = {} if is_wanted_anyway else _changed_stamps(snapshot, chosen, selection, baseline)
+    chosen = _without(chosen, dict.fromkeys(stamps, "its stamp differs"))
+    differs = f"the stamp differs for {counted(len(stamps), 'module')}"
+    is_needless = bool(stamps) and not chosen.modules
+    if stamps and chosen.modules:
+        say(f"{differs}, so this cannot pass. Measuring only the others.")
+    evidence = _gather(snapshot, request, chosen, baseline, progress, is_needless=is_needless)
+    of_the_run = (*stamps.values(), *slower_routes(evidence.measurement), *unfinished(evidence.measurement))
 
-    changed, said = _accept_all(baseline, evidence, request, new_scopes), list[Finding]()
+    changed, said = _accept_all(baseline, evidence, request), list[Finding]()
     if request.update or request.restamp:
         updated, said = update(changed, evidence, Wishes(new_scopes, request.reason, request.restamp))
-        if updated is None:
-            return GateResult(
-                "ratchet", f"{PATH} was left as it was.", (*said, *unfinished(evidence.measurement))
-            )
+        if updated is None or stamps:
+            obstacles = (finding for finding in said if finding.level is not Level.NOTE)
+            return GateResult("ratchet", f"{PATH} was left as it was.", (*obstacles, *of_the_run))
         changed = updated
     if changed != baseline:
         save_baseline(root, changed)
         said.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))
     result = check(changed, evidence, strict=request.strict)
+    summary = f"Nothing was measured: {differs}." if is_needless else result.summary
     loosened = loosenings(earlier, changed, evidence, request.against) if request.against else ()
-    return replace(result, findings=(*result.findings, *loosened, *unfinished(evidence.measurement), *said))
+    return replace(result, summary=summary, findings=(*result.findings, *loosened, *of_the_run, *said))
+
+
+def _changed_stamps(
+    snapshot: Snapshot, chosen: Chosen, selection: Selection, baseline: Baseline
+) -> dict[str, Finding]:
+    """By path. No verdict could make these modules comparable, so they are not worth measuring."""
+    findings = {}
+    for module in chosen.modules:
+        present = stamp(module, selection, snapshot.project.config)
+        unmeasured = ModuleResult(module.name, Source(module.path, ""), module.suite.lane, present, "", ())
+        standing = Standing.of(unmeasured, baseline)
+        if standing.entry.stamp != present:
+            findings[module.path] = stamp_differs(standing)
+    return findings
 
 
 def _earlier_baseline(snapshot: Snapshot, ref: str) -> Baseline | None:
@@ -74,21 +106,32 @@ def _earlier_baseline(snapshot: Snapshot, ref: str) -> Baseline | None:
 
 
 def _gated(chosen: Chosen, baseline: Baseline, selection: Selection) -> Chosen:
-    modules = tuple(module for module in chosen.modules if baseline.gates(module.path))
-    if not modules and not selection.since and (selection.scopes or selection.lane or not baseline.modules):
+    outside = (module.path for module in chosen.modules if not baseline.gates(module.path))
+    gated = _without(chosen, dict.fromkeys(outside, "outside the gated scopes"))
+    if (
+        not gated.modules
+        and not selection.since
+        and (selection.scopes or selection.lane or not baseline.modules)
+    ):
         raise CannotCheck(
             "Nothing in the selection is gated.", f"Gate it with {UPDATE} and the same --scope."
         )
-    outside = {
-        module.path: "outside the gated scopes"
-        for module in chosen.modules
-        if not baseline.gates(module.path)
-    }
-    return replace(chosen, modules=modules, left_out={**chosen.left_out, **outside})
+    return gated
+
+
+def _without(chosen: Chosen, reasons: dict[str, str]) -> Chosen:
+    modules = tuple(module for module in chosen.modules if module.path not in reasons)
+    return replace(chosen, modules=modules, left_out={**chosen.left_out, **reasons})
 
 
 def _gather(
-    snapshot: Snapshot, request: Request, chosen: Chosen, baseline: Baseline, progress: Progress
+    snapshot: Snapshot,
+    request: Request,
+    chosen: Chosen,
+    baseline: Baseline,
+    progress: Progress,
+    *,
+    is_needless: bool,
 ) -> Evidence:
     def evidence(measurement: Measurement) -> Evidence:
         return Evidence(
@@ -103,6 +146,8 @@ def _gather(
             left_out=chosen.left_out,
         )
 
+    if is_needless:  # and the latest measurement is kept
+        return evidence(Measurement(snapshot.identity, ()))
     if request.files:
         merged = merge_results([(str(file), read_result(file)) for file in request.files], snapshot.identity)
         save_latest(snapshot.project.root, merged)
@@ -113,19 +158,13 @@ def _gather(
         measurement = tasks.measure_and_keep(workshop, task, may_be_empty=bool(baseline.modules))
         if not request.reason:  # with one, no survivor can fail the ratchet
             followed, _ = evidence(measurement).after_moves(baseline)
-            measurement = tasks.confirm_new_survivors(
-                workshop, task, measurement, followed, whatever_the_count=request.strict
-            )
+            measurement = confirmed(workshop, task, measurement, followed, whatever_the_count=request.strict)
     return evidence(measurement)
 
 
-def _accept_all(
-    baseline: Baseline, evidence: Evidence, request: Request, new_scopes: tuple[str, ...]
-) -> Baseline:
+def _accept_all(baseline: Baseline, evidence: Evidence, request: Request) -> Baseline:
     if not request.accept:
         return baseline
-    if new_scopes and not baseline.scopes:
-        raise CannotCheck("There is no baseline to accept a mutant in.", f"Run {UPDATE} first.")
     baseline, _ = evidence.after_moves(baseline)
     modules = {module.path: module for module in evidence.measurement.modules}
     mutants = [mutant for _, mutant, _ in evidence.measurement.verdicts()]

@@ -6,14 +6,14 @@ from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Source
 from mutgate.results.lookup import matching
 from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.result_file import latest_or_none
 from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
 from mutgate.workspace.snapshot import Snapshot
 
 
-def measurement_with(name: str, snapshot: Snapshot, *, as_on_disk: bool) -> Measurement:
+def measurement_with(
+    name: str, latest: Measurement | None, snapshot: Snapshot, *, as_on_disk: bool
+) -> Measurement:
     """The latest one if it has the mutant. Else the tree's mutants, unjudged: the id may come from CI."""
-    latest = latest_or_none(snapshot.project.root)
     modules = latest.modules if latest else ()
     having = [module for module in modules if matching(name, [mutant for mutant, _ in module.verdicts])]
     if latest and having and (not as_on_disk or all(m.source == _source(snapshot, m.path) for m in having)):
