@@ -65,16 +65,13 @@ class Advisor:
 
         def rank(case: str) -> tuple[int, ...]:
             test = without_case(case)
-            file, _, title = test.partition("::")
-            title = _TEST_PREFIX.sub("", title)
-            in_file, in_name = _phrases(file), _phrases(title)
+            in_file, in_name, own_name = _names_in(test)
             likeness = (
                 _FOR_FUNCTION * (name in in_name)
                 + _FOR_FILE * (module in in_file)
                 + _FOR_CLASS * (owner in in_name or owner in in_file)
             )
-            is_namesake = _joined(title.rpartition("::")[2]) == name
-            return _is_function(test), likeness, is_namesake, test in killers, -self._lines_run[case]
+            return _is_function(test), likeness, own_name == name, test in killers, -self._lines_run[case]
 
         return without_case(max(tests, key=rank))
 
@@ -85,6 +82,7 @@ class Advisor:
         return Counter(chain.from_iterable(lines.values()))
 
 
+@cache
 def _is_function(test: str) -> bool:
     """Not a doctest, whose name is dotted or whose file is no test module, nor a linter's item."""
     file, _, name = without_case(test).partition("::")
@@ -93,11 +91,17 @@ def _is_function(test: str) -> bool:
 
 
 @cache
+def _names_in(test: str) -> tuple[frozenset[str], frozenset[str], str]:
+    """The phrases of its file, those of its class and function, and the function's whole name."""
+    file, _, title = test.partition("::")
+    title = _TEST_PREFIX.sub("", title)
+    return _phrases(file), _phrases(title), _joined(title.rpartition("::")[2])
+
+
 def _joined(name: str) -> str:
     return "".join(_WORD.findall(name)).lower()
 
 
-@cache
 def _phrases(text: str) -> frozenset[str]:
     """Each run of whole words: `test_gets_item` has `get` and `item` in it, and `test_budget` has neither."""
     words = _WORD.findall(text)
