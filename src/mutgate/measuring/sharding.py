@@ -14,6 +14,7 @@ from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane
 from mutgate.results.measurement import Shard
+from mutgate.wording import counted
 
 _LARGEST_MATRIX = 256
 
@@ -78,7 +79,7 @@ def describe_plan(plan: Plan, notes: Sequence[str]) -> GateResult:
     )
     return GateResult(
         "plan",
-        f"{sum(len(part.mutants) for part in plan.parts)} mutants in {count} shards.",
+        f"{counted(sum(len(part.mutants) for part in plan.parts), 'mutant')} in {counted(count, 'shard')}.",
         tuple(Finding("since", Level.NOTE, note) for note in notes),
         Table(("shard", "lane", "modules", "mutants", "cost"), rows),
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from mutgate.errors import CannotCheck
 from mutgate.results.measurement import Measurement, ModuleResult, Shard
 from mutgate.results.verdict import Judgement, Verdict
+from mutgate.wording import counted
 
 _SAME_OPTIONS = "Run every job with the same mutgate and the same --mutants, --runner and configuration."
 _SAME_PLAN = "Give every shard the same N, --scope, --lane and --since, and leave out older files."
@@ -44,7 +45,9 @@ def merge_results(results: Sequence[tuple[str, Measurement]], tree: str) -> Meas
             dict.fromkeys([*(note for each in measurements for note in each.notes), *_mixed(pieces)])
         ),
         # One run's gap may be filled by another: a machine with no device leaves the gpu lane pending.
-        unfinished=next(reasons, f"no file has a verdict for {pending} mutants") if pending else None,
+        unfinished=next(reasons, f"no file has a verdict for {counted(pending, 'mutant')}")
+        if pending
+        else None,
         reused=sum(each.reused for each in measurements),
         seconds=dict(seconds),
     )

@@ -13,6 +13,7 @@ from mutgate.runners.crew import Crew
 from mutgate.runners.job import Job
 from mutgate.runners.survey import Survey
 from mutgate.runners.trials import Command, Edit
+from mutgate.wording import counted
 
 _FOLDER = "mutants-of-mutgate"
 # mutmut itself calls pytest's internal error a kill and SIGKILL a segfault. Neither is an answer.
@@ -44,7 +45,7 @@ def _run_module(job: Job, crew: Crew, survey: Survey, path: str, mutants: list[M
     missing = [mutant for mutant in mutants if codes.get(mutant.mutmut_name) is None]
     if missing and not untested:
         raise CannotCheck(
-            f"mutmut gave no verdict for {len(missing)} of the {len(mutants)} mutants of {path}.",
+            f"mutmut gave no verdict for {len(missing)} of {counted(len(mutants), 'mutant')} of {path}.",
             "Mend what it says, or use the fork runner.",
             "\n".join(outcome.output.splitlines()[-25:]),
         )
