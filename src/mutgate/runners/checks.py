@@ -17,13 +17,20 @@ _MOST_ROUNDS = 4
 _SECONDS_FOR_MORE_ROUNDS = 0.3
 
 
-def check_for_collisions(court: Court) -> None:
+def _outgoing(court: Court) -> list[int]:
     """Tests that reach beyond their worktree may share a port, a file or a database."""
-    outgoing = [
-        n for n, test in enumerate(court.survey.tests) if {WENT_OUTSIDE, SPAWNED}.intersection(test.entries)
-    ]
-    if outgoing and not court.crew.is_solo:
+    tests = enumerate(court.survey.tests)
+    return [number for number, test in tests if {WENT_OUTSIDE, SPAWNED}.intersection(test.entries)]
+
+
+def check_for_collisions(court: Court) -> None:
+    if (outgoing := _outgoing(court)) and not court.crew.is_solo:
         _check(court, outgoing)
+
+
+def can_use_spares(court: Court) -> bool:
+    """A spare has no device and no MUTGATE_WORKER of its own."""
+    return not (court.crew.post.devices or "MUTGATE_WORKER" in court.survey.variables or _outgoing(court))
 
 
 def check_killers(court: Court, killers: Collection[int]) -> None:

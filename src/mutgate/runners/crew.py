@@ -25,6 +25,8 @@ from mutgate.workspace.scratch import Scratch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_SPARES = 4
+
 # One thread each: workers already fill the cores, and a native thread pool does not survive a fork.
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA", "RAYON")
 _DEFAULTS = {
@@ -132,12 +134,12 @@ class Worker:
         self._exchange(Setup(home, top, root, post.scratch.master, python, self._environment(python, root)))
 
     def _environment(self, python: Path, root: Path) -> dict[str, str]:
-        devices = self._crew.post.devices
+        post, devices = self._crew.post, self._crew.post.devices
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
         return {
             **_DEFAULTS,
             **inherited,
-            "MUTGATE_WORKER": str(self._crew.post.first_number + self.number),
+            "MUTGATE_WORKER": str(post.first_number + self.number % post.jobs),
             "CUDA_VISIBLE_DEVICES": devices[self.number % len(devices)] if devices else "",
             "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
             "PWD": str(root),
@@ -152,8 +154,7 @@ class Worker:
             "arguments": post.arguments,
             "gpu_marker": post.scratch.snapshot.project.config.gpu_marker,
             "leave_out_gpu": not post.devices,
-            "keys": briefing.keys,
-            "pause": briefing.pause,
+            **{name: getattr(briefing, name) for name in ("keys", "drawing", "patterns", "pause")},
         }
         (self.home / "suite.json").write_text(json.dumps(suite), encoding="ascii")
         self._exchange(briefing.baseline)
@@ -174,9 +175,11 @@ class Worker:
 class Briefing:
     """What the survey found that workers need."""
 
-    keys: tuple[str, ...]
     baseline: Baseline
     preloads: Mapping[Route, tuple[str, ...]]
+    keys: tuple[str, ...] = ()
+    drawing: tuple[int, ...] = ()  # tests that use `random`
+    patterns: tuple[tuple[str, int], ...] = ()  # regular expressions that were compiled, with their flags
     pause: str = "start"  # the stage of pytest's start-up at which the fresh route forks
 
 
@@ -184,11 +187,13 @@ class Crew:
     def __init__(self, post: Post) -> None:
         self.post = post
         self.workers = [Worker(number, self) for number in range(post.jobs)]
-        self.briefing = Briefing((), Baseline((), 0), {})
+        self._spares = [Worker(post.jobs + number, self) for number in range(min(post.jobs, _MOST_SPARES))]
+        self.briefing = Briefing(Baseline((), 0), {})
         self.is_stopped = False
         self.is_solo = post.jobs == 1
         self._changed = threading.Condition()
         self._running = 0
+        self._idling = 0
         self._waiting_to_be_alone = 0
         self._alone: int | None = None  # a thread's identifier
 
@@ -229,6 +234,18 @@ class Crew:
                 self._changed.notify_all()
 
     @contextlib.contextmanager
+    def idling(self) -> Iterator[None]:
+        """Held while a test is expected only to wait, so that a spare can use the core."""
+        with self._changed:
+            self._idling += 1
+            self._changed.notify_all()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._idling -= 1
+
+    @contextlib.contextmanager
     def unless_stopped(self) -> Iterator[None]:
         with self._changed:
             if self.is_stopped:
@@ -237,7 +254,9 @@ class Crew:
 
     def together(self, *tasks: Callable[[Worker], Result]) -> list[Result]:
         """Each task on a worker of its own, all at once. One error stops the crew."""
+        return self._all_at_once(list(zip(tasks, self.workers, strict=False)))
 
+    def _all_at_once(self, pairs: Sequence[tuple[Callable[[Worker], Result], Worker]]) -> list[Result]:
         def guarded(task: Callable[[Worker], Result], worker: Worker) -> Result:
             try:
                 return task(worker)
@@ -245,35 +264,47 @@ class Crew:
                 self.stop()
                 raise
 
-        with ThreadPoolExecutor(len(self.workers)) as threads:
-            futures = [threads.submit(guarded, *pair) for pair in zip(tasks, self.workers, strict=False)]
+        with ThreadPoolExecutor(len(pairs) or 1) as threads:
+            futures = [threads.submit(guarded, *pair) for pair in pairs]
         for future in futures:
             if (error := future.exception()) and not isinstance(error, Stopped):
                 raise error
         return [future.result() for future in futures]
 
-    def share(self, task: Callable[[Worker, Item], None], items: Sequence[Item]) -> None:
+    def share(
+        self, task: Callable[[Worker, Item], None], items: Sequence[Item], *, with_spares: bool = False
+    ) -> None:
         """The items in order, each on the next free worker."""
         queue = deque(items)
 
+        def take(worker: Worker) -> list[Item]:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: worker.number < self.post.jobs + self._idling or not queue or self.is_stopped
+                )
+                if self.is_stopped:
+                    raise Stopped
+                taken = [queue.popleft()] if queue and not (self.is_solo and worker.number) else []
+                if not queue:
+                    self._changed.notify_all()
+                return taken
+
         def work(worker: Worker) -> None:
-            while not (self.is_solo and worker.number):
-                with self.unless_stopped():
-                    if not queue:
-                        return
-                    item = queue.popleft()
-                task(worker, item)
+            while taken := take(worker):
+                task(worker, *taken)
 
         # A worker costs a worktree and a collection, which a few items would not repay.
-        self.together(*[work] * min(len(items), max(2, len(items) // 8)))
+        workers = self.workers[: min(len(items), max(2, len(items) // 8))]
+        self._all_at_once([(work, worker) for worker in workers + (self._spares if with_spares else [])])
 
     def stop(self) -> None:
         with self._changed:
             self.is_stopped = True
-        for worker in self.workers:
+            self._changed.notify_all()
+        for worker in self.workers + self._spares:
             worker.dismiss()
 
     def close(self) -> None:
         self.stop()
-        for worker in self.workers:
+        for worker in self.workers + self._spares:
             worker.wait()

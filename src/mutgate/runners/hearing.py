@@ -1,5 +1,6 @@
 """Running tests against one edit until a failure is either proven to be the edit's doing, or not."""
 
+import contextlib
 from dataclasses import dataclass, replace
 
 from mutgate.results.verdict import Judgement, Route, Verdict
@@ -72,7 +73,8 @@ class Hearing:
         if outcome.status is Status.HUNG:
             if any_order and tests and (detection := self._kill_by_others(route, tests, outcome)):
                 return detection
-            outcome = self._run(route, tests, compare_state=compare_state)
+            with self._crew.idling() if outcome.waited else contextlib.nullcontext():
+                outcome = self._run(route, tests, compare_state=compare_state)
             if not outcome.passed:  # it has now gone wrong twice
                 witness = _up_to(tests, outcome.test) if any_order else tests
                 return self._controlled(route, witness, outcome)

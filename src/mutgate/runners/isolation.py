@@ -54,6 +54,8 @@ class _Isolating:
         self._found = Isolation()
         self._backwards: dict[int, _Sighting] = {}
         self._leaves_state = False
+        self._unsteady: set[int] = set()  # slots that a test marks in one order and not in the other
+        self._untouched: set[Worker] = set()  # their waiting process is as good as a new one
 
     def run(self) -> Isolation:
         unknown = []
@@ -102,17 +104,20 @@ class _Isolating:
         everything = self._steady(reversed(range(len(self._survey.tests))))
         middle = len(everything) // 2
         self._crew.share(self._run_together, [tuple(everything[:middle]), tuple(everything[middle:])])
+        self._unsteady.update(*(self._differing(*pair) for pair in self._backwards.items()))
         is_stateless = not self._leaves_state and all(self._is_as_usual(number) for number in everything)
         settled = [n for n in unknown if n in self._backwards and (is_stateless or n in costly)]
         for number in settled:
             self._keep(number, self._backwards[number], self._survey.tests[number].entries)
         return sorted(set(unknown) - set(settled))
 
+    def _differing(self, number: int, seen: _Sighting) -> frozenset[int]:
+        slots = seen.slots.symmetric_difference(self._survey.tests[number].slots)
+        return frozenset(slot for slot in slots if slot >= FIRST_FILE)
+
     def _is_as_usual(self, number: int) -> bool:
         seen = self._backwards.get(number)
-        if seen is None or not seen.ends_as_usual:
-            return False
-        return max(seen.slots.symmetric_difference(self._survey.tests[number].slots), default=0) < FIRST_FILE
+        return seen is not None and seen.ends_as_usual and not self._differing(number, seen)
 
     def _run_together(self, worker: Worker, tests: tuple[int, ...]) -> None:
         trial = self._trust.trial(Route.SWAP, tests)
@@ -124,21 +129,30 @@ class _Isolating:
                 ends_as_usual = not test["failed"] and test["skipped"] == usual.skipped
                 self._backwards[number] = _Sighting(frozenset(test["slots"]), ends_as_usual)
 
-    def _run(self, worker: Worker, tests: tuple[int, ...]) -> tuple[Outcome, bool]:
+    def _run(self, worker: Worker, tests: tuple[int, ...], *, reuse: bool = False) -> tuple[Outcome, bool]:
         """The outcome, and whether the tests ended as they did in the survey."""
         trial = replace(self._trust.trial(Route.SWAP, tests), want_statements=True, compare_state=True)
-        outcome = worker.run(trial)
+        outcome = worker.run(replace(trial, control=True, reuse=reuse))
+        if outcome.reused and not outcome.passed:
+            outcome = worker.run(trial)
         if not outcome.passed and self._trust.examine(worker, Route.SWAP, tests, outcome):
             outcome = worker.run(trial)
         if not outcome.passed:
             return outcome, False
-        self._trust.note_control(Route.SWAP, tests)
+        if not outcome.reused:
+            self._trust.note_control(Route.SWAP, tests)
         return outcome, set(outcome.report["skipped"]) == {n for n in tests if self._survey.tests[n].skipped}
 
     def _run_alone(self, worker: Worker, number: int) -> None:
-        outcome, ends_as_usual = self._run(worker, (number,))
+        reuse = worker in self._untouched and self._is_as_usual(number)
+        outcome, ends_as_usual = self._run(worker, (number,), reuse=reuse)
+        slots = frozenset((*outcome.entries, *outcome.statements))
+        # A line that depends on the order may have filled a cache that no checksum sees.
+        if outcome.stayed and self._unsteady.isdisjoint(slots):
+            self._untouched.add(worker)
+        else:
+            self._untouched.discard(worker)
         if number not in self._trust.flaky:
-            slots = frozenset((*outcome.entries, *outcome.statements))
             self._keep(number, _Sighting(slots, ends_as_usual, outcome.state), outcome.entries)
 
     def _run_file(self, worker: Worker, tests: tuple[int, ...]) -> None:
@@ -146,10 +160,7 @@ class _Isolating:
             self._found.blocks.update(dict.fromkeys(tests, tests))
 
     def _keep(self, number: int, seen: _Sighting, entries: Iterable[int]) -> None:
-        differing = (
-            seen.slots.symmetric_difference(self._survey.tests[number].slots) - self._survey.outside_tests
-        )
-        differing = frozenset(slot for slot in differing if slot >= FIRST_FILE)
+        differing = self._differing(number, seen) - self._survey.outside_tests
         self._memory.keep_isolation(number, entries, not seen.ends_as_usual, differing, seen.writes)
         self._note(number, not seen.ends_as_usual, differing, seen.writes)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mutgate.mutants.model import Mutant
 from mutgate.results.verdict import DETECTED, Judgement
-from mutgate.runners.checks import check_for_collisions, check_killers
+from mutgate.runners.checks import can_use_spares, check_for_collisions, check_killers
 from mutgate.runners.crew import Crew, Worker
 from mutgate.runners.isolation import Isolation, isolate
 from mutgate.runners.job import Job
@@ -40,7 +40,7 @@ class OwnRunner:
                 check_for_collisions(court)
         while todo:
             with job.phase("trying mutants"):
-                court.crew.share(self._judge, todo)
+                court.crew.share(self._judge, todo, with_spares=can_use_spares(court))
             with job.phase("checking the killers again"):
                 check_killers(court, self._believed.keys() - court.trust.doubted)
             todo = [mutant for test in court.trust.doubted for mutant in self._believed.pop(test, ())]

@@ -106,8 +106,14 @@ def _brief(crew: Crew, outcome: Outcome) -> None:
     # Before pytest is configured, a package's submodules may need settings that are not there yet.
     outermost = [name for name in names if "." not in name or name.split(".")[0] in sys.stdlib_module_names]
     preloads = {Route.SWAP: tuple(names), Route.FRESH: tuple(outermost)}
-    keys = tuple(test["key"] for test in tests)
-    crew.briefing = Briefing(keys, Baseline(seconds, startup), preloads, outcome.report["pause"])
+    crew.briefing = Briefing(
+        Baseline(seconds, startup),
+        preloads,
+        keys=tuple(test["key"] for test in tests),
+        drawing=tuple(number for number, test in enumerate(tests) if test["draws"]),
+        patterns=tuple(outcome.report["patterns"]),
+        pause=outcome.report["pause"],
+    )
 
 
 def _survey(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Generator, Sequence
+from random import getstate
 from typing import Any
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from . import boot
 from .board import ENTRY, STATEMENT
 from .loader import is_in_worktree, loaded, module_file
+from .shortcuts import compiled_patterns
 from .trial import Trial
 
 
@@ -81,6 +83,7 @@ class Recorder:
         self._current, self._fixtures = set(), []
         report = self._trial.report
         skips, failures, started = len(report["skipped"]), len(report["failed"]), self._clock()
+        dice = getstate()
         yield
         seconds = self._clock() - started
         self._harvest()
@@ -92,6 +95,7 @@ class Recorder:
                 "seconds": seconds,
                 "wide_seconds": sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
                 "skipped": len(report["skipped"]) > skips,
+                "draws": getstate() != dice,
                 "failed": len(report["failed"]) > failures,
                 "slots": list(self._current),
                 "fixtures": list(self._fixtures),
@@ -109,6 +113,7 @@ class Recorder:
         return {
             "tests": self._tests,
             "pause": self._pause,
+            "patterns": compiled_patterns(),
             "outside_tests": sorted(self._outside_tests),
             "entries": sorted(self._entries),
             "libraries": {name: file for name, file in files.items() if file and not is_in_worktree(file)},

@@ -20,7 +20,7 @@ from .trial import Trial, read_suite
 
 def run_pytest(trial: Trial, basetemp: str, *plugins: object) -> int:
     suite = read_suite()
-    trial.learn(suite["keys"])
+    trial.learn(suite)
     taming = Taming(suite["gpu_marker"], suite["leave_out_gpu"])
     # A test passes or fails the same without assertion rewriting, which only words the failure.
     speed = [] if boot.board.header[MODE] == UNWATCHED else ["--assert=plain"]

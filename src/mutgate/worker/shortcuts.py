@@ -7,9 +7,12 @@ mutants take a slower route, so the price is time and never a verdict.
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
+import warnings
 from collections.abc import Iterator
 from functools import cache
+from types import FunctionType, ModuleType
 from typing import Any
 
 import pytest
@@ -28,7 +31,7 @@ _ONLY_REPORTING = {
 
 
 def take(session: pytest.Session) -> None:
-    for shortcut in (_drop_reporting, _capture_once, _fill_caches, _prime_freezegun):
+    for shortcut in (_drop_reporting, _capture_once, _fill_caches, _skip_empty_signatures, _ease_freezegun):
         with contextlib.suppress(Exception):
             shortcut(session)
 
@@ -66,8 +69,42 @@ def _fill_caches(session: pytest.Session) -> None:
         _ = item.ihook, item.location
 
 
-def _prime_freezegun(session: pytest.Session) -> None:
-    """Its first use in a process lists the attributes of every module, which takes longer than a test."""
-    if freezegun := sys.modules.get("freezegun"):
-        with freezegun.freeze_time():
-            pass
+def _skip_empty_signatures(session: pytest.Session) -> None:
+    """pytest inspects a new `lambda: request` for each fixture that asks for its request."""
+    fixtures: Any = sys.modules["_pytest.fixtures"]
+    names_of = fixtures.getfuncargnames
+
+    def argument_names(function: Any, **options: Any) -> Any:
+        is_own = type(function) is FunctionType and function.__globals__ is vars(fixtures)
+        return () if is_own and not function.__code__.co_varnames else names_of(function, **options)
+
+    fixtures.getfuncargnames = argument_names
+
+
+def _ease_freezegun(session: pytest.Session) -> None:
+    """Each freeze lists the names of every module to see which have changed, and the first reads them all."""
+    freezegun: Any = sys.modules["freezegun.api"]
+    listed = freezegun._get_module_attributes_hash
+
+    def glanced(module: Any) -> Any:
+        names = module.__dict__ if type(module) is ModuleType else None
+        if not names or "__dir__" in names:
+            return listed(module)
+        return id(module), len(names), next(reversed(names))  # a new name goes last
+
+    freezegun._get_module_attributes_hash = glanced
+    with freezegun.freeze_time():
+        pass
+
+
+def compiled_patterns() -> list[tuple[str, int]]:
+    return [(text, int(flags)) for _, text, flags in list(vars(re)["_cache"]) if type(text) is str]
+
+
+def compile_patterns(patterns: list[tuple[str, int]]) -> None:
+    """Fills the cache of `re`. A pattern that warns stays out, since it warns only when compiled."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for text, flags in patterns:
+            with contextlib.suppress(Exception):
+                re.compile(text, flags)

@@ -141,7 +141,8 @@ def checksum(root: list[Any], home: str | None) -> int:
                 parts = _parts(thing, home)
                 atoms.append(len(parts))
                 pending.append(parts)
-    return zlib.crc32(marshal.dumps(atoms, 2))
+    # Checksums are compared across workers and runs, each of which has the project at its own path.
+    return zlib.crc32(marshal.dumps(atoms, 2).replace(os.fsencode(boot.home), b""))
 
 
 def _parts(thing: Any, home: str | None) -> list[Any]:

@@ -13,7 +13,8 @@ from typing import Any
 import pytest
 
 from . import boot
-from .board import NO_TEST
+from .board import EDITED_FILE, NO_TEST
+from .dice import Dice
 
 
 @dataclass
@@ -41,14 +42,16 @@ def read_suite() -> dict[str, Any]:
 
 class Trial:
     def __init__(self, order: Order) -> None:
+        self.dice = Dice()
         self.key_of: dict[pytest.Item, str] = {}
         self._namesakes: Counter[str] = Counter()
         self._item_of: dict[str, pytest.Item] = {}
         self.begin(order)
 
-    def learn(self, keys: list[str]) -> None:
-        self.keys = keys
-        self._number_of = {key: number for number, key in enumerate(keys)}
+    def learn(self, suite: dict[str, Any]) -> None:
+        self.keys: list[str] = suite["keys"]
+        self._number_of = {key: number for number, key in enumerate(self.keys)}
+        self._drawing = {NO_TEST, *suite["drawing"]}
 
     def begin(self, order: Order) -> None:
         self.order, self._pid = order, os.getpid()
@@ -104,6 +107,10 @@ class Trial:
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
         self._item, self._running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
         boot.board.begin(self._running)
+        if boot.board.header[EDITED_FILE] and self._running not in self._drawing:
+            self.dice.fix()
+        else:
+            self.dice.free()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Subtests fail through this hook alone, so it is the only judge."""

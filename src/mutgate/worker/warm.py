@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import linecache
 import os
-import random
 from collections.abc import Callable, Generator
 from typing import Any, NoReturn
 
@@ -24,13 +23,6 @@ _MOST_TRIALS_IN_A_PROCESS = 100
 class Warm:
     def __init__(self, server: Server, trial: Trial) -> None:
         self._server, self._trial = server, trial
-        # Python reseeds `random` in a fork. That must be undone if the project seeded it.
-        self._seeded, self._seed = False, random.seed
-        random.seed = self._note_seed
-
-    def _note_seed(self, *arguments: Any, **named: Any) -> None:
-        self._seeded = True
-        self._seed(*arguments, **named)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
@@ -42,14 +34,14 @@ class Warm:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
         """No child reaches the session's end, which would tear down what the server set up."""
-        random.seed, self._random_state = self._seed, random.getstate()
+        self._trial.dice.keep()
         self._session, self._live = session, LiveCode()
         self._server.reply(hazard="collection failed" if session.testsfailed else None)
         while True:
             order = self._server.next_order()
             if order.preload is not None:
                 self._get_ready(order.preload)
-            elif (swap := self._prepare(order)) and self._server.fork(order):
+            elif (swap := self._prepare_or_refuse(order)) and self._server.fork(order):
                 try:
                     self._work(order, swap)
                 except BaseException:  # pytest.exit(), or an error inside pytest
@@ -57,16 +49,20 @@ class Warm:
                 os._exit(0)
 
     def _get_ready(self, libraries: list[str]) -> None:
-        self._trial.learn(read_suite()["keys"])
+        self._trial.learn(suite := read_suite())
         preload(libraries)
+        shortcuts.compile_patterns(suite["patterns"])
         shortcuts.take(self._session)
         linecache.clearcache()
         self._state = SharedState()
         self._server.reply(hazard=self._server.settle())
 
-    def _prepare(self, order: Order) -> Callable[[], None] | None:
+    def _prepare(self, order: Order) -> Callable[[], None]:
+        return self._live.prepare(**order.swap) if order.swap else lambda: None
+
+    def _prepare_or_refuse(self, order: Order) -> Callable[[], None] | None:
         try:
-            return self._live.prepare(**order.swap) if order.swap else lambda: None
+            return self._prepare(order)
         except CannotSwap as reason:
             self._server.reply(refused=str(reason))
             return None
@@ -80,7 +76,7 @@ class Warm:
             self._server.reply(exit=0, stays=os.getpid())
             order = self._server.next_order()
             try:
-                swap = self._live.prepare(**order.swap or {})
+                swap = self._prepare(order)
             except CannotSwap:
                 return
 
@@ -90,8 +86,7 @@ class Warm:
         state.fixtures.clear()
         if hasattr(config, "_tmp_path_factory"):  # its folder was swept after the last trial
             config._tmp_path_factory._basetemp = None
-        if self._seeded:
-            random.setstate(self._random_state)
+        trial.dice.restore()
         if recorder := Recorder(trial) if order.record else None:
             config.pluginmanager.register(recorder)
         swap()
