@@ -1,6 +1,9 @@
 import os
 
 import pytest
+from projects import NO_COVERAGE
+
+from mutgate.runners.devices import visible_devices
 
 TORCH = os.environ.get("MUTGATE_TORCH_PYTHON")
 
@@ -41,6 +44,20 @@ def test_workers_are_pinned_to_the_given_devices_and_the_cpu_lane_sees_none(shop
         "test_scale=2",
         "test_scale=GPU-a1",
     }
+
+
+def test_workers_per_device_seats_that_many_on_each(shop, lanes):
+    shop.env |= {"CUDA_VISIBLE_DEVICES": "1", **NO_COVERAGE}
+    shop.append("pyproject.toml", "[tool.mutgate]\nworkers-per-device = 2\n")
+    shop.edit("tests/conftest.py", "item.name", 'os.environ["MUTGATE_WORKER"]')
+    shop.mutgate("run", "--lane", "gpu")
+    assert set(lanes.read_text().split()) == {"0=1", "1=1"}
+
+
+def test_a_machine_with_no_driver_has_no_device(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert visible_devices() == ()
 
 
 def test_with_no_device_the_gpu_lane_never_passes_and_keeps_its_entry(shop, lanes):

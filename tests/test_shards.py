@@ -31,3 +31,16 @@ def test_the_matrix_names_each_shard_and_its_lane_on_a_machine_with_no_device(sh
 
 def test_a_shard_outside_its_count_is_a_usage_error(shop):
     assert "K from 1 to N" in shop.mutgate("run", "--shard", "0/4", expect=2).err
+
+
+def test_a_plan_is_refused_with_no_mutants_or_more_jobs_than_a_matrix_holds(shop):
+    assert "at most 256" in shop.mutgate("plan", "--shards", 257, "--format", "github", expect=2).err
+    shop.write({"src/shop/calc.py": ""})
+    assert "has no mutants" in shop.mutgate("plan", "--shards", 2, expect=2).err
+
+
+def test_the_plan_says_why_since_was_widened(shop):
+    shop.append("pyproject.toml", "# changed\n")
+    plan = shop.mutgate("plan", "--shards", 1, "--since", "HEAD", "--format", "json").json()
+    assert plan["summary"] == "3 mutants in 1 shards."
+    assert "pyproject.toml changed" in plan["findings"][0]["message"]

@@ -49,7 +49,9 @@ def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
         raise CannotCheck(f"The cluster at {address} failed: {error}.", remedy) from error
     judged = (row for result in results for row in result.verdicts())
     known = {mutant.id: each for _, mutant, each in judged if each.verdict is not Verdict.PENDING}
-    platforms = {module.path: module.platform for result in results for module in result.modules}
+    # By suite, since no worker is sent a module that has nothing to try.
+    suites = {module.path: module.suite for module in task.chosen.modules}
+    platforms = {suites[module.path]: module.platform for result in results for module in result.modules}
     suppressed = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
     modules = tuple(
         ModuleResult(
@@ -57,7 +59,7 @@ def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
             recipes[module.path].source,
             module.suite.lane,
             stamp(module, task.selection, config),
-            platforms.get(module.path, ""),
+            platforms.get(module.suite, ""),
             tuple(
                 (each, suppressed if each.suppressed else known.get(each.id, NOT_MEASURED))
                 for each in mutants[module.path]
@@ -72,6 +74,7 @@ def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
         tuple(dict.fromkeys([*task.chosen.notes, *(note for each in results for note in each.notes)])),
         unfinished or next((each.unfinished for each in results if each.unfinished), None),
         task.shard,
+        python=task.selection.python,
     )
 
 
@@ -154,13 +157,14 @@ def _run_shard(tree: bytes, order: bytes) -> bytes:
     ):
         assert child.stdin
         assert child.stdout
-        child.stdin.write(pickle.dumps((tree, order)))
-        child.stdin.flush()
+        orders = child.stdin
+        orders.write(pickle.dumps((tree, order)))
+        orders.flush()
 
         def stop_if_cancelled() -> None:
             while child.poll() is None and state.state != "cancelled":
                 time.sleep(_POLL_SECONDS)
-            child.terminate()
+            orders.close()
 
         threading.Thread(target=stop_if_cancelled, daemon=True).start()
         cause = f"A shard ended without a result on {worker.address}."
