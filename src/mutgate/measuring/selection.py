@@ -37,12 +37,6 @@ class Chosen:
 def choose(snapshot: Snapshot, selection: Selection) -> Chosen:
     project = snapshot.project
     scopes = project.scope_paths(selection.scopes)
-    affected: set[str] | None = None
-    notes: tuple[str, ...] = ()
-    if selection.since:
-        from mutgate.measuring.since import affected_since
-
-        affected, notes = affected_since(snapshot, selection.since)
     modules, left_out = [], {}
     for module in project.modules:
         if module.excluded:
@@ -51,8 +45,6 @@ def choose(snapshot: Snapshot, selection: Selection) -> Chosen:
             left_out[module.path] = "outside --scope"
         elif selection.lane not in (None, module.suite.lane):
             left_out[module.path] = f"in the {module.suite.lane} lane"
-        elif affected is not None and module.path not in affected:
-            left_out[module.path] = f"not affected since {selection.since}"
         else:
             modules.append(_with_options(module, selection))
     for scope in scopes:
@@ -61,11 +53,27 @@ def choose(snapshot: Snapshot, selection: Selection) -> Chosen:
             raise CannotCheck(
                 f"{scope} is {left_out[inside[0].path]}.", "Name another scope, or stop excluding it."
             )
-    if not modules and affected is None:
+    if selection.since:
+        return _since(snapshot, selection, selection.since, Chosen(tuple(modules), left_out))
+    if not modules:
         raise CannotCheck(
             "The selection holds no module.", "`mutgate scopes` lists the modules and their lanes."
         )
-    return Chosen(tuple(modules), left_out, tuple(notes))
+    return Chosen(tuple(modules), left_out)
+
+
+def _since(snapshot: Snapshot, selection: Selection, ref: str, whole: Chosen) -> Chosen:
+    from mutgate.measuring.companions import companions
+    from mutgate.measuring.since import affected_since
+
+    affected = affected_since(snapshot, ref)
+    added = companions(snapshot, selection, whole.modules, affected)
+    others = {module.path for module in whole.modules} - {*affected.modules, *added}
+    return Chosen(
+        tuple(module for module in whole.modules if module.path not in others),
+        dict(sorted({**whole.left_out, **dict.fromkeys(others, f"not affected since {ref}")}.items())),
+        (*affected.notes, *(f"--since includes {path}: {why}." for path, why in added.items())),
+    )
 
 
 def _with_options(module: Module, selection: Selection) -> Module:

@@ -12,12 +12,13 @@ _RUN_UNKNOWN_CODE = {
     *("django", "celery", "hydra", "sybil", "nbclient", "shelve", "exec", "eval", "__import__"),
     *("import_module", "spec_from_file_location", "SourceFileLoader", "entry_points", "system", "popen"),
     *("execv", "execvp", "posix_spawn", "create_subprocess_exec", "create_subprocess_shell", "fileConfig"),
-    *("pytester", "testdir", "script_runner", "pytest_collect_file"),
+    *("pytester", "testdir", "script_runner", "pytest_collect_file", "execl", "execlp", "execve", "execvpe"),
+    *("spawnl", "spawnv", "pytest_examples", "mktestdocs", "xdoctest", "testbook", "papermill", "pydoc"),
 }
 _IMPORTERS = {"import_module", "__import__", "importorskip"}
 _MUTATORS = {
     *("append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "discard", "clear"),
-    *("register", "put", "set"),
+    *("register", "put", "set", "seed"),
 }
 _KEEP_STATE = {"cache", "lru_cache", "singledispatch", "__subclasses__", "__init_subclass__"}
 _INERT = {*sys.stdlib_module_names, "pytest", "hypothesis", "attr", "attrs", "typing_extensions"} - {"atexit"}
@@ -80,6 +81,14 @@ def _changed_object(node: ast.AST) -> ast.AST | None:
         case ast.Call(func=ast.Name(id="setattr" | "delattr" | "next"), args=[owner, *_]):
             return owner
     return None
+
+
+def _outlives_test_file(decorator: ast.AST) -> bool:
+    """Whether it makes a fixture whose value the tests of several files hold."""
+    return _word(decorator) == "fixture" and any(
+        each.arg == "scope" and getattr(each.value, "value", None) not in ("function", "class", "module")
+        for each in getattr(decorator, "keywords", ())
+    )
 
 
 class _Reader:
@@ -155,6 +164,7 @@ class _Reader:
             if node.name in _RUN_UNKNOWN_CODE and node.name.startswith("pytest_"):
                 facts.blind.add("collects files as tests")
             for decorator in node.decorator_list:
+                facts.is_stateful |= _outlives_test_file(decorator)
                 self._note_registration(ast.Call(decorator, [], []))
 
     def _library(self, node: ast.AST) -> str:
@@ -180,6 +190,8 @@ class _Reader:
         )
         if (word in _RUN_UNKNOWN_CODE and not is_namesake) or name in ("sys.modules", "pickle.load"):
             self._facts.blind.add(f"uses {name}")
+        if name == "pytest.exit":
+            self._facts.effects.add("may end the session")
         self._facts.is_stateful |= word in _KEEP_STATE
         if origin:
             self._facts.names.add(name)
