@@ -124,8 +124,8 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ${{ inputs.working-directory }}/.mutgate/cache.sqlite
-          key: mutgate-${{ matrix.shard }}-${{ github.sha }}
-          restore-keys: mutgate-${{ matrix.shard }}-
+          key: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-${{ github.sha }}
+          restore-keys: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-
       - uses: ./.mutgate-tool/.github/actions/mutgate
         with:
           working-directory: ${{ inputs.working-directory }}
@@ -181,12 +181,14 @@ jobs:
             ${{ env.SELECTION }}
             ${{ env.AGAINST }}
       - uses: actions/download-artifact@v4
-        if: inputs.coverage-artifact
+        id: coverage
+        # A failed ratchet must not hide the floors.
+        if: ${{ !cancelled() && inputs.coverage-artifact && steps.shards.outcome == 'success' }}
         with:
           name: ${{ inputs.coverage-artifact }}
           path: ${{ runner.temp }}/coverage
       - uses: ./.mutgate-tool/.github/actions/mutgate
-        if: inputs.coverage-artifact
+        if: ${{ !cancelled() && steps.coverage.outcome == 'success' }}
         with:
           working-directory: ${{ inputs.working-directory }}
           arguments: |
