@@ -119,6 +119,19 @@ def selected(project, ref="HEAD"):
         ({"tests/test_x.txt": ">>> 1"}, "src/app/c.py", ALL, "test_x.txt is a doctest"),
         ({"tests/conftest.py": "def pytest_collect_file(): pass"}, "README.md", ALL, "may read README.md"),
         ({"tests/test_x.py": "def test(p): p.glob('*.md')"}, "README.md", ALL, "may read README.md"),
+        ({"tests/test_x.py": "import app.c, time\ntime.tzset()"}, "src/app/c.py", "c", ""),
+        (
+            {"tests/test_x.py": "import app.c, time\ntime.sleep(app.c.N)"},
+            "src/app/c.py",
+            ALL,
+            "calls sleep()",
+        ),
+        (
+            {"tests/test_x.py": "from unittest import mock\nmock.patch('app.c.f').start()"},
+            "src/app/c.py",
+            ALL,
+            "calls start()",
+        ),
         ({"samples/x.py": ""}, "samples/x.py", "", ""),
         (
             {"samples/x.py": "", "tests/test_x.py": "DATA = 'samples'"},
@@ -195,6 +208,17 @@ def test_a_new_module_and_its_untracked_test_are_selected_but_not_what_a_job_lea
     assert selected(app) == ("c d", "")
     app.write({"cases.json": "[]"})
     assert selected(app)[0] == "a b c d util"
+
+
+def test_dropping_the_last_import_of_a_file_with_a_side_effect_selects_everything(app):
+    app.write({"tests/strict.py": "import warnings\nwarnings.simplefilter('error')\n"})
+    for name in "ac":
+        app.append(f"tests/test_{name}.py", "import strict\n")
+    app.commit()
+    app.edit("tests/test_c.py", "import strict", "")
+    assert selected(app) == ("c", "")
+    app.edit("tests/test_a.py", "import strict", "")
+    assert "every module: tests/strict.py calls simplefilter()" in selected(app)[1]
 
 
 def test_prose_that_is_linked_into_the_tests_is_data(app):

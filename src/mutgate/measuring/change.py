@@ -42,7 +42,8 @@ class Change:
             if posixpath.basename(path) in _SETUP_CODE or not (path in self._code or self._is_prose(path)):
                 raise CannotTell(f"{path} changed, which any test may depend on")
         paths = self._code | {path for path in snapshot.files if path.endswith(".py")}
-        self._facts = {path: read_facts(path, self._versions(path)) for path in sorted(paths)}
+        self._versions = {path: self._before_and_after(path) for path in sorted(paths)}
+        self._facts = {path: read_facts(path, versions) for path, versions in self._versions.items()}
         self._graph = ImportGraph(self._facts)
         suites = {module.suite.tests for module in snapshot.project.modules}
         self._collecting = Collecting(snapshot.repository.top, snapshot.prefix, snapshot.files, suites)
@@ -53,11 +54,12 @@ class Change:
         is_data = _AMONG_TESTS.search(name) or any(is_within(name, source) for source in sources)
         return not is_data and any(fnmatch(name, pattern) for pattern in _PROSE)
 
-    def _versions(self, path: str) -> list[bytes]:
+    def _before_and_after(self, path: str) -> list[bytes]:
+        """The first is empty for a file that has not changed."""
         repository = self._snapshot.repository
         before = repository.bytes_at(self._base, repository.top / path) if path in self._code else None
         is_here = path in self._snapshot.files and (repository.top / path).is_file()
-        return [*([before] if before else []), *([self._snapshot.read(path)] if is_here else [])]
+        return [before or b"", self._snapshot.read(path) if is_here else b""]
 
     def affected(self) -> tuple[set[str], set[tuple[str, ...]]]:
         """The modules, from the project root, and the suites that hold an affected test."""
@@ -77,7 +79,8 @@ class Change:
             affected.update(*(reach[test] for test in hit))
             triggers |= affected & shared
         if (affected - direct) & self._modules:
-            state = min(triggers & direct & shared).removeprefix("library:")
+            owners = triggers & direct & shared
+            state = min(owners & self._facts.keys() or owners).removeprefix("library:")
             self.notes.append(f"--since includes all tests that share the state of {state}.")
         modules = {path.removeprefix(self._snapshot.prefix) for path in affected & self._modules}
         return modules, {suite for test in tests for suite in self._collecting.suites_of(test)}
@@ -111,17 +114,33 @@ class Change:
                 if self._code & (files | importable):
                     raise CannotTell(f"{blind[0]} {min(facts[blind[0]].blind)}, so a test may run any module")
                 files |= importable
-        # pytest imports every test file before it runs any test.
+        self._spread_effects(reach)
+        return reach
+
+    def _spread_effects(self, reach: dict[str, set[str]]) -> None:
+        """pytest imports every test file before it runs any test."""
+        facts, graph = self._facts, self._graph
+        come_or_gone = self._rewired() - graph.closure(reach.keys() - self._code, short_of=self._code)
         for path in sorted({file for files in reach.values() for file in files} & facts.keys()):
-            if facts[path].effects:
-                everywhere = graph.closure([path])
-                if everywhere & self._code:
-                    raise CannotTell(f"{path} {min(facts[path].effects)}, which any test may notice")
+            if effects := facts[path].effects:
+                everywhere = graph.closure([path]) if facts[path].effects_use_imports else {path}
+                if everywhere & self._code or path in come_or_gone:
+                    raise CannotTell(f"{path} {min(effects)}, which any test may notice")
                 if everywhere & self._modules and self._code and not self.notes:
-                    self.notes.append(f"--since includes what {path} runs: it {min(facts[path].effects)}.")
+                    self.notes.append(f"--since includes what {path} runs: it {min(effects)}.")
                 for files in reach.values():
                     files |= everywhere
-        return reach
+
+    def _rewired(self) -> set[str]:
+        """The files that changed code has begun or ceased to import."""
+        files = set[str]()
+        for path in self._code:
+            before, after = (
+                {file for name in read_facts(path, [version]).names for file in self._graph.resolve(name)}
+                for version in self._versions[path]
+            )
+            files |= before ^ after
+        return self._graph.closure(files)
 
     def _shared_state(self, reached: set[str]) -> set[str]:
         """Where one test, or one import, may leave something for another test to find."""

@@ -35,6 +35,7 @@ class Facts:
     strings: set[str] = field(default_factory=set)
     blind: set[str] = field(default_factory=set)  # how it runs code that cannot be seen from here
     effects: set[str] = field(default_factory=set)  # how importing it may affect any test
+    effects_use_imports: bool = False  # else its own text settles what they are
     is_stateful: bool = False
     has_tests: bool = False
 
@@ -101,8 +102,9 @@ class _Reader:
         nodes = list(ast.walk(self._tree))
         for node in nodes:
             self._note_import(node)
-        for node in _at_import(self._tree):
-            self._note_import_time(node)
+        for statement in self._tree.body:
+            for node in _at_import(statement):
+                self._note_import_time(node, statement)
         prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
         # An import by a literal name is as good as a statement.
         resolved: set[ast.AST] = set()
@@ -135,7 +137,7 @@ class _Reader:
             if name.split(".")[0] in _RUN_UNKNOWN_CODE:
                 self._facts.blind.add(f"uses {name.split('.')[0]}")
 
-    def _note_import_time(self, node: ast.AST) -> None:
+    def _note_import_time(self, node: ast.AST, statement: ast.stmt) -> None:
         facts, owner = self._facts, _changed_object(node)
         if (
             isinstance(node, ast.Expr)
@@ -143,9 +145,9 @@ class _Reader:
             and _word(node.value) not in _IMPORTERS
         ):
             if not ast.unparse(node).startswith(("sys.path.", "__all__.")):
-                facts.effects.add(f"calls {_word(node.value) or 'a function'}() at import")
+                self._note_effect(f"calls {_word(node.value) or 'a function'}() at import", statement)
         elif owner and _root(owner) in self._imported and ast.unparse(owner) != "sys.path":
-            facts.effects.add(f"changes {_root(owner)} at import")
+            self._note_effect(f"changes {_root(owner)} at import", statement)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             self._globals.add(node.id)
             if node.id == "pytest_plugins":
@@ -160,12 +162,23 @@ class _Reader:
             facts.has_tests |= node.name.startswith(("test", "Test")) or "Test" in bases
             facts.is_stateful |= node.name in _KEEP_STATE
             if node.name.startswith("pytest_"):
-                facts.effects.add(f"defines the hook {node.name}")
+                self._note_effect(f"defines the hook {node.name}", node)
             if node.name in _RUN_UNKNOWN_CODE and node.name.startswith("pytest_"):
                 facts.blind.add("collects files as tests")
             for decorator in node.decorator_list:
                 facts.is_stateful |= _outlives_test_file(decorator)
                 self._note_registration(ast.Call(decorator, [], []))
+
+    def _note_effect(self, how: str, cause: ast.AST) -> None:
+        self._facts.effects.add(how)
+        is_plain = isinstance(cause, ast.Expr | ast.Assign) and all(map(self._is_standard, ast.walk(cause)))
+        self._facts.effects_use_imports |= not is_plain
+
+    def _is_standard(self, node: ast.AST) -> bool:
+        """Whether it leads to nothing but the standard library, like each part of `random.seed(0)`."""
+        if isinstance(node, ast.Name):
+            return self._library(node) in sys.stdlib_module_names - {"importlib"}
+        return not (isinstance(node, ast.Constant) and _DOTTED.fullmatch(str(node.value)))
 
     def _library(self, node: ast.AST) -> str:
         return self._imported.get(_root(node), "").split(".")[0]
@@ -191,7 +204,7 @@ class _Reader:
         if (word in _RUN_UNKNOWN_CODE and not is_namesake) or name in ("sys.modules", "pickle.load"):
             self._facts.blind.add(f"uses {name}")
         if name == "pytest.exit":
-            self._facts.effects.add("may end the session")
+            self._note_effect("may end the session", node)
         self._facts.is_stateful |= word in _KEEP_STATE
         if origin:
             self._facts.names.add(name)

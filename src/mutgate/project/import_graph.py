@@ -3,7 +3,7 @@
 import posixpath
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from fnmatch import fnmatchcase
 
 from mutgate.project.code_facts import Facts
@@ -44,11 +44,12 @@ class ImportGraph:
         folders = path.split("/")[:-1]
         return self._facts.keys() & {"/".join([*folders[:end], name]) for end in range(len(folders) + 1)}
 
-    def closure(self, starts: Iterable[str]) -> set[str]:
+    def closure(self, starts: Iterable[str], *, short_of: Set[str] = frozenset()) -> set[str]:
         reached, frontier = set[str](), set(starts)
         while frontier:
             reached |= frontier
-            frontier = {each for path in frontier & self._facts.keys() for each in self._next(path)} - reached
+            files = (frontier & self._facts.keys()) - short_of
+            frontier = {each for path in files for each in self._next(path)} - reached
         return reached
 
     def _next(self, path: str) -> set[str]:
