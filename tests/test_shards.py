@@ -42,5 +42,5 @@ def test_a_plan_is_refused_with_no_mutants_or_more_jobs_than_a_matrix_holds(shop
 def test_the_plan_says_why_since_was_widened(shop):
     shop.append("pyproject.toml", "# changed\n")
     plan = shop.mutgate("plan", "--shards", 1, "--since", "HEAD", "--format", "json").json()
-    assert plan["summary"] == "3 mutants in 1 shards."
+    assert plan["summary"] == "3 mutants in 1 shard."
     assert "pyproject.toml changed" in plan["findings"][0]["message"]
