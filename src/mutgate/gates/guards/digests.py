@@ -56,19 +56,32 @@ def definitions(
             yield from definitions(node, prefix)
 
 
-def _drop_other_tests(owner: ast.Module | ast.ClassDef, wanted: Collection[str]) -> None:
+def is_fixture(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    names = (ast.unparse(each).partition("(")[0] for each in function.decorator_list)
+    return any("fixture" in name and not name.endswith("usefixtures") for name in names)
+
+
+def _drop_other_tests(tree: ast.Module, wanted: Collection[str]) -> None:
     # By the last name alone, since a test may be inherited from another class.
     names = {each.rpartition("::")[2] for each in wanted}
-    if any(isinstance(node, ast.ClassDef) and node.name in names for node in ast.walk(owner)):
+    if any(isinstance(node, ast.ClassDef) and node.name in names for node in ast.walk(tree)):
         return
-    owner.body = [
-        node
-        for node in owner.body
-        if not (isinstance(node, _FUNCTIONS) and node.name.startswith("test") and node.name not in names)
-    ]
-    for node in owner.body:
+    # A function that the file refers to is a helper, whatever its name.
+    names |= {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    names |= {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    _keep_only(names, tree)
+
+
+def _keep_only(tests: Collection[str], owner: ast.Module | ast.ClassDef) -> None:
+    for node in list(owner.body):
         if isinstance(node, ast.ClassDef):
-            _drop_other_tests(node, wanted)
+            _keep_only(tests, node)
+        elif (
+            isinstance(node, _FUNCTIONS)
+            and node.name.startswith("test")
+            and not (node.name in tests or is_fixture(node))
+        ):
+            owner.body.remove(node)
 
 
 def _plain(node: object) -> object:

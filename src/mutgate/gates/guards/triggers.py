@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -72,18 +72,15 @@ def triggers_of(guard: Guard, tree: Tree) -> Triggers:
 def check_files(guard: Guard, tree: Tree) -> dict[str, set[str] | None]:
     """The check's and the controls' own files, each with the tests that are named in it; None for all."""
     found: dict[str, set[str] | None] = {}
-    words = [*guard.tests, *guard.controls, *_command_words(guard.command or "", tree)]
-    for word in words:
-        place, _, test = word.partition("::")
-        place = normal_path(place)
-        if place not in tree.files:
-            found |= {path: None for path in tree.files if is_within(path, place) and _is_test_python(path)}
-        elif test and (named := found.setdefault(place, set())) is not None:
-            named.add(test.partition("[")[0])
+    selected = list(_named(_command_words(guard.command or "", tree), tree))
+    for arguments in filter(None, (guard.tests, guard.controls)):
+        # With -k or -m alone, any test may be chosen.
+        selected += list(_named(arguments, tree)) or _named(["."], tree)
+    for path, test in selected:
+        if test and (named := found.setdefault(path, set())) is not None:
+            named.add(test)
         else:
-            found[place] = None
-    if guard.tests and not found:  # chosen by -k or -m alone
-        found = dict.fromkeys(filter(_is_test_python, tree.files))
+            found[path] = None
     queue = list(found)
     while queue:
         for helper in _helpers(queue.pop(), tree):
@@ -93,8 +90,16 @@ def check_files(guard: Guard, tree: Tree) -> dict[str, set[str] | None]:
     return found
 
 
-def _is_test_python(path: str) -> bool:
-    return path.endswith(".py") and is_test_code(path)
+def _named(words: Iterable[str], tree: Tree) -> Iterator[tuple[str, str]]:
+    """Each file that the words name, with the test in it; empty for the whole file."""
+    for word in words:
+        place, _, test = word.partition("::")
+        place = normal_path(place)
+        if place in tree.files:
+            yield place, test.partition("[")[0]
+        else:
+            inside = (path for path in tree.files if is_within(path, place))
+            yield from ((path, "") for path in inside if path.endswith(".py") and is_test_code(path))
 
 
 def _command_words(command: str, tree: Tree) -> Iterator[str]:
