@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from mutgate.gates.audit.observed import Naming
+from mutgate.gates.guards.digests import is_fixture
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -28,7 +29,7 @@ def written_tests(path: str, tree: ast.Module, naming: Naming) -> dict[str, int]
     def inside(body: list[ast.stmt], prefix: str, names: Sequence[str]) -> Iterator[tuple[str, int]]:
         for node in body:
             if isinstance(node, _FUNCTIONS) and _is_named(node.name, names):
-                if not any("fixture" in ast.unparse(each).partition("(")[0] for each in node.decorator_list):
+                if not is_fixture(node):
                     yield f"{prefix}::{node.name}", node.lineno
             elif isinstance(node, ast.ClassDef):
                 family = list(lineage(node))
