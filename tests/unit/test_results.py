@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from mutgate.results.lookup import find_all, find_one
 from mutgate.results.measurement import Measurement, Shard
 from mutgate.results.result_file import latest_or_none, load_latest, read_result, save_latest, write_result
 from mutgate.results.segments import cut
-from mutgate.results.store import Store
+from mutgate.results.store import Store, state_folder
 from mutgate.results.verdict import Judgement, Route, Verdict
 
 MODULE = module_with(
@@ -54,6 +55,8 @@ def test_a_measurement_is_read_back_whole(tmp_path):
         ('"format": 1', '"format": 2', "has format 2"),
         ('"survived"', '"killed"', "is damaged: its verdicts are not those that were written"),
         ('"survived"', '"fine"', "is damaged (ValueError"),
+        ('"number": 1', '"number": 2', "is damaged: its verdicts are not those that were written"),
+        ('"time ran out"', "null", "is damaged: its verdicts are not those that were written"),
         ('"groups"', '"gone"', "is damaged (KeyError"),
         ("}\n", "", "is cut short"),
     ],
@@ -119,6 +122,37 @@ def test_a_damaged_store_gives_nothing_and_goes_on_working(tmp_path, damage):
         assert store.get("a") is None
         store.put("a", 3)
         assert store.get("a") == 3
+
+
+def test_a_full_disk_stops_the_run_and_keeps_the_cache(tmp_path):
+    with closing(Store(tmp_path)) as store:
+        store.put("a", 1)
+        store._database.execute("PRAGMA max_page_count = 4")
+        with pytest.raises(
+            CannotCheck, match=r"cache\.sqlite: database or disk is full\. Check the free space"
+        ):
+            store.put("b", os.urandom(50_000).hex())
+        assert store.get("a") == 1
+
+
+def test_a_store_that_cannot_be_made_again_says_why(tmp_path):
+    (tmp_path / ".mutgate/cache.sqlite").mkdir(parents=True)
+    with pytest.raises(CannotCheck, match=r"Cannot write .*cache\.sqlite: .*Errno.* delete \.mutgate/"):
+        Store(tmp_path)
+
+
+def test_the_store_is_shared_between_threads(tmp_path):
+    with closing(Store(tmp_path)) as store, ThreadPoolExecutor(1) as thread:
+        store.put("a", 1)
+        assert thread.submit(store.get, "a").result() == 1
+
+
+def test_the_state_folder_mends_an_empty_ignore_file_and_keeps_an_edited_one(tmp_path):
+    ignore = state_folder(tmp_path) / ".gitignore"
+    for text, after in (("", "*\n"), ("*.sqlite\n", "*.sqlite\n")):
+        ignore.write_text(text)
+        state_folder(tmp_path)
+        assert ignore.read_text() == after
 
 
 def test_the_store_drops_what_was_used_longest_ago(tmp_path):
@@ -203,6 +237,12 @@ def test_a_lines_address_outlasts_edits_above_it():
         ("later", 1),
     ]
     assert [after.line(*before.address(line)) for line in (1, 6, 18)] == [1, 6, 19]
+    assert after.line("gone", 2) == 3
+
+
+def test_a_docstrings_indentation_is_part_of_the_skeleton_and_a_bad_escape_is_no_error():
+    one, other = (cut(b'def f():\n """%s\\d"""' % gap, is_test_module=False) for gap in (b"", b" "))
+    assert (list(one.functions), one.skeleton == other.skeleton) == (["f"], False)
 
 
 def test_a_file_that_cannot_be_parsed_is_one_segment():

@@ -6,6 +6,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +52,12 @@ class Store:
 
     def _start_again(self) -> None:
         try:
-            self._database.close()
+            with suppress(AttributeError):  # it may never have opened
+                self._database.close()
             for file in self._path.parent.glob(f"{self._path.name}*"):
                 file.unlink()
             self._connect()
-        except (sqlite3.Error, AttributeError) as error:
+        except (sqlite3.Error, OSError) as error:
             remedy = "Check the free space, or delete .mutgate/."
             raise CannotCheck(f"Cannot write {self._path}: {error}.", remedy) from error
 
