@@ -1,10 +1,9 @@
 import pytest
 
 from mutgate.errors import CannotCheck
-from mutgate.gates.guards.definition import read_guards
+from mutgate.gates.guards.definition import Guard, read_guards
 from mutgate.gates.guards.digests import code_digest
-from mutgate.gates.guards.ledger import Ledger, load_ledger, save_ledger, status
-from mutgate.gates.guards.proof import Arm, Run, judge, require_null_arm
+from mutgate.gates.guards.ledger import Entry, Ledger, Retirement, load_ledger, save_ledger, status
 from mutgate.gates.guards.triggers import Tree, triggers_of
 from mutgate.project.tables import Table
 
@@ -79,11 +78,21 @@ def test_status_fails_unless_the_claim_is_defended(tmp_path, ledger, state, code
     assert (result.table.rows, result.exit_code) == ((("g", state, "Both sides"),), code)
 
 
-@pytest.mark.parametrize("guards", ["[]", '{"g": {}}', '{"g": {"claim": "c", "triggers": {"a": null}}}'])
+@pytest.mark.parametrize(
+    "guards",
+    [
+        "[]",
+        '{"g": {}}',
+        '{"g": {"claim": "c", "triggers": {"a": null}}}',
+        '{"g": {"claim": "c", "triggers": {"a": 1}}}',
+        '{}, "retired": {"g": {"claim": "c", "reason": ""}}',
+        "{",
+    ],
+)
 def test_a_damaged_ledger_is_refused(tmp_path, guards):
     save_ledger(tmp_path, Ledger())
     (tmp_path / "baselines/guards.json").write_text(f'{{"format": 1, "guards": {guards}}}')
-    with pytest.raises(CannotCheck, match="damaged"):
+    with pytest.raises(CannotCheck, match=r"guards.json is (damaged|cut short).* Restore it from git"):
         load_ledger(tmp_path)
 
 
@@ -94,36 +103,90 @@ def test_a_damaged_ledger_is_refused(tmp_path, guards):
         ({"stubs": None}, "no wrong implementation"),
         ({"target": None}, "no target"),
         ({"target": "merge"}, "must be a function"),
+        ({"target": ":merge"}, "must be a function"),
+        ({"controls": [" "]}, "controls in .* strings that are not empty"),
+        ({"tests": None, "command": "sh 'a"}, "command in .* quotes are closed"),
         ({"tests": None}, "no check"),
         ({"command": "make"}, "both tests and a command"),
         ({"control": ["t"]}, "Did you mean controls"),
     ],
 )
 def test_an_incomplete_guard_is_refused(changes, cause):
-    with pytest.raises(CannotCheck, match=cause):
+    with pytest.raises(CannotCheck, match=cause) as refusal:
         guard_of(**changes)
+    assert refusal.value.remedy
+
+
+def test_every_key_of_a_guard_is_read():
+    keys = {"stubs": ["\n  a = 1\n  return a\n"], "patches": [".\\d\\a.patch"], "controls": ["t.py"]}
+    assert guard_of(**keys, tests=None, command="make check") == Guard(
+        "g",
+        "Both sides",
+        "merge:merge",
+        stubs=("a = 1\nreturn a",),
+        patches=("d/a.patch",),
+        command="make check",
+        controls=("t.py",),
+        rerun_on=("shop.merge:align", "data/*"),
+    )
 
 
 def test_a_command_that_is_only_pytest_is_watched_as_tests_are():
-    assert guard_of(tests=None, command="python -m pytest -k 'a b'").tests == ("-k", "a b")
+    watched = guard_of(tests=None, command="python -m pytest -k 'a b'")
+    assert (watched.tests, watched.command) == (("-k", "a b"), None)
     assert guard_of(tests=None, command="pytest a && make").tests == ()
 
 
-def test_each_named_test_must_really_run():
-    with pytest.raises(CannotCheck, match="::test_a ran no test"):
-        require_null_arm(Run(passed=("t.py::test_ab",), named=("t.py", "t.py::test_a")), "the check")
+def test_a_trigger_that_appears_or_goes_makes_the_proof_stale():
+    ledger = Ledger({"g": Entry("c", {"a": "1", "b": "2", "c": "3"})})
+    assert ledger.fired("g", {"a": "1", "c": "0", "d": "4"}) == ["b is gone", "c changed", "d is new"]
+
+
+def test_status_names_each_claim_that_is_not_defended():
+    proof = {"a": "1", "b": "2"}
+    ledger = Ledger({name: Entry(f"{name} holds", proof) for name in ("good", "unasked", "old", "lost")})
+    declared = {name: Guard(name, "c") for name in ("good", "unasked", "old", "new")}
+    result = status(ledger, declared, {"good": proof, "old": {}, "new": proof})
+    assert [(each.rule, each.level, each.place, each.subject) for each in result.findings] == [
+        ("stale", "failure", "baselines/guards.json", "old"),
+        ("never-proven", "failure", "baselines/guards.json", "new"),
+        ("undeclared", "failure", "baselines/guards.json", "lost"),
+    ]
+    stale, new, lost = result.findings
+    assert "a is gone; b is gone" in stale.message
+    assert "mutgate guard new --update" in new.remedy
+    assert "'lost holds'" in lost.message
+    assert "--retire lost" in lost.remedy
+    assert (result.gate, result.summary[:6]) == ("guard", "1 of 4")
+    assert result.table.columns == ("guard", "status", "claim")
+    assert result.table.rows[-1] == ("lost", "undeclared", "lost holds")
+
+
+def test_a_claim_is_retired_with_its_reason_and_can_come_back(tmp_path):
+    assert load_ledger(tmp_path) == Ledger()
+    both = LEDGER.defending(Guard("h", "Other"), {"a": "1"})
+    save_ledger(tmp_path, one := both.retiring("g", "why", {}))
+    assert (
+        load_ledger(tmp_path)
+        == one
+        == Ledger({"h": both.guards["h"]}, {"g": Retirement("Both sides", "why")})
+    )
+    none = one.retiring("h", "because", {})
+    assert none.retired.keys() == {"g", "h"}
+    assert none.defending(guard_of(), triggers()) == Ledger(
+        LEDGER.guards, {"h": Retirement("Other", "because")}
+    )
+    assert none.doubting("g") == none
 
 
 @pytest.mark.parametrize(
-    ("arm", "found"),
+    ("name", "said"),
     [
-        (Arm("s", Run("t"), Run()), []),
-        (Arm("s", Run()), [("vacuous", "failure")]),
-        (Arm("s", Run("t", is_broken=True)), [("broken", "unchecked")]),
-        (Arm("s", Run("t"), broken_import="E"), [("broken", "unchecked")]),
-        (Arm("s", Run("t"), Run("c")), [("unspecific", "failure")]),
-        (Arm("s", Run("t"), Run(named=("c",), skipped={"c": "why"})), [("unspecific", "failure")]),
+        ("g", "'g' is still declared. Remove it"),
+        ("gg", "has no guard 'gg'. Did you mean g"),
+        ("other", "has no guard 'other'. Check the name"),
     ],
 )
-def test_only_a_specific_failure_is_a_proof(arm, found):
-    assert [(each.rule, each.level) for each in judge(guard_of(), Run(), [arm], "a.py", 1)] == found
+def test_only_a_recorded_claim_with_no_guard_can_be_retired(name, said):
+    with pytest.raises(CannotCheck, match=said):
+        LEDGER.retiring(name, "why", {"g": guard_of()})

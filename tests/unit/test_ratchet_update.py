@@ -77,6 +77,27 @@ def test_a_survivor_that_stays_inconclusive_keeps_its_room():
     assert updated(present, updated(present)[0])[0] == BASE
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "kinds"),
+    [
+        ("ss", "ii", ["survived", "survived"]),
+        ("ssk", "iis", ["survived", "inconclusive", "survived"]),
+        ("sssk", "iiis", ["survived", "survived", "inconclusive", "survived"]),
+        ("sk", "is", ["inconclusive", "survived"]),
+        ("us", "sk", ["survived"]),
+    ],
+)
+def test_survivors_that_turn_inconclusive_keep_only_the_room_that_is_left(before, after, kinds):
+    new, _ = updated(evidence(module("a.py", after)), recorded(module("a.py", before)))
+    assert list(new.modules["a.py"].mutants.values()) == kinds
+
+
+def test_a_module_that_needed_no_interpreter_keeps_its_platform():
+    unmeasured = module("a.py", "ks", platform="")
+    assert updated(evidence(unmeasured))[0] == BASE
+    assert recorded(unmeasured).modules["a.py"].platform == "no interpreter"
+
+
 def test_nothing_is_written_from_partial_results():
     refused, obstacles = updated(evidence(module("a.py", "pp"), lost=["b.py"]))
     assert refused is None
@@ -109,9 +130,31 @@ def test_a_rename_is_recorded_and_is_no_loosening():
     assert loosened(renamed, present) == []
 
 
+def test_a_move_takes_its_own_records_and_room_and_leaves_the_rest():
+    measured = module("a.py", "ssss")
+    before = accept(recorded(measured, module("b.py", "----s")), measured, measured.verdicts[0][0], "why")
+    before = with_entry(before, "b.py", increase=Increase("old", Counts(), Counts(1), Lane.CPU, "one"))
+    after, _ = evidence(module("a.py", "---s"), module("b.py", "sss-s")).after_moves(before)
+    assert after.modules["a.py"] == Entry(
+        Lane.CPU, "one", "here", Counts(1), {identifier("a.py", 4): "survived"}
+    )
+    assert after.modules["b.py"] == Entry(
+        *(Lane.CPU, "one", "here", Counts(3)),
+        {identifier("b.py", line): "survived" for line in (2, 3, 5)},
+        {identifier("b.py", 1): Acceptance("why", "code")},
+        Increase("code moved here from a.py", Counts(1), Counts(3), Lane.CPU, "one"),
+    )
+
+
+def test_deleting_one_of_two_copies_gives_the_other_no_room():
+    both = recorded(module("a.py", "s"), module("b.py", "s"))
+    assert evidence(module("b.py", "s")).after_moves(both) == (both, [])
+
+
 def test_leaving_the_gate_is_recorded_with_its_reason():
     gone = evidence(excluded=["a.py"])
-    assert [each.rule for each in updated(gone)[1]] == ["left-the-gate"]
+    (refusal,) = updated(gone)[1]
+    assert (refusal.rule, refusal.place, "too hard" in refusal.message) == ("left-the-gate", "a.py", True)
     retired, notes = updated(gone, reason="why")
     assert retired == Baseline((".",), {}, {"a.py": "why"})
     assert said(notes) == [("note", "recorded", "a.py", "Left the gate: it is now excluded (too hard).")]
@@ -155,10 +198,19 @@ def test_accepting():
     assert both == with_entry(BASE, ceilings=Counts(), mutants={}, accepted=acceptances)
     assert accept(BASE, measured, unclear, "why").modules["a.py"].ceilings == Counts(1)
     assert updated(evidence(module("a.py", "ks")), both)[0].modules["a.py"].accepted.keys() == {old.id}
-    with pytest.raises(CannotCheck, match="is not a survivor"):
+    with pytest.raises(CannotCheck, match=r"is not a survivor\. Only"):
         accept(BASE, measured, killed, "why")
-    with pytest.raises(CannotCheck, match="outside the gated scopes"):
+    with pytest.raises(CannotCheck, match=r"outside the gated scopes.*--update"):
         accept(Baseline(("b.py",)), measured, old, "why")
+
+
+def test_accepting_frees_one_place_under_the_ceiling_and_can_start_an_entry():
+    measured = module("a.py", "sss")
+    mutant = measured.verdicts[0][0]
+    assert accept(recorded(measured), measured, mutant, "why").modules["a.py"].ceilings == Counts(2)
+    assert accept(Baseline((".",)), measured, mutant, "why").modules["a.py"] == Entry(
+        Lane.CPU, "one", "here", accepted={mutant.id: Acceptance("why", "code")}
+    )
 
 
 ALLOWED = Increase("why", Counts(1), Counts(2), Lane.CPU, "one")
@@ -184,6 +236,12 @@ ALLOWED = Increase("why", Counts(1), Counts(2), Lane.CPU, "one")
 )
 def test_a_baseline_loosened_by_hand_fails(present, how):
     assert loosened(present, evidence(module("a.py", "ks"))) == [how]
+
+
+def test_a_new_module_hides_no_loosening_after_it_and_with_no_survivor_is_none():
+    earlier = recorded(module("z/z.py", "k"), scopes=["z"])
+    present = recorded(module("a.py", "s"), module("z/new.py", "k"), module("z/z.py", "s"))
+    assert loosened(present, evidence(), earlier) == ["z/z.py has a raised ceiling (survivors 0 -> 1)."]
 
 
 def test_an_old_reason_excuses_no_new_increase():

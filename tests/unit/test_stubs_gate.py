@@ -12,10 +12,10 @@ SOURCE = Source("m.py", "def f(): g()\ndef f(): h()\n")
 STUBS = generate_stubs(SOURCE)
 
 
-def check(*verdicts, reasons=(), unfinished=None, **options):
+def check(*verdicts, reasons=(), unfinished=None, notes=(), **options):
     judged = tuple((stub, Judgement(Verdict(each))) for stub, each in zip(STUBS, verdicts, strict=True))
     module = ModuleResult("m", SOURCE, Lane.CPU, "", "", judged)
-    measurement = Measurement("", (module,), unfinished=unfinished)
+    measurement = Measurement("", (module,), notes=notes, unfinished=unfinished)
     return check_stubs(measurement, dict.fromkeys(reasons, "why"), ["m", "other"], **options)
 
 
@@ -36,6 +36,32 @@ def test_only_a_reached_stub_that_survives_fails(verdict, code, summary):
 def test_trying_no_stub_is_no_pass():
     with pytest.raises(CannotCheck, match="No test reaches"):
         check("unreached", "unreached")
+    assert check("unreached", "unreached", may_be_empty=True)[0].exit_code == 0
+    assert check("inconclusive", "inconclusive")[0].exit_code == 2
+
+
+def test_a_finding_names_the_function_and_its_stub_at_its_def():
+    result, _ = check("inconclusive", "survived", notes=("Flaky.",))
+    assert [(each.rule, each.level, each.place, each.subject) for each in result.findings] == [
+        ("stub", "unchecked", "m.py:1", "m:f return None"),
+        ("stub", "failure", "m.py:2", "m:f#2 return None"),
+        ("stubs", "warning", "", ""),
+    ]
+    unknown, unnoticed, note = result.findings
+    assert (result.gate, note.message) == ("stubs", "Flaky.")
+    assert "`m:f#2` passes with `return None`" in unnoticed.message
+    assert ("flaky" in unknown.remedy, "Add a test" in unnoticed.remedy) == (True, True)
+
+
+def test_the_stubs_of_one_function_share_its_name():
+    source = Source("m.py", "def f(a, b): return a + b\n")
+    stubs = generate_stubs(source)
+    judged = tuple((stub, Judgement(Verdict.SURVIVED)) for stub in stubs)
+    result, _ = check_stubs(
+        Measurement("", (ModuleResult("m", source, Lane.CPU, "", "", judged),)), {}, ["m"]
+    )
+    assert len(stubs) > 1
+    assert [each.subject for each in result.findings] == [f"m:f {stub.replacement}" for stub in stubs]
 
 
 def test_update_keeps_entries_that_it_could_not_judge():
