@@ -10,6 +10,7 @@ from mutgate.errors import CannotCheck
 from mutgate.files import parse_json, read_text, require_format, write_baseline
 from mutgate.project.config import Lane
 from mutgate.project.layout import is_within
+from mutgate.project.tables import Choice
 
 FORMAT = 1
 PATH = "baselines/survivors.json"
@@ -113,30 +114,31 @@ def save_baseline(root: Path, baseline: Baseline) -> None:
 def parse_baseline(text: str, origin: str) -> Baseline:
     document = parse_json(text, origin, _REMEDY)
     require_format(document, FORMAT, origin, _REMEDY)
+    modules, where = {}, ""
     try:
         _only(document, "format", "scopes", "modules", "retired")
-        baseline = Baseline(
-            tuple(_text(scope) for scope in _typed(document["scopes"], list)),
-            {path: _entry(entry) for path, entry in _typed(document["modules"], dict).items()},
-            {path: _text(reason) for path, reason in _typed(document.get("retired", {}), dict).items()},
-        )
+        scopes = tuple(_text(scope) for scope in _typed(document["scopes"], list))
+        retired = {path: _text(reason) for path, reason in _typed(document.get("retired", {}), dict).items()}
+        for path, entry in _typed(document["modules"], dict).items():
+            where = f", in the entry for {path}"
+            modules[path] = _entry(entry)
     except KeyError as error:
-        raise CannotCheck(f"{origin} is damaged: the key {error} is missing.", _REMEDY) from error
+        raise CannotCheck(f"{origin} is damaged: the key {error} is missing{where}.", _REMEDY) from error
     except (TypeError, ValueError) as error:
-        raise CannotCheck(f"{origin} is damaged: {error}.", _REMEDY) from error
-    if not baseline.scopes:
+        raise CannotCheck(f"{origin} is damaged: {error}{where}.", _REMEDY) from error
+    if not scopes:
         raise CannotCheck(f"{origin} gates no scope.", _REMEDY)
-    return baseline
+    return Baseline(scopes, modules, retired)
 
 
 def _entry(table: Any) -> Entry:
     _only(table, "lane", "stamp", "platform", "ceilings", "mutants", "accepted", "increase")
     return Entry(
-        lane=Lane(table["lane"]),
+        lane=_choice(table["lane"], Lane),
         stamp=_text(table["stamp"]),
         platform=_text(table["platform"]),
         ceilings=_counts(table["ceilings"]),
-        mutants={key: Kind(kind) for key, kind in _typed(table.get("mutants", {}), dict).items()},
+        mutants={key: _choice(kind, Kind) for key, kind in _typed(table.get("mutants", {}), dict).items()},
         accepted={
             key: Acceptance(_text(each["reason"]), _text(each["code"]))
             for key, each in _typed(table.get("accepted", {}), dict).items()
@@ -147,7 +149,9 @@ def _entry(table: Any) -> Entry:
 
 def _increase(table: Any) -> Increase:
     before, after = _counts(table["before"]), _counts(table["after"])
-    return Increase(_text(table["reason"]), before, after, Lane(table["lane"]), _text(table["stamp"]))
+    return Increase(
+        _text(table["reason"]), before, after, _choice(table["lane"], Lane), _text(table["stamp"])
+    )
 
 
 def _counts(table: Any) -> Counts:
@@ -167,6 +171,12 @@ def _text(value: object) -> str:
     if not _typed(value, str).strip():
         raise ValueError("a reason, scope or stamp is empty")
     return str(value)
+
+
+def _choice(value: Any, kind: type[Choice]) -> Choice:
+    if value not in list(kind):
+        raise ValueError(f"{value!r:.60} is not one of {', '.join(kind)}")
+    return kind(value)
 
 
 def _typed(value: object, kind: type[Value]) -> Value:
