@@ -33,7 +33,9 @@ def triggers(old="", new="", **changes):
     return triggers_of(guard_of(**changes), tree)
 
 
-LEDGER = Ledger().defending(guard_of(), triggers())
+def proven():
+    """No constant: code that runs at collection sends all of its mutants by a slower route."""
+    return Ledger().defending(guard_of(), triggers())
 
 
 @pytest.mark.parametrize(
@@ -54,11 +56,11 @@ LEDGER = Ledger().defending(guard_of(), triggers())
     ],
 )
 def test_only_a_change_to_what_the_proof_rests_on_fires_a_trigger(old, new, fired):
-    assert LEDGER.fired("g", triggers(old, new)) == fired
+    assert proven().fired("g", triggers(old, new)) == fired
 
 
 def test_a_changed_definition_fires_a_trigger():
-    assert LEDGER.fired("g", triggers(stubs=["return b"])) == ["definition changed"]
+    assert proven().fired("g", triggers(stubs=["return b"])) == ["definition changed"]
 
 
 def test_digests_in_committed_ledgers_do_not_change_with_python_or_mutgate():
@@ -69,11 +71,11 @@ def test_digests_in_committed_ledgers_do_not_change_with_python_or_mutgate():
 
 
 @pytest.mark.parametrize(
-    ("ledger", "state", "code"),
-    [(LEDGER, "defended", 0), (Ledger(), "never proven", 1), (LEDGER.doubting("g"), "stale", 1)],
+    ("make", "state", "code"),
+    [(proven, "defended", 0), (Ledger, "never proven", 1), (lambda: proven().doubting("g"), "stale", 1)],
 )
-def test_status_fails_unless_the_claim_is_defended(tmp_path, ledger, state, code):
-    save_ledger(tmp_path, ledger)
+def test_status_fails_unless_the_claim_is_defended(tmp_path, make, state, code):
+    save_ledger(tmp_path, make())
     result = status(load_ledger(tmp_path), {"g": guard_of()}, {"g": triggers()})
     assert (result.table.rows, result.exit_code) == ((("g", state, "Both sides"),), code)
 
@@ -164,7 +166,7 @@ def test_status_names_each_claim_that_is_not_defended():
 
 def test_a_claim_is_retired_with_its_reason_and_can_come_back(tmp_path):
     assert load_ledger(tmp_path) == Ledger()
-    both = LEDGER.defending(Guard("h", "Other"), {"a": "1"})
+    both = proven().defending(Guard("h", "Other"), {"a": "1"})
     save_ledger(tmp_path, one := both.retiring("g", "why", {}))
     assert (
         load_ledger(tmp_path)
@@ -174,7 +176,7 @@ def test_a_claim_is_retired_with_its_reason_and_can_come_back(tmp_path):
     none = one.retiring("h", "because", {})
     assert none.retired.keys() == {"g", "h"}
     assert none.defending(guard_of(), triggers()) == Ledger(
-        LEDGER.guards, {"h": Retirement("Other", "because")}
+        proven().guards, {"h": Retirement("Other", "because")}
     )
     assert none.doubting("g") == none
 
@@ -189,4 +191,11 @@ def test_a_claim_is_retired_with_its_reason_and_can_come_back(tmp_path):
 )
 def test_only_a_recorded_claim_with_no_guard_can_be_retired(name, said):
     with pytest.raises(CannotCheck, match=said):
-        LEDGER.retiring(name, "why", {"g": guard_of()})
+        proven().retiring(name, "why", {"g": guard_of()})
+
+
+def test_a_ledger_in_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "baselines").mkdir()
+    (tmp_path / "baselines/guards.json").write_text('{"format": 2, "guards": {}}')
+    with pytest.raises(CannotCheck, match=r"guards\.json has format 2"):
+        load_ledger(tmp_path)

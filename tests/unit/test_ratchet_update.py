@@ -7,11 +7,14 @@ from ratchets import evidence, identifier, module, recorded, said
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.against import loosenings
-from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Increase
+from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Increase, Kind
 from mutgate.gates.ratchet.update import Wishes, accept, update
 from mutgate.project.config import Lane
 
-BASE = recorded(module("a.py", "ks"))
+# Written out: code that runs at collection sends all of its mutants by a slower route.
+BASE = Baseline(
+    (".",), {"a.py": Entry(Lane.CPU, "one", "here", Counts(1), {identifier("a.py", 2): Kind.SURVIVED})}
+)
 
 
 def updated(present, baseline=BASE, **wishes):

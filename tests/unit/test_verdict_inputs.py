@@ -93,6 +93,12 @@ def test_a_module_and_a_test_with_the_same_text_are_cut_apart(inputs):
     assert same.segments(CALC).skeleton != same.segments(TEST).skeleton
 
 
+def test_a_file_is_cut_once_for_all_runs(inputs, monkeypatch):
+    first = inputs().segments(CALC)
+    monkeypatch.delattr(InMemory, "read")
+    assert inputs().segments(CALC) == first
+
+
 def test_a_seal_covers_every_name_in_any_order(inputs):
     names = [NAMES["f"], NAMES["data"]]
     assert (
