@@ -135,6 +135,14 @@ def test_a_full_disk_stops_the_run_and_keeps_the_cache(tmp_path):
         assert store.get("a") == 1
 
 
+def test_a_store_that_another_run_has_locked_is_not_thrown_away(tmp_path):
+    with closing(Store(tmp_path)) as store, closing(sqlite3.connect(store._path)) as other:
+        store._database.execute("PRAGMA busy_timeout = 0")
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(CannotCheck, match="database is locked"):
+            store.put("a", 1)
+
+
 def test_a_store_that_cannot_be_made_again_says_why(tmp_path):
     (tmp_path / ".mutgate/cache.sqlite").mkdir(parents=True)
     with pytest.raises(CannotCheck, match=r"Cannot write .*cache\.sqlite: .*Errno.* delete \.mutgate/"):

@@ -65,7 +65,7 @@ def test_the_stubs_of_one_function_share_its_name():
 
 
 def test_update_keeps_entries_that_it_could_not_judge():
-    kept = [("stub", "m:f return None"), ("stub", "other:f return None"), ("no-caller", "m:f")]
+    kept = [("stub", "m:f return None"), ("stub", "other:f return {1: 2}"), ("no-caller", "m:f")]
     _, record = check(
         "inconclusive", "survived", reasons=[*kept, ("stub", "gone:f return None")], update=True
     )
