@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from projects import NO_COVERAGE
+from projects import NO_COVERAGE, make_venv
 
 from mutgate.runners.devices import visible_devices
 
@@ -52,6 +52,30 @@ def test_workers_per_device_seats_that_many_on_each(shop, lanes):
     shop.edit("tests/conftest.py", "item.name", 'os.environ["MUTGATE_WORKER"]')
     shop.mutgate("run", "--lane", "gpu")
     assert set(lanes.read_text().split()) == {"0=1", "1=1"}
+
+
+def test_a_mutant_that_fills_the_device_does_not_affect_the_next(shop, lanes, tmp_path):
+    device = """
+        held = [0]
+        def keep(n):
+            held[0] += n or 0
+            return n
+        def use(n):
+            assert held[0] + n <= 10, "out of memory"
+    """
+    python = make_venv(tmp_path / "env", {"device.py": device})
+    (shop.root / "tests/conftest.py").unlink()
+    shop.env |= {"CUDA_VISIBLE_DEVICES": "0", **NO_COVERAGE}
+    shop.write(
+        {
+            "src/shop/model.py": "import device\ndef leaks():\n    return device.keep(0)\n"
+            "def works():\n    device.use(8)\n",
+            "tests/test_model.py": "from shop import model\ndef test_works():\n    model.works()\n"
+            "def test_leaks():\n    assert model.leaks() == 0\n",
+        }
+    )
+    shop.mutgate("run", "--lane", "gpu", "--python", python)
+    assert shop.statuses() == {"leaks": {"Killed"}, "works": {"Killed", "Survived"}}
 
 
 def test_a_machine_with_no_driver_has_no_device(monkeypatch, tmp_path):

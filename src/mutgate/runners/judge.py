@@ -86,7 +86,9 @@ class _Case:
         reach, trust = self._reach, self._court.trust
         alone = self._steady(self._court.coverage.ranked(self._mutant, self._last_killer))
         # A process that is used again may hold state which the unedited code built.
-        quick = () if reach.builds_state else self._court.coverage.quicker_than_a_fork(alone)
+        # On a device it may also hold an earlier mutant's memory, which no checksum shows.
+        needs_own_process = reach.builds_state or self._court.crew.post.devices
+        quick = () if needs_own_process else self._court.coverage.quicker_than_a_fork(alone)
         can_reuse = quick and self._worker.has_waiting_process
         if can_reuse and (detection := self._hearing.try_in_waiting_process(quick)):
             return self._detected(detection)
