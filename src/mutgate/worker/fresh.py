@@ -11,6 +11,7 @@ import pytest
 
 from .server import Server, preload
 from .session import run_session
+from .shortcuts import compile_patterns
 from .trial import Order, Trial, read_suite
 
 
@@ -25,6 +26,7 @@ class Fresh:
     def serve(self, basetemp: str) -> NoReturn:
         self._server.reply(hazard=None)
         preload(self._server.next_order().preload or [])
+        compile_patterns(read_suite()["patterns"])
         try:
             self._fork_at("start")
             self._trial.save(exit=run_session(self._trial, basetemp, self))

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Generator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -48,6 +49,7 @@ class _Steering:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._wanted: set[str] | None = None
+        self._file_names = {"__init__.py"}
 
     def pytest_collectstart(self) -> None:
         """The ordered tests' files, and their outermost classes and functions."""
@@ -56,6 +58,12 @@ class _Steering:
                 self._trial.keys[number].rpartition("#")[0].split("::") for number in self._trial.order.tests
             )
             self._wanted = {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
+            self._file_names.update(name.partition("::")[0].rpartition("/")[2] for name in self._wanted)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        is_unwanted = self._wanted is not None and collection_path.name not in self._file_names
+        return True if is_unwanted and collection_path.is_file() else None
 
     def _is_unwanted(self, nodeid: str) -> bool:
         return self._wanted is not None and nodeid not in self._wanted

@@ -11,9 +11,10 @@ import pytest
 
 from . import boot, loader, shortcuts
 from .board import NO_TEST, SPAWNED, WENT_OUTSIDE
+from .checksums import checksum
 from .recorder import Recorder
 from .server import Server, preload
-from .state import SharedState, checksum
+from .state import SharedState
 from .swap import CannotSwap, LiveCode
 from .trial import Order, Trial, forget_last_run, read_suite
 
@@ -111,10 +112,10 @@ class Warm:
         items, changed = self._trial.ordered_items(), {}
         for item, following in zip(items, [*items[1:], None], strict=False):
             parameters = list(getattr(getattr(item, "callspec", None), "params", {}).values())
-            before = checksum(parameters, None)
+            before = checksum(parameters)
             forget_last_run(item)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            if (after := checksum(parameters, None)) != before:
+            if (after := checksum(parameters)) != before:
                 changed[f"parameters of {self._trial.key_of[item]}"] = after
             if self._trial.killer:
                 self._session._setupstate.teardown_exact(None)

@@ -1,0 +1,142 @@
+"""A checksum of all that some objects lead to, taken without running any of the project's code."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import logging
+import marshal
+import operator
+import os
+import zlib
+from collections.abc import Mapping
+from functools import cache
+from itertools import chain
+from types import CodeType, FrameType, FunctionType, ModuleType
+from typing import Any
+
+from . import boot
+
+_MOST_OBJECTS = 200_000
+_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_BOOKKEEPING = frozenset(
+    {
+        *("__builtins__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__", "_abc_impl"),
+        *("__doc__", "__annotations__", "__dict__", "__weakref__"),
+        *("_class_cleanups", "_classSetupFailed", "tearDown_exceptions"),  # unittest's
+    }
+)
+# Values that keep their state where the garbage collector cannot see it.
+_SHOWN_BY_REPR = frozenset({"datetime", "decimal", "itertools", "uuid"})
+
+
+_FENCE = (object(),)  # between holders, so that a move from one to the next shows
+
+
+def checksum(root: list[Any]) -> int:
+    return _Walk(root, None).value
+
+
+class ModuleChecksum:
+    """A walk takes longer than most tests, so it is repeated only when something that it met has changed."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+        self._walk_again()
+
+    def value(self) -> int:
+        held = self._held()
+        is_same = len(held) == len(self._last_held) and all(map(operator.is_, held, self._last_held))
+        if not is_same or any(_hidden_state(thing) != state for thing, state in self._walk.hiding):
+            self._walk_again()
+        return self._walk.value
+
+    def _walk_again(self) -> None:
+        namespace = vars(self._module)
+        self._walk = _Walk(_entries(namespace), namespace.get("__name__"))
+        holders = [namespace, *self._walk.holders]
+        self._fenced = [each for holder in holders for each in (holder, _FENCE)]
+        self._dicts = [holder for holder in holders if issubclass(type(holder), dict)]
+        self._last_held = self._held()
+
+    def _held(self) -> list[Any]:
+        return [*gc.get_referents(*self._fenced), *chain.from_iterable(map(dict.keys, self._dicts))]
+
+
+class _Walk:
+    """Over all that `root` leads to. A class is looked into only in its `home` module."""
+
+    def __init__(self, root: list[Any], home: str | None) -> None:
+        self._home = home
+        self.holders: list[Any] = []  # the garbage collector sees all of their state
+        self.hiding: list[tuple[Any, Any]] = []  # with the state that it does not see
+        atoms: list[Any] = []
+        pending = [root]
+        seen: dict[int, object] = {}  # holding each keeps its id from being reused
+        while pending and len(seen) < _MOST_OBJECTS:
+            for thing in pending.pop():
+                if type(thing) in _ATOMS:
+                    atoms.append(thing)
+                elif (identity := id(thing)) not in seen:
+                    seen[identity] = thing
+                    parts = self._parts(thing)
+                    atoms.append(len(parts))
+                    pending.append(parts)
+        # Checksums are compared across workers and runs, each of which has the project at its own path.
+        self.value = zlib.crc32(marshal.dumps(atoms, 2).replace(os.fsencode(boot.home), b""))
+
+    def _parts(self, thing: Any) -> list[Any]:
+        kind: Any = type(thing)
+        if kind is FunctionType:
+            self.holders += thing, thing.__dict__
+            return _function_parts(thing)
+        if kind is dict:
+            self.holders.append(thing)
+            return [*thing, *thing.values()]
+        if issubclass(kind, type):
+            if (module := vars(thing).get("__module__")) != self._home:
+                return [module]
+            self.holders += gc.get_referents(vars(thing))
+            return _entries(vars(thing))
+        if _is_opaque(kind):
+            return []
+        parts = []
+        if (state := _hidden_state(thing)) is not None:
+            self.hiding.append((thing, state))
+            parts.append(state)
+        if not issubclass(kind, logging.Logger) and kind.__module__ not in _SHOWN_BY_REPR:
+            self.holders.append(thing)
+            parts += gc.get_referents(thing)
+            parts += dict.keys(thing) if issubclass(kind, dict) else ()
+        return parts
+
+
+def _function_parts(function: FunctionType) -> list[Any]:
+    held = [part for part in gc.get_referents(function) if part is not function.__globals__]
+    inside = [part for each in held if type(each) is tuple for part in each if type(part) not in _ATOMS]
+    if "<locals>" in function.__qualname__:  # made by a call, so it may carry the edit to a later test
+        code = next(each for each in held if type(each) is CodeType)
+        inside += (code.co_code, code.co_consts, code.co_names)
+    return [function.__name__, *inside, *chain.from_iterable(function.__dict__.items())]
+
+
+def _hidden_state(thing: Any) -> Any:
+    kind = type(thing)
+    if issubclass(kind, logging.Logger):
+        return thing.level, thing.disabled, thing.propagate
+    if kind.__module__ in _SHOWN_BY_REPR:
+        return repr(thing).partition(" at 0x")[0]
+    if kind.__module__ in ("builtins", "array", "numpy"):
+        with contextlib.suppress(TypeError, ValueError, BufferError):
+            return zlib.crc32(thing)
+    return None
+
+
+def _entries(namespace: Mapping[str, Any]) -> list[Any]:
+    return [part for entry in namespace.items() if entry[0] not in _BOOKKEEPING for part in entry]
+
+
+@cache
+def _is_opaque(kind: type) -> bool:
+    home = str(kind.__module__).partition(".")[0]
+    return home in ("_pytest", "pluggy", "typing") or issubclass(kind, ModuleType | CodeType | FrameType)
