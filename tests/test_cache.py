@@ -1,5 +1,6 @@
 """A verdict is reused only while everything that it rested on is unchanged."""
 
+import os
 import random
 import shutil
 from itertools import pairwise
@@ -184,3 +185,67 @@ def test_a_damaged_cache_is_discarded(measured):
     cache.write_bytes(cache.read_bytes()[:5000] + b"\xff" * 9000)
     assert reused(measured) == 0
     assert measured.verdicts() == before
+
+
+def test_a_survivor_is_tried_again_only_by_the_tests_that_changed(shop, tmp_path):
+    log = tmp_path / "log"
+    case = "def test_{0}():\n    if weak(2, 3) != 6:\n        note('{0}')\n"
+    note = f"def note(name):\n    with open({str(log)!r}, 'a') as file:\n        print(name, file=file)\n"
+    shop.append("tests/test_calc.py", note + case.format("same") + case.format("edited"))
+    shop.mutgate("run")
+    log.unlink()
+    shop.edit("tests/test_calc.py", "note('edited')", "note('edited')\n        note('more')")
+    shop.edit("tests/test_calc.py", "def test_same", case.format("new") + "def test_same")
+    shop.mutgate("run")
+    assert set(log.read_text().split()) == {"edited", "more", "new"}
+    assert shop.statuses()["weak"] == {"Survived"}
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        """
+        def test_calls_it_anyway():
+            weak(2, 3), lenient(None)
+        def test_calls_it_only_with_the_edit():
+            assert weak(2, 3) == 6 or lenient(1)
+        """,
+        """
+        @pytest.fixture(scope="module")
+        def accepted():
+            return weak(2, 3) == 6 or lenient(1)
+        def test_sets_it_up(accepted):
+            lenient(None)
+        def test_shares_it(accepted):
+            assert accepted
+        """,
+    ],
+    ids=["in a test", "in a wide fixture"],
+)
+def test_a_survivor_rests_on_code_that_only_its_edit_leads_to(shop, tests):
+    shop.append("tests/test_calc.py", "import pytest\ndef lenient(value):\n    return True\n")
+    shop.append("tests/test_calc.py", tests)
+    shop.mutgate("run")
+    assert shop.statuses()["weak"] == {"Survived"}
+    shop.edit("tests/test_calc.py", "return True", "return False")
+    shop.mutgate("run")
+    assert shop.statuses()["weak"] == {"Killed"}
+
+
+def test_programs_that_tests_look_for_and_variables_found_by_prefix_count(shop, tmp_path):
+    lenient = "shutil.which('lenient') or any(name.startswith('SHOP_') for name in os.environ)"
+    test = f"    import os, shutil\n    assert ({lenient}, weak(2, 3) == 6) != (False, False)"
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", test)
+    shop.env = {**NO_COVERAGE, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+
+    def weak():
+        shop.mutgate("run")
+        return shop.statuses()["weak"]
+
+    assert weak() == {"Killed"}
+    (tmp_path / "lenient").touch(0o755)
+    assert weak() == {"Survived"}
+    (tmp_path / "lenient").unlink()
+    assert weak() == {"Killed"}
+    shop.env["SHOP_MODE"] = "1"
+    assert weak() == {"Survived"}

@@ -264,3 +264,53 @@ def test_a_suite_that_is_red_only_in_its_own_order_is_still_red(shop):
 def test_a_memory_limit_that_the_unedited_tests_exceed_is_refused(shop):
     shop.append("pyproject.toml", '[tool.mutgate]\nmemory-limit = "1MB"\n')
     assert "over memory-limit" in shop.mutgate("run", expect=2).err
+
+
+def test_an_edit_that_makes_a_test_random_gets_the_same_verdict_each_time(shop):
+    """Each function has one such edit, so unseeded they would all agree once in 2,000 runs."""
+    function = "def pick_{0}():\n    return first([0, 1], choice=min)\n"
+    first = "import random\ndef first(items, choice=random.choice):  # pragma: no mutate block\n"
+    source = first + "    return choice(items)\n" + "".join(map(function.format, range(12)))
+    tests = "".join(f"def test_{n}():\n    assert pick_{n}() == 0\n" for n in range(12))
+    shop.write({"src/shop/calc.py": source, "tests/test_calc.py": f"from shop.calc import *\n{tests}"})
+    shop.mutgate("run", "--mutants", "stock")
+    mutants = [each for file in shop.report()["files"].values() for each in file["mutants"]]
+    by_chance = [
+        each for each in mutants if each["replacement"] == "" and each["location"]["start"]["column"] > 20
+    ]
+    assert len(by_chance) == 12
+    assert len({each["status"] for each in by_chance}) == 1
+    shop.mutgate("verify", by_chance[0]["id"], by_chance[1]["id"])
+
+
+def test_tests_that_draw_random_values_get_new_ones_with_each_edit(shop, tmp_path):
+    log = tmp_path / "log"
+    draw = f"    with open({str(log)!r}, 'a') as file:\n        print(random.random(), file=file)\n"
+    shop.append("tests/test_calc.py", "import random\n")
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", f"{draw}    weak(2, 3), strong(2, 3)")
+    shop.mutgate("run")
+    drawn = log.read_text().split()
+    assert len(set(drawn)) == len(drawn) > 3
+
+
+def test_a_spare_worker_goes_on_while_tests_only_wait(project, tmp_path):
+    """Two mutants wait until a later one has been tried, which takes a third worker."""
+    signal_file = tmp_path / "tried"
+    tests = f"""
+        import os, time
+        from shop.calc import *
+        def wait(value):
+            while value != 5 and not os.path.exists({str(signal_file)!r}):
+                time.sleep(0.02)
+        def test_one():
+            wait(one(2, 3))
+        def test_two():
+            wait(two(2, 3))
+        def test_last():
+            if last(2, 3) != 5:
+                open({str(signal_file)!r}, "w").close()
+    """
+    source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("one", "two", "last"))
+    project.write({**SHOP, "src/shop/calc.py": source, "tests/test_calc.py": tests})
+    project.mutgate("run", "--jobs", 2)
+    assert project.statuses() == {"one": {"Survived"}, "two": {"Survived"}, "last": {"Survived"}}

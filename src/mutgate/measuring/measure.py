@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import signal
+import sys
 import threading
 import time
 from collections import Counter, defaultdict
@@ -22,14 +23,16 @@ from mutgate.results.measurement import Measurement, ModuleResult, Shard
 from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
 from mutgate.runners.crew import Stopped
 from mutgate.runners.job import Job
-from mutgate.runners.memory import Shelf
 from mutgate.runners.own import OwnRunner
+from mutgate.runners.shelf import Shelf
 from mutgate.runners.survey import take_survey
 
 INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
 NO_DEVICE = "the gpu lane has no device"
 _SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 _REFRESH_SECONDS = 0.1
+# While this thread makes mutants, one that copies a worktree waits this long after each system call.
+_SWITCH_SECONDS = 0.0002
 
 # What is being done, and how many verdicts are known, reused and wanted.
 Progress = Callable[[str, int, int, int], None]
@@ -108,6 +111,7 @@ class _Measuring:
 
     def run(self) -> Measurement:
         started, generating = time.monotonic(), 0.0
+        sys.setswitchinterval(_SWITCH_SECONDS)
         with ThreadPoolExecutor(len(Lane)) as threads:
             lanes = [threads.submit(self._run_lane, lane) for lane in Lane]
             try:

@@ -6,6 +6,7 @@ A set of names is a footprint. Its seal changes when any of the things named doe
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
 from fnmatch import fnmatch
@@ -121,10 +122,14 @@ class Inputs:
                 return digest(os.environ.get(what, "\0").replace(str(self._snapshot.repository.top), ""))
             case "variables-named-in":
                 named = set(re.findall(r"""["'](\w+)["']""", self._snapshot.read(what).decode("latin-1")))
-                return self.seal(f"variable:{name}" for name in named.intersection(os.environ))
+                prefixes = tuple(name for name in named if name.endswith("_") and not name.startswith("_"))
+                found = (name for name in os.environ if name in named or name.startswith(prefixes))
+                return self.seal(f"variable:{name}" for name in found)
+            case "program":
+                return str(shutil.which(what) is not None)
             case "installed":
-                found = (_library_digest(Path(folder, what)) for folder in self._interpreter.sites)
-                return next(filter(None, found), None)
+                copies = (_library_digest(Path(folder, what)) for folder in self._interpreter.sites)
+                return next(filter(None, copies), None)
             case _:
                 return _library_digest(self._snapshot.repository.top / what)
 

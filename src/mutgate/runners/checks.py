@@ -30,7 +30,9 @@ def check_for_collisions(court: Court) -> None:
 
 def can_use_spares(court: Court) -> bool:
     """A spare has no device and no MUTGATE_WORKER of its own."""
-    return not (court.crew.post.devices or "MUTGATE_WORKER" in court.survey.variables or _outgoing(court))
+    return not (
+        court.crew.post.devices or "variable:MUTGATE_WORKER" in court.survey.asked or _outgoing(court)
+    )
 
 
 def check_killers(court: Court, killers: Collection[int]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from mutgate.mutants.model import Mutant, Source
 from mutgate.results.verdict import Judgement
-from mutgate.runners.memory import Shelf
+from mutgate.runners.shelf import Shelf
 
 
 @dataclass

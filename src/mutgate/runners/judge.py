@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 from mutgate.mutants.model import Mutant, Source
 from mutgate.results.verdict import Judgement, Route, Verdict
+from mutgate.runners.coverage import Coverage
 from mutgate.runners.crew import Crew, Worker
 from mutgate.runners.edits import edit_for
 from mutgate.runners.hearing import Detection, Hearing, StartAgain, TakeSlowerRoute
-from mutgate.runners.memory import Ruling
-from mutgate.runners.reach import Coverage, Reach
+from mutgate.runners.memory import Hints, Ruling
+from mutgate.runners.reach import Reach
 from mutgate.runners.survey import Survey
+from mutgate.runners.trials import Outcome
 from mutgate.runners.trust import Tests, Trust
 from mutgate.worker.board import NO_TEST, RAN_OTHER_PROGRAM
 
@@ -28,12 +30,12 @@ class Court:
     hazard: str | None  # why nothing can be swapped
 
 
-def judge(court: Court, worker: Worker, mutant: Mutant, source: Source, last_killer: str | None) -> Ruling:
+def judge(court: Court, worker: Worker, mutant: Mutant, source: Source, hints: Hints) -> Ruling:
     reach = court.coverage.reach(mutant)
     is_certainly_unreached = not (reach.direct or reach.outside_tests or court.survey.unwatchable)
     if is_certainly_unreached and not court.only_plain:
         return Ruling(Judgement(Verdict.UNREACHED), frozenset(), ())
-    ruling = _Case(court, worker, mutant, source, reach, last_killer).rule()
+    ruling = _Case(court, worker, mutant, source, reach, hints).rule()
     court.coverage.note_kill(mutant, ruling.judgement.test)
     return replace(ruling, judgement=replace(ruling.judgement, covered_by=reach.covered_by))
 
@@ -46,10 +48,10 @@ class _Case:
         mutant: Mutant,
         source: Source,
         reach: Reach,
-        last_killer: str | None,
+        hints: Hints,
     ) -> None:
         self._court, self._worker, self._mutant, self._reach = court, worker, mutant, reach
-        self._last_killer = last_killer
+        self._hints = hints
         edit = edit_for(mutant, source, court.crew.post)
         self._hearing = Hearing(worker, court.crew, court.trust, edit, reach)
         self._slower_because = ""
@@ -83,12 +85,13 @@ class _Case:
         return tuple(test for test in tests if test not in unsteady) if unsteady else tuple(tests)
 
     def _swap(self) -> Ruling:
-        reach, trust = self._reach, self._court.trust
-        alone = self._steady(self._court.coverage.ranked(self._mutant, self._last_killer))
+        reach, coverage = self._reach, self._court.coverage
+        ranked = coverage.ranked(self._mutant, self._hints.last_killer)
+        alone = self._steady([test for test in ranked if test not in self._hints.passed])
         # A process that is used again may hold state which the unedited code built.
         # On a device it may also hold an earlier mutant's memory, which no checksum shows.
         needs_own_process = reach.builds_state or self._court.crew.post.devices
-        quick = () if needs_own_process else self._court.coverage.quicker_than_a_fork(alone)
+        quick = () if needs_own_process else coverage.quicker_than_a_fork(alone)
         can_reuse = quick and self._worker.has_waiting_process
         if can_reuse and (detection := self._hearing.try_in_waiting_process(quick)):
             return self._detected(detection)
@@ -99,18 +102,28 @@ class _Case:
                 result = self._hearing.attempt(Route.SWAP, tests, any_order=any_order, in_place=in_place)
                 if isinstance(result, Detection):
                     return self._detected(result)
-                passed.append((tests, result.state))
+                passed.append((tests, result))
+        return self._survived_swap(passed)
+
+    def _survived_swap(self, passed: list[tuple[tuple[int, ...], Outcome]]) -> Ruling:
+        reach, trust = self._reach, self._court.trust
         if self._court.survey.unwatchable:
             raise TakeSlowerRoute("a test passes only without probes")
         if reach.needs_whole:
             raise TakeSlowerRoute("its tests depend on earlier ones")
-        if not all(trust.leaves_usual_state(self._worker, *run) for run in passed):
+        if not all(trust.leaves_usual_state(self._worker, tests, result.state) for tests, result in passed):
             raise TakeSlowerRoute("it changes state that later tests could see")
-        reaching = (*reach.direct, *reach.alone, *reach.in_order)
-        return self._undetected(Route.SWAP, trust.doubted.intersection(reaching), reaching)
+        reaching = frozenset((*reach.direct, *reach.alone, *reach.in_order))
+        if doubted := trust.doubted & reaching:
+            return self._undetected(Route.SWAP, doubted, tuple(reaching))
+        return replace(
+            self._undetected(Route.SWAP, doubted, reach.in_order),
+            entries=frozenset().union(*(self._court.coverage.beyond_survey(run) for _, run in passed)),
+            passed=reaching.difference(reach.in_order),
+        )
 
     def _hunches(self) -> Ruling:
-        hunches = self._steady(self._court.coverage.hunches(self._mutant, self._last_killer))
+        hunches = self._steady(self._court.coverage.hunches(self._mutant, self._hints.last_killer))
         # Collection is most of the cost, and the first hunch alone needs the least.
         for tests in filter(None, (hunches[:1], hunches[1:])):
             result = self._hearing.attempt(Route.FRESH, tests, any_order=True)

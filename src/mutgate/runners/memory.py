@@ -1,17 +1,16 @@
 """Verdicts of earlier runs, reused only while everything that they rested on is unchanged."""
 
-import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant
-from mutgate.results.inputs import EVERYTHING, Inputs
+from mutgate.results.inputs import EVERYTHING
 from mutgate.results.rows import judgement_from, judgement_row
-from mutgate.results.store import Store
-from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route
+from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route, Verdict
+from mutgate.runners.reach import Reach
+from mutgate.runners.shelf import Shelf
 from mutgate.runners.slots import Slots
 from mutgate.runners.survey import Survey
 from mutgate.worker.board import NO_TEST
@@ -23,79 +22,15 @@ class Ruling:
     entries: frozenset[int]  # what ran with the edit in place, which can be more than runs without it
     rests_on: tuple[int, ...] | None  # tests; None is all of them
     believed: int | None = None  # the test whose failure was taken at its word
+    passed: frozenset[int] = frozenset()  # further tests, each of which can be run again without the others
 
 
-class Shelf:
-    """One suite's part of the cache, as far as it can be used without running a test."""
+@dataclass(frozen=True)
+class Hints:
+    """What is left of a verdict that cannot be reused."""
 
-    def __init__(self, store: Store, inputs: Inputs, *context: object) -> None:
-        self.store, self.inputs = store, inputs
-        self._context = digest(*context)
-        self._lists: dict[str, tuple[str, ...] | None] = {}
-        self._names: dict[tuple[str, ...], str] = {}
-        # `open` is set from a run's first verdict until its closing check has passed.
-        self._state: dict[str, Any] = self.get("state") or {"epoch": "", "open": False, "tree": None}
-
-    def get(self, key: str) -> Any:
-        return self.store.get(f"{self._context}:{key}")
-
-    def put(self, key: str, value: object) -> None:
-        self.store.put(f"{self._context}:{key}", value)
-
-    def forget(self, mutants: Iterable[Mutant]) -> None:
-        self.store.forget(f"{self._context}:{mutant.id}" for mutant in mutants)
-
-    def keep_list(self, items: tuple[str, ...]) -> str:
-        """Many verdicts share a footprint or a list of tests, so each is stored once."""
-        if items not in self._names:
-            name = digest(items)
-            self.store.put(f"list:{name}", items)
-            self._names[items], self._lists[name] = name, items
-        return self._names[items]
-
-    def list_named(self, name: str) -> tuple[str, ...] | None:
-        if name not in self._lists:
-            items = self.store.get(f"list:{name}")
-            self._lists[name] = None if items is None else tuple(items)
-        return self._lists[name]
-
-    @property
-    def epoch(self) -> str:
-        return str(self._state["epoch"])
-
-    def tree_seal(self, footprint: Iterable[str]) -> str:
-        return digest(self.epoch, self.inputs.surroundings, self.inputs.seal({EVERYTHING, *footprint}))
-
-    @cached_property
-    def unchanged_tree(self) -> str | None:
-        """The seal of the last finished run, if nothing at all has changed since."""
-        footprint = (
-            None
-            if self._state["open"] or not self._state["tree"]
-            else self.list_named(self._state["footprint"])
-        )
-        is_unchanged = footprint is not None and self.tree_seal(footprint) == self._state["tree"]
-        return self._state["tree"] if is_unchanged else None
-
-    @property
-    def notes(self) -> list[str]:
-        return list(self._state.get("notes", ()))
-
-    def unchanged(self, mutant: Mutant) -> Judgement | None:
-        record = self.get(mutant.id) if self.unchanged_tree else None
-        if not record or record["tree"] != self.unchanged_tree:
-            return None
-        covered_by = self.list_named(record["covered_by"])
-        return None if covered_by is None else judgement_from(record["judgement"], covered_by)
-
-    def set_state(self, **changes: object) -> None:
-        self._state.update(changes)
-        self.put("state", self._state)
-
-    def distrust_unfinished_run(self) -> None:
-        """The suite is red after a run that was cut short: its last kills may be a mutant's damage."""
-        if self._state["open"]:
-            self.set_state(epoch=uuid.uuid4().hex, open=False)
+    last_killer: str | None = None
+    passed: frozenset[int] = frozenset()  # tests that passed with the edit and have not changed since
 
 
 class Memory:
@@ -108,7 +43,7 @@ class Memory:
         )
         beyond_tree = {
             *filter(None, map(self._inputs.library_name, survey.libraries.values())),
-            *(f"variable:{name}" for name in survey.variables),
+            *survey.asked,
             # Some are read only when a mutant leads there.
             *(name.replace("import", "variables-named-in", 1) for name in used if name.startswith("import:")),
         }
@@ -126,6 +61,7 @@ class Memory:
         self._number_of = {test.key: number for number, test in enumerate(survey.tests)}
         self._seals: dict[str, str | None] = {}
         self._footprints: dict[frozenset[int], str] = {}
+        self._earlier_footprints: dict[str, str] = {}  # of survivors that only some tests will try again
 
     def begin(self) -> None:
         self._shelf.set_state(open=True)
@@ -180,11 +116,15 @@ class Memory:
         if judgement.verdict in UNKNOWN:
             self._shelf.forget([mutant])
             return
-        is_watched = judgement.route is not Route.PLAIN
+        footprint = self._keep_footprint(ruling.entries)
+        if judgement.route is Route.PLAIN:  # it has no probes
+            footprint = self._shelf.keep_list((EVERYTHING,))
+        elif earlier := self._earlier_footprints.pop(mutant.id, None):
+            names = {name for each in (footprint, earlier) for name in self._shelf.list_named(each) or ()}
+            footprint = self._shelf.keep_list(tuple(sorted(names)))
         record: dict[str, Any] = {
-            "footprint": self._keep_footprint(ruling.entries)
-            if is_watched
-            else self._shelf.keep_list((EVERYTHING,)),
+            "footprint": footprint,
+            "passed": self._shelf.keep_list(tuple(sorted(self._marks[test] for test in ruling.passed))),
             "whole": rests_on is None,
             "witness": [
                 self._survey.tests[test].key for test in rests_on or () if judgement.verdict in DETECTED
@@ -201,26 +141,33 @@ class Memory:
         )
 
     def recall(
-        self,
-        mutant: Mutant,
-        reaching: Iterable[int] | None,
-        covered_by: tuple[str, ...],
-        can_stand: Callable[[list[int]], bool],
-    ) -> Judgement | str | None:
-        """Its verdict if that still holds; otherwise its last killer, if it had one."""
+        self, mutant: Mutant, reach: Reach, can_stand: Callable[[list[int]], bool]
+    ) -> Judgement | Hints:
+        """Its verdict, if that still holds."""
         record = self._shelf.get(mutant.id)
         if not record:
-            return None
-        judgement = replace(judgement_from(record["judgement"], ()), covered_by=covered_by)
-        tests = reaching
+            return Hints()
+        judgement = replace(judgement_from(record["judgement"], ()), covered_by=reach.covered_by)
+        tests: Sequence[int] | None = reach.in_order
+        singly = {*reach.direct, *reach.alone}.difference(reach.in_order)
         if record["whole"]:
-            tests = None
+            tests, singly = None, set()
         elif judgement.verdict in DETECTED:
-            tests = [self._number_of.get(key, NO_TEST) for key in record["witness"]]
+            tests, singly = [self._number_of.get(key, NO_TEST) for key in record["witness"]], set()
             if NO_TEST in tests or not can_stand(tests):
-                return judgement.test
+                return Hints(judgement.test)
+        elif reach.outside_tests or reach.needs_whole or self._survey.unwatchable:
+            return Hints()
         if record["seal"] != self._verdict_seal(record, mutant, tests):
-            return judgement.test
+            return Hints(judgement.test)
+        marks = set(self._shelf.list_named(record["passed"]) or ())
+        passed = frozenset(test for test in singly if self._marks[test] in marks)
+        is_as_reached = judgement.verdict in DETECTED or reach.is_reached == (
+            judgement.verdict is Verdict.SURVIVED
+        )
+        if passed != singly or not is_as_reached:
+            self._earlier_footprints[mutant.id] = record["footprint"]
+            return Hints(passed=passed)
         if record["tree"] != self._tree:
             self._put(mutant, record, judgement)
         return judgement

@@ -4,14 +4,14 @@ import threading
 from collections.abc import Sequence
 
 from mutgate.mutants.model import Mutant
-from mutgate.results.verdict import DETECTED, Judgement
+from mutgate.results.verdict import DETECTED
 from mutgate.runners.checks import can_use_spares, check_for_collisions, check_killers
+from mutgate.runners.coverage import Coverage
 from mutgate.runners.crew import Crew, Worker
 from mutgate.runners.isolation import Isolation, isolate
 from mutgate.runners.job import Job
 from mutgate.runners.judge import Court, judge
-from mutgate.runners.memory import Memory
-from mutgate.runners.reach import Coverage
+from mutgate.runners.memory import Hints, Memory
 from mutgate.runners.survey import Survey
 from mutgate.runners.trust import Trust
 
@@ -25,7 +25,7 @@ class OwnRunner:
             isolation = Isolation() if only_plain else isolate(crew, survey, trust, self._memory)
         coverage = Coverage(survey, isolation, crew.post.slots, job.sources)
         self._court = Court(crew, survey, trust, coverage, only_plain, isolation.hazard)
-        self._last_killers: dict[str, str | None] = {}
+        self._hints: dict[str, Hints] = {}
         self._believed: dict[int, list[Mutant]] = {}  # this run's kills, by the test that made them
         self._lock = threading.Lock()
 
@@ -50,15 +50,11 @@ class OwnRunner:
 
     def _recall(self, mutant: Mutant) -> bool:
         court = self._court
-        reach = court.coverage.reach(mutant)
-        is_narrow = not (reach.outside_tests or reach.needs_whole or court.survey.unwatchable)
-        reaching = (*reach.direct, *reach.alone, *reach.in_order) if is_narrow else None
-        found = self._memory.recall(mutant, reaching, reach.covered_by, self._can_stand)
-        if not isinstance(found, Judgement):
-            self._last_killers[mutant.id] = found
-            return False
-        self._last_killers[mutant.id] = found.test
+        found = self._memory.recall(mutant, court.coverage.reach(mutant), self._can_stand)
         if mutant.id in self._job.forced:
+            found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
+        if isinstance(found, Hints):
+            self._hints[mutant.id] = found
             return False
         if found.verdict in DETECTED:
             court.coverage.note_kill(mutant, found.test)
@@ -75,7 +71,7 @@ class OwnRunner:
         court = self._court
         doubted = court.trust.doubted
         ruling = judge(
-            court, worker, mutant, self._job.sources[mutant.path], self._last_killers.get(mutant.id)
+            court, worker, mutant, self._job.sources[mutant.path], self._hints.pop(mutant.id, Hints())
         )
         with self._lock:
             self._memory.keep(mutant, ruling)

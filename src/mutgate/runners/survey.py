@@ -38,7 +38,7 @@ class Survey:
     outside_tests: frozenset[int]  # slots marked at import, at collection or at exit
     outside_entries: frozenset[int]
     libraries: Mapping[str, str]  # the file of each module from outside the worktree
-    variables: frozenset[str]  # of the environment, read by the project's code
+    asked: frozenset[str]  # the variables and programs that the project's code looked up, as inputs
     added_arguments: tuple[str, ...]
     gpu_tests: tuple[str, ...]
     flukes: frozenset[int]  # failed, then passed
@@ -140,7 +140,7 @@ def _survey(
         libraries={
             name: file for name, file in last.report["libraries"].items() if "mutgate_worker" not in file
         },
-        variables=frozenset(_variables(worker)),
+        asked=frozenset(_asked(worker)),
         added_arguments=tuple(last.report["added_arguments"]),
         gpu_tests=tuple(last.report["gpu_tests"]),
         flukes=flukes,
@@ -149,7 +149,7 @@ def _survey(
     )
 
 
-def _variables(worker: Worker) -> Iterable[str]:
+def _asked(worker: Worker) -> Iterable[str]:
     assert worker.home
-    file = worker.home / "variables"
+    file = worker.home / "asked"
     return os.fsdecode(file.read_bytes()).split("\0")[:-1] if file.exists() else ()

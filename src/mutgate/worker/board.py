@@ -24,7 +24,7 @@ FIRST_FILE = HEADER_BYTES + 4
 LOADED, READ = 0, 1
 
 # Values of a slot. A `def` line's is an ENTRY when the function is called, as are all non-line slots.
-STATEMENT, ENTRY = 1, 2
+STATEMENT, ENTRY, EARLIER_ENTRY = 1, 2, 3
 
 
 def line_slot(offset: int, line: int) -> int:
@@ -45,8 +45,8 @@ class Board:
             slot = find(wanted, slot + 1)
         return found
 
-    def clear(self) -> None:
-        self.slots[HEADER_BYTES:] = bytes(len(self.slots) - HEADER_BYTES)
+    def entries(self) -> list[int]:
+        return self.marked(ENTRY) + self.marked(EARLIER_ENTRY)
 
     def begin(self, test: int) -> None:
         """Restarts the supervisor's clock."""

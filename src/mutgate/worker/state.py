@@ -15,7 +15,6 @@ from types import ModuleType
 from typing import Any
 
 from . import boot, loader
-from .board import ENTRY
 from .checksums import ModuleChecksum, checksum
 
 
@@ -60,7 +59,7 @@ class SharedState:
         for name in ("last_type", "last_value", "last_traceback", "last_exc"):
             vars(sys).pop(name, None)  # pytest keeps a failure's frames here, and so its open files
         gc.collect()  # pytest does so at the session's end, where an unclosed file can still fail it
-        places = {bisect_right(self._offsets, slot) - 1 for slot in boot.board.marked(ENTRY)} - {-1}
+        places = {bisect_right(self._offsets, slot) - 1 for slot in boot.board.entries()} - {-1}
         ran = {name for place in places for name in self._names_at[self._offsets[place]]}
         near = ran.union(*(self._neighbours[name] for name in ran))
         after = {name: self._checksums[name].value() for name in near}

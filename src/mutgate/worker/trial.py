@@ -57,7 +57,7 @@ class Trial:
         self.order, self._pid = order, os.getpid()
         self.report: dict[str, Any] = {"failed": [], "tolerated": [], "skipped": [], "passed": 0}
         self.killer: pytest.Item | None = None
-        self._running = NO_TEST
+        self.running = NO_TEST
         self._rerun: list[pytest.TestReport] | None = None
 
     def save(self, **facts: Any) -> None:
@@ -105,9 +105,9 @@ class Trial:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
-        self._item, self._running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
-        boot.board.begin(self._running)
-        if boot.board.header[EDITED_FILE] and self._running not in self._drawing:
+        self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
+        boot.board.begin(self.running)
+        if boot.board.header[EDITED_FILE] and self.running not in self._drawing:
             self.dice.fix()
         else:
             self.dice.free()
@@ -118,11 +118,11 @@ class Trial:
             self._rerun.append(report)
         elif not _is_failure(report):
             if report.skipped and not hasattr(report, "wasxfail") and not hasattr(report, "context"):
-                self.report["skipped"].append(self._running)
+                self.report["skipped"].append(self.running)
             self.report["passed"] += report.passed and report.when == "call"
-        elif self._running in self.order.tolerate:
-            self.report["tolerated"].append(self._running)
-        elif (failure := [self._running, report.nodeid]) not in self.report["failed"]:
+        elif self.running in self.order.tolerate:
+            self.report["tolerated"].append(self.running)
+        elif (failure := [self.running, report.nodeid]) not in self.report["failed"]:
             self.report["failed"].append(failure)
             if not self.order.keep_going:
                 self.killer = self._item

@@ -16,6 +16,7 @@ from .recorder import Recorder
 from .server import Server, preload
 from .state import SharedState
 from .swap import CannotSwap, LiveCode
+from .tracks import Tracks
 from .trial import Order, Trial, forget_last_run, read_suite
 
 _MOST_TRIALS_IN_A_PROCESS = 100
@@ -24,12 +25,17 @@ _MOST_TRIALS_IN_A_PROCESS = 100
 class Warm:
     def __init__(self, server: Server, trial: Trial) -> None:
         self._server, self._trial = server, trial
+        self._tracks: Tracks | None = None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        is_shared = fixturedef.scope != "function"
+        if is_shared and self._tracks:
+            self._tracks.credit(self._trial.running)
         yield
-        trial = self._trial
-        if fixturedef.scope != "function" and trial.order.compare_state:
+        if is_shared and self._tracks:
+            self._tracks.credit()
+        if is_shared and self._trial.order.compare_state:
             self._state.watch_fixture(fixturedef)
 
     @pytest.hookimpl(tryfirst=True)
@@ -90,8 +96,11 @@ class Warm:
         trial.dice.restore()
         if recorder := Recorder(trial) if order.record else None:
             config.pluginmanager.register(recorder)
+        self._tracks = tracks = Tracks() if order.swap and order.compare_state else None
         swap()
         changed = self._run_tests()
+        if tracks and not trial.killer:
+            trial.report["tracks"] = tracks.by_test
         may_stay = order.control and (not trial.killer or self._control(trial.killer, swap))
         if (
             trial.killer
@@ -115,6 +124,8 @@ class Warm:
             before = checksum(parameters)
             forget_last_run(item)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if self._tracks:
+                self._tracks.credit(self._trial.running)
             if (after := checksum(parameters)) != before:
                 changed[f"parameters of {self._trial.key_of[item]}"] = after
             if self._trial.killer:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from _io import FileIO
 from collections.abc import Callable
 from functools import cache
 from types import CodeType, FrameType, FunctionType
@@ -22,6 +21,7 @@ from .board import (
     SPAWNED,
     WENT_OUTSIDE,
 )
+from .environment import note_environment_reads
 
 _WRITES = os.O_WRONLY | os.O_RDWR
 # These read source to show it or to pick constants from it; no outcome rests on what they find.
@@ -41,7 +41,8 @@ def start() -> None:
                 handler(*arguments)
 
     sys.addaudithook(audit)
-    _note_environment_reads()
+    if boot.board.header[MODE] == RECORDED:
+        note_environment_reads()
 
 
 def _mark(slot: int) -> None:
@@ -147,27 +148,6 @@ def _inspected(target: Any, name: str, *_: Any) -> None:
             slot = _def_slot(code, code.co_filename)
             if slot:
                 _mark(slot)
-
-
-def _note_environment_reads() -> None:
-    """The variables that the project's own code asks for by name are part of what verdicts rest on."""
-    original = type(os.environ).__getitem__
-    header, noted = boot.board.header, set()
-
-    def get_variable(self: Any, name: Any) -> Any:
-        if header[MODE] == RECORDED and type(name) is str and name not in noted:
-            frame: FrameType | None = sys._getframe(1)
-            while frame and frame.f_code.co_name in ("get", "getenv", "__contains__"):
-                if loader.is_in_worktree(frame.f_code.co_filename):
-                    break
-                frame = frame.f_back
-            if frame and loader.is_in_worktree(frame.f_code.co_filename):
-                noted.add(name)
-                with FileIO(os.path.join(boot.home, "variables"), "a") as file:
-                    file.write(os.fsencode(name) + b"\0")
-        return original(self, name)
-
-    type(os.environ).__getitem__ = get_variable  # type: ignore[method-assign]
 
 
 _HANDLERS: dict[str, Callable[..., None]] = {

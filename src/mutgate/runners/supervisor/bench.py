@@ -148,7 +148,7 @@ class Bench:
         return replace(
             outcome,
             seconds=seconds,
-            entries=tuple(self._board.marked(layout.ENTRY)),
+            entries=tuple(self._board.entries()),
             statements=tuple(self._board.marked(layout.STATEMENT)) if trial.want_statements else (),
             state={**outcome.state, **({"files": hash(tuple(sorted(left.values())))} if left else {})},
             output=self._output() if trial.explain or trial.record else "",

@@ -1,0 +1,167 @@
+"""Which tests can notice a mutant, and in what order to try them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import accumulate, islice, takewhile
+
+from mutgate.mutants.model import Mutant, Site
+from mutgate.runners.isolation import Isolation
+from mutgate.runners.reach import Reach
+from mutgate.runners.slots import Slots
+from mutgate.runners.survey import Survey, Test
+from mutgate.runners.trials import Outcome
+from mutgate.worker.board import LOADED, NO_TEST, RAN_OTHER_PYTHON, READ, line_slot
+
+_SLOW_SETUP_SECONDS = 0.005
+_HUNCHES = 6
+_MOST_WRITERS = 20
+_FORK_SECONDS = 0.02
+
+
+def _can_see(test: Test, writer: Test, place: str) -> bool:
+    if place.startswith("fixture "):
+        return test.wide_seconds > 0
+    is_writers_own = place.startswith("parameters ") or writer.file.endswith(f"{place.rpartition('.')[2]}.py")
+    return test.file == writer.file or not is_writers_own
+
+
+class Coverage:
+    def __init__(self, survey: Survey, isolation: Isolation, slots: Slots, modules: Iterable[str]) -> None:
+        self._survey, self._isolation, self._slots = survey, isolation, slots
+        wanted = {RAN_OTHER_PYTHON}.union(*map(slots.span, modules))
+        self._direct: dict[int, list[int]] = defaultdict(list)
+        self._hidden: dict[int, list[int]] = defaultdict(list)
+        for number, test in enumerate(survey.tests):
+            for slot in wanted.intersection(test.slots):
+                self._direct[slot].append(number)
+            for slot in wanted.intersection(isolation.hidden.get(number, ())):
+                self._hidden[slot].append(number)
+        self._last_loose = max(isolation.dependent - isolation.blocks.keys(), default=-1)
+        self._writers: dict[int, tuple[int, ...]] = {}
+        self._reaches: dict[tuple[int, bool], Reach] = {}
+        self._killers: dict[object, Counter[int]] = defaultdict(Counter)
+        self.waiters: set[int] = set()  # tests that tend to wait long before they fail
+        self._number_of = {test.id: number for number, test in enumerate(survey.tests)}
+
+    def reach(self, mutant: Mutant) -> Reach:
+        key = (self._slots.reach_slot(mutant), mutant.site is Site.MODULE)
+        if key not in self._reaches:
+            self._reaches[key] = self._work_out(key[0], self._slots.offset(mutant.path), at_import=key[1])
+        return self._reaches[key]
+
+    def _work_out(self, slot: int, file: int, *, at_import: bool) -> Reach:
+        survey, isolation = self._survey, self._isolation
+        runners = self._direct.get(slot, [])
+        readers = [*self._direct.get(file + READ, ()), *self._direct.get(RAN_OTHER_PYTHON, ())]
+        direct = frozenset({*runners, *readers})
+        # Until some test has run the edit, the run is the unedited run.
+        first = min(direct, default=len(survey.tests))
+        hidden = {n for each in (slot, file + READ) for n in self._hidden.get(each, ()) if n > first} - direct
+        blocks = {n for test in (*direct, *hidden) for n in isolation.blocks.get(test, ())}
+        for test in (*direct, *hidden):
+            if writers := self.earlier_writers(test):
+                blocks.update(writers, [test])
+        apart = isolation.dependent | survey.unwatchable
+        is_reached = bool(runners) or slot in survey.outside_tests
+        return Reach(
+            is_reached=is_reached,
+            # A module that a test imports stays imported for the tests after it.
+            outside_tests=(at_import and is_reached) or bool({slot, file + READ} & survey.outside_tests),
+            direct=direct,
+            alone=(*self._cheapest_first(direct - apart), *sorted(hidden - apart)),
+            in_order=tuple(sorted(blocks)),
+            builds_state=slot in self._hidden,
+            needs_whole=first <= self._last_loose or slot in isolation.lost,
+            covered_by=tuple(survey.tests[number].id for number in runners),
+        )
+
+    def earlier_writers(self, test: int) -> tuple[int, ...]:
+        """Tests that leave something which this one may read. It then sees other values than when alone."""
+        if test not in self._writers:
+            tests = self._survey.tests
+            visible = [
+                (writer, place, checksum)
+                for writer, writes in self._isolation.writes.items()
+                for place, checksum in writes.items()
+                if writer < test and _can_see(tests[test], tests[writer], place)
+            ]
+            if len(visible) > _MOST_WRITERS:  # one for each thing that is left
+                visible = list({left[1:]: left for left in reversed(visible)}.values())
+            self._writers[test] = tuple(sorted({writer for writer, _, _ in visible}))
+        return self._writers[test]
+
+    def only_alone(self, test: int) -> frozenset[int]:
+        """What builds state that it uses, which a process that is used again already holds."""
+        return self._isolation.hidden.get(test, frozenset())
+
+    def beyond_survey(self, passed: Outcome) -> set[int]:
+        """What passing tests used that the survey did not credit to each of them."""
+        usual, beyond = self._survey.tests, set(passed.entries)
+        tracks = passed.report["tracks"]
+        beyond.difference_update(*(entries for _, entries in tracks))
+        for test, entries in tracks:
+            beyond.update(entries if test == NO_TEST else set(entries).difference(usual[test].entries))
+            beyond |= self.only_alone(test)
+        return beyond
+
+    def _cheapest_first(self, numbers: frozenset[int]) -> list[int]:
+        """One case of each test function before the second of any: cases tend to fail together."""
+        tests = self._survey.tests
+        seen: Counter[str] = Counter()
+        rank: dict[int, tuple[bool, float, float]] = {}
+        for number in sorted(numbers):
+            test = tests[number]
+            function = test.key.rpartition("::")[2].rpartition("#")[0]
+            # Tests with slow wide fixtures keep pytest's order, which sets each up once.
+            is_slow = test.wide_seconds > _SLOW_SETUP_SECONDS
+            rank[number] = (is_slow, 0, 0) if is_slow else (is_slow, seen[function], test.seconds)
+            seen[function] += 1
+        return sorted(rank, key=rank.__getitem__)
+
+    def _neighbourhoods(self, mutant: Mutant) -> tuple[object, ...]:
+        return (mutant.path, mutant.reach_line), (mutant.path, mutant.function), mutant.path
+
+    def note_kill(self, mutant: Mutant, test_id: str | None) -> None:
+        if test_id in self._number_of:
+            for neighbourhood in self._neighbourhoods(mutant):
+                self._killers[neighbourhood][self._number_of[test_id]] += 1
+
+    def _likely_killers(self, mutant: Mutant, last_killer: str | None) -> list[int]:
+        likely = [self._number_of[last_killer]] if last_killer in self._number_of else []
+        for neighbourhood in self._neighbourhoods(mutant):
+            kills = dict(self._killers[neighbourhood])
+            likely += sorted(kills, key=kills.__getitem__, reverse=True)
+        return likely
+
+    def ranked(self, mutant: Mutant, last_killer: str | None) -> list[int]:
+        """Its own last killer, then those of its statement, function and module, then the rest."""
+        reach, apart = self.reach(mutant), self._isolation.dependent | self._survey.unwatchable
+        likely = (
+            n for n in self._likely_killers(mutant, last_killer) if n in reach.direct and n not in apart
+        )
+        return sorted(
+            dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]), key=self.waiters.__contains__
+        )
+
+    def quicker_than_a_fork(self, tests: tuple[int, ...]) -> tuple[int, ...]:
+        """The first of them, for as long as that holds."""
+        costs = (self._survey.tests[n].seconds + self._survey.tests[n].wide_seconds for n in tests)
+        count = sum(1 for _ in takewhile(lambda total: total < _FORK_SECONDS, accumulate(costs)))
+        return tests[:count]
+
+    def hunches(self, mutant: Mutant, last_killer: str | None) -> list[int]:
+        """A few tests worth trying before the whole selection."""
+        reach, file = self.reach(mutant), self._slots.offset(mutant.path)
+        candidates = self.ranked(mutant, last_killer)
+        if reach.outside_tests:
+            lines = range(mutant.function.line, mutant.function.last_line + 1) if mutant.function else ()
+            nearby = [n for line in lines for n in self._direct.get(line_slot(file, line), ())[:1]]
+            likely = self._likely_killers(mutant, last_killer)
+            candidates = [*likely[:_HUNCHES], *candidates, *nearby, *self._direct.get(file + LOADED, ())]
+        apart = self._isolation.dependent | self._survey.unwatchable | self.waiters
+        return list(dict.fromkeys(number for number in candidates if number not in apart))[: 2 * _HUNCHES]
+
+    def with_their_blocks(self, tests: set[int]) -> tuple[int, ...]:
+        """In pytest's order, with the earlier tests that any of them needs."""
+        needed = (self._isolation.blocks.get(test, ()) for test in tests & self._isolation.dependent)
+        return tuple(sorted(tests.union(*needed)))

@@ -1,0 +1,37 @@
+"""The variables and programs that the project's own code asks for, which verdicts rest on too."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _io import FileIO  # `open` may be a mock
+from types import FrameType
+from typing import Any
+
+from . import boot, loader
+
+_LOOKUPS = ("get", "getenv", "__contains__", "which")
+
+
+def note_environment_reads() -> None:
+    original, noted = type(os.environ).__getitem__, set()
+
+    def get_variable(self: Any, name: Any) -> Any:
+        if type(name) is str and (asked := _asked_by_project(name, sys._getframe(1))) and asked not in noted:
+            noted.add(asked)
+            with FileIO(os.path.join(boot.home, "asked"), "a") as file:
+                file.write(os.fsencode(asked) + b"\0")
+        return original(self, name)
+
+    type(os.environ).__getitem__ = get_variable  # type: ignore[method-assign]
+
+
+def _asked_by_project(name: str, frame: FrameType | None) -> str | None:
+    asked = f"variable:{name}"
+    while frame and not loader.is_in_worktree(frame.f_code.co_filename):
+        if frame.f_code.co_name not in _LOOKUPS:
+            return None
+        if frame.f_code.co_name == "which" and frame.f_globals.get("__name__") == "shutil":
+            asked = f"program:{frame.f_locals['cmd']}"
+        frame = frame.f_back
+    return asked if frame else None

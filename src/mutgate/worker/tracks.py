@@ -1,0 +1,18 @@
+"""Which functions and files each test of a trial used, so that a later run can repeat only some tests."""
+
+from __future__ import annotations
+
+from . import boot
+from .board import EARLIER_ENTRY, ENTRY, NO_TEST
+
+
+class Tracks:
+    def __init__(self) -> None:
+        self.by_test: list[tuple[int, list[int]]] = []
+
+    def credit(self, test: int = NO_TEST) -> None:
+        """With what was marked since the last call. NO_TEST stands for work that tests share."""
+        entries = boot.board.marked(ENTRY)
+        for slot in entries:
+            boot.board.slots[slot] = EARLIER_ENTRY
+        self.by_test.append((test, entries))
