@@ -25,7 +25,7 @@ from mutgate.workspace.scratch import Scratch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_SPARES = 4
+_SPARES = 4  # each is started only when that many workers are waiting at once
 
 # One thread each: workers already fill the cores, and a native thread pool does not survive a fork.
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA", "RAYON")
@@ -187,7 +187,7 @@ class Crew:
     def __init__(self, post: Post) -> None:
         self.post = post
         self.workers = [Worker(number, self) for number in range(post.jobs)]
-        self._spares = [Worker(post.jobs + number, self) for number in range(min(post.jobs, _MOST_SPARES))]
+        self._spares = [Worker(post.jobs + number, self) for number in range(_SPARES)]
         self.briefing = Briefing(Baseline((), 0), {})
         self.is_stopped = False
         self.is_solo = post.jobs == 1
