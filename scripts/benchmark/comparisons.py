@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 
 from corpus import Project, git
@@ -17,6 +18,7 @@ _MUTGATE = (sys.executable, "-P", "-m", "mutgate")
 _SURVIVORS = ("Survived", "NoCoverage")
 _MUTMUT_SURVIVORS = (0, 5, 33)
 _EDITS = 5
+_IRRADIATE_SAMPLE = 300  # all of its mutants would take longer than the rest of the benchmark
 
 
 def _mutgate(root: Path, python: object) -> tuple[Timing, dict]:
@@ -38,13 +40,20 @@ def _summary(timing: Timing, report: dict) -> dict:
     return {**asdict(timing), "verdicts": verdicts, "per_second": rate, "phases": report["config"]["seconds"]}
 
 
+@cache
+def _first_run(project: Project) -> tuple[Timing, dict]:
+    """It is made once for all the comparisons, and leaves its cache for the reruns."""
+    project.reset()
+    shutil.rmtree(project.root / ".mutgate", ignore_errors=True)
+    return _mutgate(project.root, project.python)
+
+
 def cold(project: Project) -> dict:
     project.reset()
     theirs = timed(project.root, project.python, "-m", "mutmut", "run", "--max-children", 2)
     metas = (json.loads(path.read_text()) for path in project.root.glob("mutants/**/*.meta"))
     codes = {name: code for meta in metas for name, code in meta["exit_code_by_key"].items()}
-    project.reset()
-    ours, report = _mutgate(project.root, project.python)
+    ours, report = _first_run(project)
     mutants = {each["description"]: each for each in _judged(report)}
     differing = [
         each["id"]
@@ -73,6 +82,7 @@ def peers(project: Project) -> dict:
     commands = {
         "irradiate": [
             *("run", target, "--workers", 2, "--report", "json", "--output", "irradiate.json"),
+            *("--sample", _IRRADIATE_SAMPLE),
             *(["--ignore", entry.skip] if entry.skip else []),
             *(f"--pytest-args={argument}" for argument in entry.tests),
         ],
@@ -95,8 +105,7 @@ def peers(project: Project) -> dict:
             if count
             else "gave no verdict"
         )
-    project.reset()
-    return {**results, "mutgate": _summary(*_mutgate(project.root, project.python))}
+    return {**results, "mutgate": _summary(*_first_run(project))}
 
 
 def _peer_count(root: Path) -> int:
@@ -112,8 +121,8 @@ def reruns(project: Project) -> dict:
         project.root,
         (project.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *project.entry.tests),
     )
-    if not (root / ".mutgate").exists():
-        _mutgate(root, project.python)
+    first, _ = _first_run(project)
+    project.reset()
     suite_seconds = statistics.median(timed(root, *suite).wall for _ in range(3))
     unchanged, report = _mutgate(root, project.python)
     functions = [
@@ -135,6 +144,7 @@ def reruns(project: Project) -> dict:
         timing, after = _mutgate(root, project.python)
         edits.append({"wall": timing.wall, "tried_again": len(_judged(after)) - after["config"]["reused"]})
     return {
+        "first": first.wall,
         "suite": suite_seconds,
         "unchanged": unchanged.wall,
         "all_reused": report["config"]["reused"] == len(_judged(report)),

@@ -62,9 +62,9 @@ class Project:
         return subprocess.run(command).returncode == 0
 
     def reset(self) -> None:
-        """No tool finds another's leftovers, or its own cache."""
+        """No tool finds another's leftovers."""
         git(self.root, "reset", "-q", "--hard")
-        git(self.root, "clean", "-qfdx", "-e", "*.egg-info")
+        git(self.root, "clean", "-qfdx", "-e", "*.egg-info", "-e", ".mutgate")
 
 
 def git(root: Path, *arguments: str) -> None:

@@ -85,5 +85,7 @@ def require_format(document: dict[str, Any], known: int, origin: object, remedy:
     found = document.get("format")
     if type(found) is int and found > known:
         raise CannotCheck(f"{origin} has format {found}; this mutgate reads {known}.", "Upgrade mutgate.")
-    if type(found) is not int or found != known:
+    if found is not None and type(found) is not int:
+        raise CannotCheck(f'{origin} has "format": {json.dumps(found)}, not a whole number.', remedy)
+    if found != known:
         raise CannotCheck(f'{origin} lacks "format": {known}.', remedy)

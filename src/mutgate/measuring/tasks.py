@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mutgate.errors import CannotCheck
+from mutgate.files import digest
 from mutgate.gates.ratchet.baseline import Baseline
 from mutgate.gates.ratchet.standing import Standing
 from mutgate.measuring.measure import INTERRUPTED, Task, list_mutants, measure
@@ -58,9 +59,12 @@ def retry(workshop: Workshop, task: Task, names: Sequence[str]) -> Measurement:
     latest = latest_or_none(workshop.snapshot.project.root)
     retried = {mutant.id: judgement for _, mutant, judgement in measured.verdicts() if mutant.id in ids}
     sources = {module.source for module in latest.modules} if latest else set()
-    fits = latest and all(module.source in sources for module in measured.modules)
-    # It keeps its own tree's identity, so it still shows as stale if the tests have changed since.
-    _keep(workshop, latest.amended(retried) if latest and fits else measured)
+    if latest and all(module.source in sources for module in measured.modules):
+        # Verdicts from two trees are of neither, so the whole shows as stale in both.
+        tree = latest.tree if latest.tree == measured.tree else digest(latest.tree, measured.tree)
+        _keep(workshop, replace(latest.amended(retried), tree=tree))
+    else:
+        _keep(workshop, measured)
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     modules = (

@@ -27,10 +27,14 @@ def list_files(root: Path) -> set[str]:
         paths = run_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
     # An unpacked archive may lie in a folder that an unrelated repository ignores.
     paths = list(filter(None, paths)) or list(_walk(root))
+    on_disk = {path: os.path.join(root, path) for path in without_foreign_folders(paths)}
+    return {path for path, file in on_disk.items() if os.path.isfile(file) and not os.path.islink(file)}
+
+
+def without_foreign_folders(paths: list[str]) -> list[str]:
     marks = (path for path in paths if posixpath.basename(path) in _FOREIGN_MARKS and "/" in path)
     foreign = tuple(posixpath.dirname(path) + "/" for path in marks)
-    on_disk = {path: os.path.join(root, path) for path in paths if not path.startswith(foreign)}
-    return {path for path, file in on_disk.items() if os.path.isfile(file) and not os.path.islink(file)}
+    return [path for path in paths if not path.startswith(foreign)]
 
 
 def _walk(root: Path) -> Iterator[str]:

@@ -15,6 +15,7 @@ from mutgate.files import digest
 from mutgate.project.config import load_config
 from mutgate.project.layout import find_root, is_within
 from mutgate.project.model import Project, load_project
+from mutgate.workspace.inventory import without_foreign_folders
 from mutgate.workspace.repository import Repository
 
 RESULT_SIGNATURE = b'{"mutgate": "result"'
@@ -130,11 +131,8 @@ def _link_target(top: Path, path: str) -> str:
 
 def _worth_taking(top: Path, untracked: list[str]) -> Iterator[str]:
     """Leaves out what people forget to ignore: environments, caches, mutmut's and our own output."""
-    unwanted = [posixpath.dirname(path) + "/" for path in untracked if path.endswith("/pyvenv.cfg")]
-    unwanted += [path.removesuffix("mutmut-stats.json") for path in untracked if "/mutmut-stats.json" in path]
-    prefixes = tuple(unwanted)
-    for path in untracked:
-        if path.startswith(prefixes) or {"__pycache__", ".mutgate"} & set(path.split("/")):
+    for path in without_foreign_folders(untracked):
+        if {"__pycache__", ".mutgate"} & set(path.split("/")):
             continue
         if (top / path).is_file():
             with (top / path).open("rb") as file:
