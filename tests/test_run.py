@@ -111,6 +111,8 @@ def test_one_mutant_can_be_tried_again_and_replayed(shop):
     assert "has changed" in shop.mutgate("verify", expect=2).err
     assert "1 mutant: 1 killed" in shop.mutgate("run", survivor[:6]).out
     assert shop.verdicts()[survivor] == "Killed"
+    shop.edit("tests/test_calc.py", "    assert weak(2, 3) == 6", "    weak(2, 3)")
+    assert "stale" in shop.mutgate("report").err
 
 
 def test_verify_fails_when_plain_pytest_differs(shop, tmp_path):
