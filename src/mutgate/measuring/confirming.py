@@ -1,13 +1,17 @@
 """The replay of new survivors, as `ratchet` and `run --output` show it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from mutgate.gates.ratchet.baseline import Baseline
-from mutgate.measuring import tasks
+from mutgate.gates.ratchet.standing import Standing
 from mutgate.measuring.measure import Task
+from mutgate.measuring.replay import replay
+from mutgate.measuring.tasks import keep
 from mutgate.measuring.workshop import Workshop
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import save_latest
+from mutgate.results.verdict import DETECTED, Verdict
 
 
 def confirmed(
@@ -17,7 +21,7 @@ def confirmed(
         # The count starts again, which would look like a second measurement.
         task.progress("confirming new survivors with plain pytest", done, reused, total)
 
-    replayed = tasks.confirm_new_survivors(
+    replayed = _confirm_new_survivors(
         workshop,
         replace(task, progress=labelled),
         measurement,
@@ -36,3 +40,39 @@ def confirmed(
     )
     save_latest(workshop.snapshot.project.root, kept)
     return kept
+
+
+def _confirm_new_survivors(
+    workshop: Workshop, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
+) -> Measurement:
+    while not measurement.unfinished:
+        standings = [
+            Standing.of(module, baseline) for module in measurement.modules if baseline.gates(module.path)
+        ]
+        ids = {
+            each
+            for standing in standings
+            for each in standing.to_confirm(whatever_the_count=whatever_the_count)
+        }
+        if not ids:
+            break
+        measurement = keep(workshop, _confirm(workshop, task, measurement, ids))
+    return measurement
+
+
+def _confirm(workshop: Workshop, task: Task, measurement: Measurement, ids: Collection[str]) -> Measurement:
+    """Plain pytest has the last word."""
+    mutants = [mutant for _, mutant, _ in measurement.verdicts() if mutant.id in ids]
+    judgements = replay(workshop, task, mutants)
+    notes = [
+        f"Plain pytest detects {identifier} ({judgement.test}), which a faster route missed."
+        " It counts as detected."
+        for identifier, judgement in judgements.items()
+        if judgement.verdict in DETECTED
+    ]
+    is_cut_short = any(judgement.verdict is Verdict.PENDING for judgement in judgements.values())
+    return replace(
+        measurement.amended(judgements),
+        notes=(*measurement.notes, *notes),
+        unfinished="new survivors were not all replayed with plain pytest" if is_cut_short else None,
+    )

@@ -7,8 +7,7 @@ from mutgate.measuring.measure import INTERRUPTED, Task, measure
 from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import MutantSet, Runner
-from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import Judgement, Verdict
+from mutgate.results.verdict import Judgement
 
 
 def replay(workshop: Workshop, task: Task, mutants: Collection[Mutant]) -> dict[str, Judgement]:
@@ -26,21 +25,3 @@ def replay(workshop: Workshop, task: Task, mutants: Collection[Mutant]) -> dict[
     if replayed.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     return {mutant.id: judgement for _, mutant, judgement in replayed.verdicts() if mutant.id in ids}
-
-
-def confirm(workshop: Workshop, task: Task, measurement: Measurement, ids: Collection[str]) -> Measurement:
-    """Plain pytest has the last word."""
-    mutants = [mutant for _, mutant, _ in measurement.verdicts() if mutant.id in ids]
-    judgements = replay(workshop, task, mutants)
-    notes = [
-        f"Plain pytest detects {identifier} ({judgement.test}), which a faster route missed."
-        " It counts as detected."
-        for identifier, judgement in judgements.items()
-        if judgement.verdict in (Verdict.KILLED, Verdict.TIMEOUT)
-    ]
-    is_cut_short = any(judgement.verdict is Verdict.PENDING for judgement in judgements.values())
-    return replace(
-        measurement.amended(judgements),
-        notes=(*measurement.notes, *notes),
-        unfinished="new survivors were not all replayed with plain pytest" if is_cut_short else None,
-    )

@@ -5,10 +5,7 @@ from dataclasses import replace
 
 from mutgate.errors import CannotCheck
 from mutgate.files import digest
-from mutgate.gates.ratchet.baseline import Baseline
-from mutgate.gates.ratchet.standing import Standing
 from mutgate.measuring.measure import INTERRUPTED, Task, list_mutants, measure
-from mutgate.measuring.replay import confirm
 from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all, matching
@@ -23,10 +20,10 @@ def measure_and_keep(workshop: Workshop, task: Task, *, may_be_empty: bool = Fal
         raise CannotCheck(
             "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."
         )
-    return _keep(workshop, measurement)
+    return keep(workshop, measurement)
 
 
-def _keep(workshop: Workshop, measurement: Measurement) -> Measurement:
+def keep(workshop: Workshop, measurement: Measurement) -> Measurement:
     save_latest(workshop.snapshot.project.root, measurement)
     if measurement.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
@@ -62,30 +59,12 @@ def retry(workshop: Workshop, task: Task, names: Sequence[str]) -> Measurement:
     if latest and all(module.source in sources for module in measured.modules):
         # Verdicts from two trees are of neither, so the whole shows as stale in both.
         tree = latest.tree if latest.tree == measured.tree else digest(latest.tree, measured.tree)
-        _keep(workshop, replace(latest.amended(retried), tree=tree))
+        keep(workshop, replace(latest.amended(retried), tree=tree))
     else:
-        _keep(workshop, measured)
+        keep(workshop, measured)
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     modules = (
         replace(m, verdicts=tuple(pair for pair in m.verdicts if pair[0].id in ids)) for m in measured.modules
     )
     return replace(measured, modules=tuple(modules))
-
-
-def confirm_new_survivors(
-    workshop: Workshop, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
-) -> Measurement:
-    while not measurement.unfinished:
-        standings = [
-            Standing.of(module, baseline) for module in measurement.modules if baseline.gates(module.path)
-        ]
-        ids = {
-            each
-            for standing in standings
-            for each in standing.to_confirm(whatever_the_count=whatever_the_count)
-        }
-        if not ids:
-            break
-        measurement = _keep(workshop, confirm(workshop, task, measurement, ids))
-    return measurement
