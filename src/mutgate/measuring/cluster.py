@@ -13,15 +13,15 @@ from dataclasses import replace
 from typing import Any
 
 from mutgate.errors import CannotCheck
-from mutgate.measuring.measure import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, recipes_for
+from mutgate.measuring.measure import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, module_result, recipes_for
 from mutgate.measuring.selection import stamp
 from mutgate.measuring.sharding import by_lane, narrowed_to
 from mutgate.measuring.split import Part, deal
 from mutgate.measuring.workshop import Workshop
 from mutgate.project.config import Lane
 from mutgate.results.inputs import code_version
-from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
+from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import Verdict
 
 try:
     import distributed
@@ -52,18 +52,14 @@ def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
     # By suite, since no worker is sent a module that has nothing to try.
     suites = {module.path: module.suite for module in task.chosen.modules}
     platforms = {suites[module.path]: module.platform for result in results for module in result.modules}
-    suppressed = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
     modules = tuple(
-        ModuleResult(
-            module.name,
+        module_result(
+            module,
             recipes[module.path].source,
-            module.suite.lane,
-            stamp(module, task.selection, config),
-            platforms.get(module.suite, ""),
-            tuple(
-                (each, suppressed if each.suppressed else known.get(each.id, NOT_MEASURED))
-                for each in mutants[module.path]
-            ),
+            mutants[module.path],
+            known,
+            stamp=stamp(module, task.selection, config),
+            platform=platforms.get(module.suite, ""),
         )
         for module in task.chosen.modules
     )

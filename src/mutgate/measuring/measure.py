@@ -69,6 +69,22 @@ def list_mutants(workshop: Workshop, task: Task) -> dict[str, list[Mutant]]:
     return catalogue(recipes_for(workshop, task), workshop.store, task.selection.jobs or cores())
 
 
+def module_result(
+    module: Module,
+    source: Source,
+    mutants: Sequence[Mutant],
+    known: Mapping[str, Judgement],
+    *,
+    stamp: str,
+    platform: str,
+) -> ModuleResult:
+    """A mutant whose id is not `known` is pending."""
+    verdicts = tuple(
+        (each, _SUPPRESSED if each.suppressed else known.get(each.id, NOT_MEASURED)) for each in mutants
+    )
+    return ModuleResult(module.name, source, module.suite.lane, stamp, platform, verdicts)
+
+
 def measure(workshop: Workshop, task: Task) -> Measurement:
     if task.selection.scheduler:
         from mutgate.measuring.cluster import measure_on_cluster
@@ -226,16 +242,12 @@ class _Measuring:
         )
 
     def _module_result(self, module: Module) -> ModuleResult:
-        job, mutants = self._jobs.get(module.suite), self._mutants.result()[module.path]
-        known = job.verdicts if job else {}
-        return ModuleResult(
-            name=module.name,
-            source=self._recipes[module.path].source,
-            lane=module.suite.lane,
+        job = self._jobs.get(module.suite)
+        return module_result(
+            module,
+            self._recipes[module.path].source,
+            self._mutants.result()[module.path],
+            job.verdicts if job else {},
             stamp=stamp(module, self._task.selection, self._workshop.snapshot.project.config),
             platform=self._workshop.interpreter(module.suite).label if job else "",
-            verdicts=tuple(
-                (each, _SUPPRESSED if each.suppressed else known.get(each.id, NOT_MEASURED))
-                for each in mutants
-            ),
         )
