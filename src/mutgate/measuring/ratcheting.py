@@ -62,7 +62,7 @@ def run_ratchet(
     # Result files have stamps of their own, and --accept needs its mutant whatever the stamp.
     is_wanted_anyway = request.files or request.restamp or request.accept
     stamps = {} if is_wanted_anyway else _changed_stamps(snapshot, chosen, selection, baseline)
-    chosen = _without(chosen, dict.fromkeys(stamps, "its stamp differs"))
+    chosen = chosen.without(dict.fromkeys(stamps, "its stamp differs"))
     differs = f"the stamp differs for {counted(len(stamps), 'module')}"
     is_needless = bool(stamps) and not chosen.modules
     if stamps and chosen.modules:
@@ -107,7 +107,7 @@ def _earlier_baseline(snapshot: Snapshot, ref: str) -> Baseline | None:
 
 def _gated(chosen: Chosen, baseline: Baseline, selection: Selection) -> Chosen:
     outside = (module.path for module in chosen.modules if not baseline.gates(module.path))
-    gated = _without(chosen, dict.fromkeys(outside, "outside the gated scopes"))
+    gated = chosen.without(dict.fromkeys(outside, "outside the gated scopes"))
     if (
         not gated.modules
         and not selection.since
@@ -117,11 +117,6 @@ def _gated(chosen: Chosen, baseline: Baseline, selection: Selection) -> Chosen:
             "Nothing in the selection is gated.", f"Gate it with {UPDATE} and the same --scope."
         )
     return gated
-
-
-def _without(chosen: Chosen, reasons: dict[str, str]) -> Chosen:
-    modules = tuple(module for module in chosen.modules if module.path not in reasons)
-    return replace(chosen, modules=modules, left_out={**chosen.left_out, **reasons})
 
 
 def _gather(

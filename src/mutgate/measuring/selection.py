@@ -33,6 +33,15 @@ class Chosen:
     left_out: dict[str, str]  # the reason, by path
     notes: tuple[str, ...] = ()
 
+    def without(self, reasons: dict[str, str]) -> "Chosen":
+        """`reasons` are by path."""
+        modules = tuple(module for module in self.modules if module.path not in reasons)
+        return replace(self, modules=modules, left_out={**self.left_out, **reasons})
+
+
+def no_mutants() -> CannotCheck:
+    return CannotCheck("The selection has no mutants.", "`mutgate scopes` shows the modules that have some.")
+
 
 def choose(snapshot: Snapshot, selection: Selection) -> Chosen:
     project = snapshot.project

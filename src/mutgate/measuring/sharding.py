@@ -8,7 +8,7 @@ from mutgate.errors import CannotCheck
 from mutgate.files import digest
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.measuring.measure import Task, list_mutants
-from mutgate.measuring.selection import stamp
+from mutgate.measuring.selection import no_mutants, stamp
 from mutgate.measuring.split import Part, split
 from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
@@ -28,9 +28,7 @@ class Plan:
 def make_plan(workshop: Workshop, task: Task, count: int) -> Plan:
     mutants = list_mutants(workshop, task)
     if not any(mutants.values()) and not task.selection.since:
-        raise CannotCheck(
-            "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."
-        )
+        raise no_mutants()
     parts = split(by_lane(task, mutants), count)
     config = workshop.snapshot.project.config
     stamps = [(module.path, stamp(module, task.selection, config)) for module in task.chosen.modules]
@@ -49,9 +47,8 @@ def by_lane(task: Task, mutants: Mapping[str, Sequence[Mutant]]) -> dict[Lane, l
 def narrowed_to(task: Task, part: Part, also: Collection[str] = ()) -> Task:
     """Without the modules that it has no mutant of, whose interpreter this machine may lack."""
     paths = {*also, *(mutant.path for mutant in part.mutants)}
-    modules = tuple(module for module in task.chosen.modules if module.path in paths)
-    others = {module.path: "in other shards" for module in task.chosen.modules if module.path not in paths}
-    chosen = replace(task.chosen, modules=modules, left_out={**task.chosen.left_out, **others})
+    others = (module.path for module in task.chosen.modules if module.path not in paths)
+    chosen = task.chosen.without(dict.fromkeys(others, "in other shards"))
     return replace(task, chosen=chosen, only=frozenset(mutant.id for mutant in part.mutants))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mutgate.errors import CannotCheck
 from mutgate.files import digest
 from mutgate.measuring.measure import INTERRUPTED, Task, list_mutants, measure
+from mutgate.measuring.selection import no_mutants
 from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all, matching
@@ -17,9 +17,7 @@ def measure_and_keep(workshop: Workshop, task: Task, *, may_be_empty: bool = Fal
     measurement = measure(workshop, task)
     may_be_empty |= bool(task.selection.since or task.shard)
     if not any(module.verdicts for module in measurement.modules) and not may_be_empty:
-        raise CannotCheck(
-            "The selection has no mutants.", "`mutgate scopes` shows the modules that have some."
-        )
+        raise no_mutants()
     return keep(workshop, measurement)
 
 
