@@ -1,0 +1,110 @@
+"""What the audit's rules read in the project's files."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from mutgate.files import MEGABYTE
+from mutgate.gates.audit.callers import Code
+from mutgate.gates.audit.discovery import is_test_file, written_tests
+from mutgate.gates.audit.observed import Naming
+from mutgate.gates.audit.settings import Rule, Settings
+from mutgate.gates.findings import Finding, Level
+from mutgate.gates.guards.digests import parse
+from mutgate.project.layout import is_test_code
+from mutgate.project.tables import read_toml
+from mutgate.workspace.snapshot import Snapshot
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "pytest.ini", "pytest.toml")
+_CONFIGURATION = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".sh", "Dockerfile", "Procfile", "Makefile")
+# Sphinx's autodoc and mkdocstrings.
+_API_REFERENCE = re.compile(r"(?m)^\s*(?:\.\. auto(?:module|class|function)::|:::) +([\w.]+)")
+_TEMPLATES = (".html", ".jinja", ".jinja2", ".j2")
+
+
+class AuditedFiles:
+    """The project's own, by path from its root."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.gaps: list[Finding] = []
+        prefix, top = snapshot.prefix, snapshot.repository.top
+        inside = (path for path in snapshot.files if path.startswith(prefix) and (top / path).is_file())
+        self.paths = [path.removeprefix(prefix) for path in inside]
+
+    def _read(self, path: str) -> bytes:
+        return self._snapshot.read(self._snapshot.prefix + path)
+
+    @cached_property
+    def _python(self) -> list[str]:
+        """Without the projects inside this one, such as examples and fixtures, unless they hold sources."""
+        modules = self._snapshot.project.layout.modules
+        marked = {posixpath.dirname(p) + "/" for p in self.paths if posixpath.basename(p) in _PROJECT_FILES}
+        others = tuple(folder for folder in marked if not any(path.startswith(folder) for path in modules))
+        return [path for path in self.paths if path.endswith(".py") and not path.startswith(others)]
+
+    def _trees(self, paths: Iterable[str], rule: Rule | None) -> Iterator[tuple[str, ast.Module]]:
+        for path in paths:
+            if tree := parse(self._read(path)):
+                yield path, tree
+            elif rule:
+                remedy = "Mend it, or install mutgate on a Python as new as the project's."
+                self.gaps.append(
+                    Finding(rule.value, Level.UNCHECKED, "It does not parse.", path, 1, path, remedy)
+                )
+
+    def written_tests(self, naming: Naming) -> dict[str, int]:
+        modules = self._snapshot.project.layout.modules
+        paths = (path for path in self._python if is_test_file(path, naming) and path not in modules)
+        trees = self._trees(paths, Rule.IN_NO_LANE)
+        return {
+            test: line for path, tree in trees for test, line in written_tests(path, tree, naming).items()
+        }
+
+    def texts(self, settings_file: str | None) -> dict[str, str]:
+        paths = [*self._python, *filter(self.paths.__contains__, [settings_file or ""])]
+        return {path: self._read(path).decode(errors="replace") for path in paths}
+
+    def code(self, base: str, modules: dict[str, str], settings: Settings) -> Code:
+        repository, prefix = self._snapshot.repository, self._snapshot.prefix
+        tests = {path for path in self._python if is_test_code(path) and path not in modules}
+        scripts = (path for path in self._python if path not in tests and path not in modules)
+        before = {}
+        for path in repository.changed_since(base):
+            if (
+                path.endswith(".py")
+                and path.startswith(prefix)
+                and not is_test_code(path.removeprefix(prefix))
+            ):
+                old = repository.bytes_at(base, repository.top / path)
+                before[path.removeprefix(prefix)] = None if old is None else parse(old)
+        product = dict([*self._trees(modules, Rule.NO_CALLER), *self._trees(scripts, None)])
+        return Code(
+            product,
+            dict(self._trees(tests, None)),
+            modules,
+            before,
+            self._words(),
+            settings.public,
+            self._documented(),
+        )
+
+    def _documented(self) -> set[str]:
+        pages = (self._read(path) for path in self.paths if path.endswith((".rst", ".md")))
+        return {name for page in pages for name in _API_REFERENCE.findall(page.decode(errors="replace"))}
+
+    def _words(self) -> set[str]:
+        """Names that are called, or follow a colon or a dot, as in an entry point or a template."""
+        pyproject = read_toml(self._snapshot.project.root / "pyproject.toml").values
+        pyproject.get("tool", {}).pop("mutgate", None)  # a guard's target is no caller
+        others = (p for p in self.paths if p.endswith(_CONFIGURATION + _TEMPLATES) and p != "pyproject.toml")
+        texts = (
+            self._read(path)[:MEGABYTE].decode(errors="replace") for path in others if not is_test_code(path)
+        )
+        return {
+            word
+            for text in (str(pyproject), *texts)
+            for word in re.findall(r"(?<=\w[:.])\w+|\b\w+(?=\()", text)
+        }
