@@ -30,9 +30,7 @@ class AuditedFiles:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.gaps: list[Finding] = []
-        prefix, top = snapshot.prefix, snapshot.repository.top
-        inside = (path for path in snapshot.files if path.startswith(prefix) and (top / path).is_file())
-        self.paths = [path.removeprefix(prefix) for path in inside]
+        self.paths = [path for path in snapshot.project_files() if (snapshot.project.root / path).is_file()]
 
     def _read(self, path: str) -> bytes:
         return self._snapshot.read(self._snapshot.prefix + path)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
 from mutgate.measuring.catalogue import Recipe, catalogue
-from mutgate.measuring.selection import Selection, mutant_set
+from mutgate.measuring.selection import Selection, mutant_set, read_source
 from mutgate.measuring.since import Affected
 from mutgate.measuring.workshop import cores
 from mutgate.mutants.model import Mutant, Source, content_part
@@ -39,7 +39,7 @@ class _Sources:
         self._snapshot, self._selection, self._store = snapshot, selection, store
         self._made: dict[str, list[Mutant]] = {}
         self.modules = modules
-        self.now = {path: Source.decode(path, snapshot.read(snapshot.prefix + path)) for path in modules}
+        self.now = {path: read_source(snapshot, path) for path in modules}
 
     def _make(self, sources: Iterable[Source]) -> dict[str, list[Mutant]]:
         config, selection = self._snapshot.project.config, self._selection

@@ -75,11 +75,11 @@ def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None])
 
 
 def _tree(snapshot: Snapshot) -> Tree:
-    prefix, top = snapshot.prefix, snapshot.repository.top
+    prefix, root = snapshot.prefix, snapshot.project.root
     files = {
-        path.removeprefix(prefix)
-        for path in snapshot.files
-        if path.startswith(prefix) and not snapshot.is_baseline(path) and (top / path).is_file()
+        path
+        for path in snapshot.project_files()
+        if not snapshot.is_baseline(prefix + path) and (root / path).is_file()
     }
     return Tree(files, set(snapshot.project.layout.modules), lambda path: snapshot.read(prefix + path))
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from mutgate.errors import CannotCheck
 from mutgate.measuring.catalogue import Recipe, catalogue
-from mutgate.measuring.selection import Chosen, Selection, mutant_set, stamp
+from mutgate.measuring.selection import Chosen, Selection, mutant_set, read_source, stamp
 from mutgate.measuring.workshop import Workshop, cores
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Lane, Runner
@@ -57,7 +57,7 @@ def recipes_for(workshop: Workshop, task: Task) -> dict[str, Recipe]:
     snapshot, config = workshop.snapshot, workshop.snapshot.project.config
     return {
         module.path: Recipe(
-            Source.decode(module.path, snapshot.read(snapshot.prefix + module.path)),
+            read_source(snapshot, module.path),
             config.filters,
             None if task.stubs else mutant_set(module, task.selection, config),
         )

@@ -132,11 +132,7 @@ def _gather(
         return Evidence(
             measurement,
             modules={module.path: module for module in snapshot.project.modules},
-            files={
-                path.removeprefix(snapshot.prefix)
-                for path in snapshot.files
-                if path.startswith(snapshot.prefix)
-            },
+            files=set(snapshot.project_files()),
             expected={module.path for module in chosen.modules},
             left_out=chosen.left_out,
         )

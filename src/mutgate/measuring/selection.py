@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from mutgate.errors import CannotCheck
 from mutgate.files import digest
+from mutgate.mutants.model import Source
 from mutgate.project.config import Config, Lane, MutantSet, Runner
 from mutgate.project.layout import is_within
 from mutgate.project.model import Module
@@ -97,6 +98,11 @@ def _with_options(module: Module, selection: Selection) -> Module:
     return replace(
         module, suite=replace(suite, runner=runner, python=suite.python or selection.python, jobs=jobs)
     )
+
+
+def read_source(snapshot: Snapshot, path: str) -> Source:
+    """`path` is from the project root."""
+    return Source.decode(path, snapshot.read(snapshot.prefix + path))
 
 
 def mutant_set(module: Module, selection: Selection, config: Config) -> MutantSet:

@@ -1,7 +1,7 @@
 """What is known of a mutant that a user names, without running a test."""
 
 from mutgate.measuring.measure import Task, list_mutants
-from mutgate.measuring.selection import Selection, choose
+from mutgate.measuring.selection import Selection, choose, read_source
 from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Source
 from mutgate.results.lookup import matching
@@ -23,7 +23,7 @@ def measurement_with(
 
 def _source(snapshot: Snapshot, path: str) -> Source | None:
     is_there = snapshot.prefix + path in snapshot.files
-    return Source.decode(path, snapshot.read(snapshot.prefix + path)) if is_there else None
+    return read_source(snapshot, path) if is_there else None
 
 
 def _unjudged(snapshot: Snapshot, python: str | None) -> Measurement:

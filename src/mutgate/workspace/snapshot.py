@@ -49,6 +49,10 @@ class Snapshot:
             ]
         )
 
+    def project_files(self) -> list[str]:
+        """Those inside the project, from its root."""
+        return [path.removeprefix(self.prefix) for path in self.files if path.startswith(self.prefix)]
+
     def is_baseline(self, path: str) -> bool:
         names = ("survivors", "floors", "guards", "audit")
         return path in (f"{self.prefix}baselines/{name}.json" for name in names)
