@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from itertools import chain, combinations
 from pathlib import PurePosixPath
 
+from mutgate.gates.audit.observed import without_parameters
 from mutgate.mutants.model import Function, Mutant
 from mutgate.project.layout import is_test_code
 from mutgate.results.measurement import Measurement
@@ -24,12 +25,6 @@ _Place = tuple[str, Function | None]  # in a module
 def retry_command(mutant: Mutant, measurement: Measurement) -> str:
     python = ["--python", measurement.python] if measurement.python else []
     return shlex.join(["mutgate", "run", mutant.id, *python])
-
-
-def without_case(test: str) -> str:
-    """The id of the test function, whichever of its parameters this is."""
-    file, colons, name = test.partition("::")
-    return file + colons + name.partition("[")[0]
 
 
 class Advisor:
@@ -58,13 +53,13 @@ class Advisor:
         owner, _, name = function.name.rpartition(".") if function else ("", "", "")
         owner, name = _joined(owner.rpartition(".")[2]), _joined(name)
         killers = {
-            without_case(each.test)
+            without_parameters(each.test)
             for each in self._judgements[place]
             if each.test and each.verdict is Verdict.KILLED
         }
 
         def rank(case: str) -> tuple[int, ...]:
-            test = without_case(case)
+            test = without_parameters(case)
             in_file, in_name, own_name = _names_in(test)
             likeness = (
                 _FOR_FUNCTION * (name in in_name)
@@ -73,7 +68,7 @@ class Advisor:
             )
             return _is_function(test), likeness, own_name == name, test in killers, -self._lines_run[case]
 
-        return without_case(max(tests, key=rank))
+        return without_parameters(max(tests, key=rank))
 
     @cached_property
     def _lines_run(self) -> Counter[str]:
@@ -85,7 +80,7 @@ class Advisor:
 @cache
 def _is_function(test: str) -> bool:
     """Not a doctest, whose name is dotted or whose file is no test module, nor a linter's item."""
-    file, _, name = without_case(test).partition("::")
+    file, _, name = without_parameters(test).partition("::")
     is_named_so = name.lower().startswith("test") or is_test_code(file)
     return file.endswith(".py") and "." not in name and is_named_so
 

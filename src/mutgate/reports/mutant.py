@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from mutgate.gates.audit.observed import without_parameters
 from mutgate.mutants.model import Mutant
-from mutgate.reports.advice import Advisor, retry_command, without_case
+from mutgate.reports.advice import Advisor, retry_command
 from mutgate.reports.parts import short_diff
 from mutgate.reports.terminal import one_line
 from mutgate.reports.text import diff_lines
@@ -30,7 +31,7 @@ _MEANINGS = {
 def mutant_lines(
     measurement: Measurement, module: ModuleResult, mutant: Mutant, judgement: Judgement
 ) -> Iterator[Text]:
-    verdict, cases = judgement.verdict, Counter(map(without_case, judgement.covered_by))
+    verdict, cases = judgement.verdict, Counter(map(without_parameters, judgement.covered_by))
     tests = [f"{test} ({count} cases)" if count > 1 else test for test, count in cases.items()]
     where = f" in {mutant.function.name}" if mutant.function else ""
     yield Text.assemble((one_line(f"{mutant.path}:{mutant.line}"), "bold"), f": {mutant.id}{where}")
