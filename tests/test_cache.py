@@ -249,3 +249,29 @@ def test_programs_that_tests_look_for_and_variables_found_by_prefix_count(shop, 
     assert weak() == {"Killed"}
     shop.env["SHOP_MODE"] = "1"
     assert weak() == {"Survived"}
+
+
+def test_a_survivor_rests_on_what_another_test_left_in_a_cache(shop):
+    source = """
+        import functools
+        @functools.cache
+        def fallback():  # pragma: no mutate block
+            return 0
+        def price(x):
+            return x if x > 0 else fallback()
+    """
+    tests = """
+        from shop.calc import *
+        def test_one():
+            sum(range(300_000))
+            assert price(1) <= 1
+        def test_zero():
+            assert price(0) == fallback()
+    """
+    shop.write({"src/shop/calc.py": source, "tests/test_calc.py": tests})
+    shop.mutgate("run", "--jobs", 1)
+    shop.edit("src/shop/calc.py", "return 0", "return 5")
+    shop.mutgate("run", "--jobs", 1)
+    cached = shop.verdicts()
+    shop.mutgate("run", "--no-cache")
+    assert cached == shop.verdicts()

@@ -267,7 +267,7 @@ def test_a_memory_limit_that_the_unedited_tests_exceed_is_refused(shop):
 
 
 def test_an_edit_that_makes_a_test_random_gets_the_same_verdict_each_time(shop):
-    """Each function has one such edit, so unseeded they would all agree once in 2,000 runs."""
+    """Each function has one such edit, so unseeded two runs would agree once in 4,000 times."""
     function = "def pick_{0}():\n    return first([0, 1], choice=min)\n"
     first = "import random\ndef first(items, choice=random.choice):  # pragma: no mutate block\n"
     source = first + "    return choice(items)\n" + "".join(map(function.format, range(12)))
@@ -279,18 +279,35 @@ def test_an_edit_that_makes_a_test_random_gets_the_same_verdict_each_time(shop):
         each for each in mutants if each["replacement"] == "" and each["location"]["start"]["column"] > 20
     ]
     assert len(by_chance) == 12
-    assert len({each["status"] for each in by_chance}) == 1
+    assert {each["status"] for each in by_chance} == {"Killed", "Survived"}
+    first = shop.verdicts()
+    shop.mutgate("run", "--mutants", "stock", "--no-cache")
+    assert shop.verdicts() == first
     shop.mutgate("verify", by_chance[0]["id"], by_chance[1]["id"])
 
 
-def test_tests_that_draw_random_values_get_new_ones_with_each_edit(shop, tmp_path):
+def test_tests_that_draw_random_values_get_new_ones_in_each_trial(shop, tmp_path):
     log = tmp_path / "log"
-    draw = f"    with open({str(log)!r}, 'a') as file:\n        print(random.random(), file=file)\n"
-    shop.append("tests/test_calc.py", "import random\n")
-    shop.edit("tests/test_calc.py", "    weak(2, 3)", f"{draw}    weak(2, 3), strong(2, 3)")
-    shop.mutgate("run")
+    tests = f"""
+        import os, random, pytest
+        from shop.calc import *
+        LOG = os.open({str(log)!r}, os.O_CREAT | os.O_WRONLY | os.O_APPEND)  # unseen, as a driver would be
+        def draw():
+            os.write(LOG, b"%f\\n" % (random.random() * 1e9))
+        @pytest.fixture(scope="session")
+        def name():
+            draw()
+        def test_first_user(name):
+            pass
+        def test_second_user(name):
+            weak(2, 3)
+        def test_itself():
+            draw(), strong(2, 3)
+    """
+    shop.write({"tests/test_calc.py": tests})
+    shop.mutgate("run", "--jobs", 1)
     drawn = log.read_text().split()
-    assert len(set(drawn)) == len(drawn) > 3
+    assert len(set(drawn)) == len(drawn) > 5
 
 
 def test_a_spare_worker_goes_on_while_tests_only_wait(project, tmp_path):

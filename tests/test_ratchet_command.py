@@ -17,6 +17,7 @@ def gated(shop):
 def test_a_weakened_test_fails_the_gate_until_a_reason_is_recorded(gated):
     recorded = gated.read(BASELINE)
     gated.mutgate("ratchet", "--strict", "--against", "main")
+    assert "does not know" in gated.mutgate("ratchet", "--against", "", expect=2).err
     gated.edit("tests/test_calc.py", "assert strong(2, 3) == 5", "strong(2, 3)")
 
     out = gated.mutgate("ratchet", expect=1).out

@@ -204,7 +204,7 @@ def test_the_ratchet_fails_on_a_weakened_helper_and_on_a_baseline_lowered_by_han
 
 
 def test_a_new_module_and_its_untracked_test_are_selected_but_not_what_a_job_leaves(app):
-    app.write({"src/app/d.py": WEAK, "tests/test_d.py": "import app.c", "junit.xml": "", "run.log": ""})
+    app.write({"src/app/d.py": WEAK, "tests/test_d.py": "import app.c", "junit.xml": "", "mutants.html": ""})
     assert selected(app) == ("c d", "")
     app.write({"cases.json": "[]"})
     assert selected(app)[0] == "a b c d util"

@@ -16,10 +16,9 @@ from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
 from mutgate.project.layout import is_test_code
 from mutgate.project.model import Suite
+from mutgate.project.pytest_settings import PYTEST_SETTINGS
 from mutgate.runners.arms import Arms
 from mutgate.workspace.snapshot import Snapshot
-
-_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ class _Prover:
         for patch in guard.patches:
             changes = patched(self._snapshot, patch)
             for path in (each.removeprefix(self._snapshot.prefix) for each in changes):
-                if path in check or is_test_code(path) or posixpath.basename(path) in _PYTEST_SETTINGS:
+                if path in check or is_test_code(path) or posixpath.basename(path) in PYTEST_SETTINGS:
                     cause = f"The patch {patch} edits the check: {path}."
                     raise CannotCheck(cause, "Take that file out of the patch.")
             yield _Wrong(patch, changes)

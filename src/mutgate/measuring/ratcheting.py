@@ -49,7 +49,7 @@ def run_ratchet(
     if baseline is None and request.accept:
         raise CannotCheck("There is no baseline to accept a mutant in.", f"Run {UPDATE} first.")
     baseline = baseline or Baseline()
-    earlier = _earlier_baseline(snapshot, request.against) if request.against else None
+    earlier = None if request.against is None else _earlier_baseline(snapshot, request.against)
     # --since measures only a part, which is no ground for gating more.
     new_scopes = (
         (snapshot.project.scope_paths(selection.scopes) or (".",))

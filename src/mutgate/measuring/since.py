@@ -7,9 +7,10 @@ from fnmatch import fnmatch
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.baseline import PATH, Baseline, load_baseline, parse_baseline
 from mutgate.measuring.change import CannotTell, Change
+from mutgate.results.inputs import TOOL_OUTPUT
 from mutgate.workspace.snapshot import Snapshot
 
-_JOB_OUTPUT = ("*.log", "*.out", ".coverage*", "coverage*", "*junit*.xml", "*report*.*", "*.egg-info/*")
+_JOB_OUTPUT = (*TOOL_OUTPUT, "coverage*", "*.egg-info/*")
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mutgate.project.layout import is_test_name, is_within, normal_path
-from mutgate.project.tables import read_ini, read_toml
+from mutgate.project.pytest_settings import PYTEST_SETTINGS, pytest_settings
 
-_TOML = {"pyproject.toml": ("tool", "pytest"), "pytest.toml": ("pytest",), ".pytest.toml": ("pytest",)}
-_INI = {"pytest.ini": "pytest", ".pytest.ini": "pytest", "tox.ini": "pytest", "setup.cfg": "tool:pytest"}
 # Each brings tests, plugins or settings that no import leads to.
 _UNSEEN_OPTION = re.compile(
     r"--x?doctest[\w-]*|--markdown-docs|--codeblocks|--nb(val|make)|--ds\b|--config-file|python_files|addopts"
@@ -27,14 +25,6 @@ def _words(value: Any) -> list[str]:
     return [word.strip("\"'") for word in text.split()]
 
 
-def _tables(file: Path) -> Iterator[dict[str, Any]]:
-    if file.name in _TOML:
-        table = read_toml(file).table(*_TOML[file.name])
-        yield from (table.values, table.table("ini_options").values)
-    elif file.name in _INI:
-        yield read_ini(file, _INI[file.name]) or {}
-
-
 class Collecting:
     """Paths are from the top of the repository. A suite is pytest's arguments."""
 
@@ -46,10 +36,10 @@ class Collecting:
         settings = [
             top / path
             for path in sorted(files)
-            if posixpath.basename(path) in (*_TOML, *_INI, "setup.py")
+            if posixpath.basename(path) in (*PYTEST_SETTINGS, "setup.py")
             and any(is_within(start, posixpath.dirname(path) or ".") for start in starts)
         ]
-        tables = [table for file in settings for table in _tables(file)]
+        tables = [pytest_settings(file) for file in settings if file.name != "setup.py"]
         self._patterns = [word for table in tables for word in _words(table.get("python_files", ""))]
         self._added = [word for table in tables for word in _words(table.get("addopts", ""))]
         self._added += _words(os.environ.get("PYTEST_ADDOPTS", ""))

@@ -8,9 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from mutgate.errors import CannotCheck
 from mutgate.project.config import Config
-from mutgate.project.tables import read_ini, read_toml
+from mutgate.project.pytest_settings import PYTEST_SETTINGS, pytest_settings
+from mutgate.project.tables import read_toml
 
-_ROOT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", ".git")
+_ROOT_MARKS = (*PYTEST_SETTINGS, "setup.py", ".git")
 _NOT_PRODUCT_FOLDERS = {
     *("test", "tests", "testing", "e2e", "doc", "docs", "example", "examples", "samples", "demo"),
     *("bench", "benches", "benchmark", "benchmarks", "build", "dist", "ci", "bin", "scripts", "tools"),
@@ -131,13 +132,6 @@ def _setuptools_folders(root: Path) -> list[str]:
 
 
 def _pytest_paths(root: Path, key: str) -> list[str]:
-    tool = read_toml(root / "pyproject.toml").table("tool", "pytest")
-    in_order_of_precedence = (
-        read_toml(root / "pytest.toml").table("pytest").values,
-        read_ini(root / "pytest.ini", "pytest"),
-        tool.table("ini_options").values or tool.values,
-        read_ini(root / "tox.ini", "pytest"),
-        read_ini(root / "setup.cfg", "tool:pytest"),
-    )
+    in_order_of_precedence = (pytest_settings(root / name) for name in PYTEST_SETTINGS)
     value = next(filter(None, in_order_of_precedence), {}).get(key, [])
     return [normal_path(path) for path in (shlex.split(value) if isinstance(value, str) else value)]

@@ -22,7 +22,7 @@ from mutgate.workspace.snapshot import Snapshot
 
 EVERYTHING = "everything:"
 _PROSE = ("*.md", "*.rst", ".github/*", ".gitlab-ci.yml")
-_TOOL_OUTPUT = (
+TOOL_OUTPUT = (
     "*.log",
     "*.out",
     ".coverage*",
@@ -63,7 +63,7 @@ class Inputs:
         """What a CI job writes beside the project between runs. It counts only if a test opens it."""
         name = path.removeprefix(self._snapshot.prefix)
         is_loose = path in self._snapshot.untracked and "/" not in name and not name.endswith(".py")
-        return self._snapshot.is_baseline(path) or (is_loose and _matches(name, _TOOL_OUTPUT))
+        return self._snapshot.is_baseline(path) or (is_loose and _matches(name, TOOL_OUTPUT))
 
     @cached_property
     def surroundings(self) -> str:
@@ -122,8 +122,8 @@ class Inputs:
                 return digest(os.environ.get(what, "\0").replace(str(self._snapshot.repository.top), ""))
             case "variables-named-in":
                 named = set(re.findall(r"""["'](\w+)["']""", self._snapshot.read(what).decode("latin-1")))
-                prefixes = tuple(name for name in named if name.endswith("_") and not name.startswith("_"))
-                found = (name for name in os.environ if name in named or name.startswith(prefixes))
+                prefixes = tuple(name.upper() for name in named if name.endswith("_") and name[0] != "_")
+                found = (name for name in os.environ if name in named or name.upper().startswith(prefixes))
                 return self.seal(f"variable:{name}" for name in found)
             case "program":
                 return str(shutil.which(what) is not None)

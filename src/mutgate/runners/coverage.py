@@ -37,6 +37,7 @@ class Coverage:
             for slot in wanted.intersection(isolation.hidden.get(number, ())):
                 self._hidden[slot].append(number)
         self._last_loose = max(isolation.dependent - isolation.blocks.keys(), default=-1)
+        self._building = frozenset[int]().union(*isolation.hidden.values())  # runs only on first use
         self._writers: dict[int, tuple[int, ...]] = {}
         self._reaches: dict[tuple[int, bool], Reach] = {}
         self._killers: dict[object, Counter[int]] = defaultdict(Counter)
@@ -96,9 +97,13 @@ class Coverage:
 
     def beyond_survey(self, passed: Outcome) -> set[int]:
         """What passing tests used that the survey did not credit to each of them."""
-        usual, beyond = self._survey.tests, set(passed.entries)
-        tracks = passed.report["tracks"]
-        beyond.difference_update(*(entries for _, entries in tracks))
+        usual, tracks = self._survey.tests, passed.report["tracks"]
+        writers = [test for test, _ in tracks if test in self._isolation.writes]
+        beyond = set(passed.entries)
+        if writers or not passed.state:  # otherwise it is not known which test left the state
+            beyond -= set().union(*(entries for _, entries in tracks)) - self._building
+        # With the edit, any test may use what another has left in a cache, and so not run its code.
+        beyond.update(*(usual[test].entries for test in writers))
         for test, entries in tracks:
             beyond.update(entries if test == NO_TEST else set(entries).difference(usual[test].entries))
             beyond |= self.only_alone(test)

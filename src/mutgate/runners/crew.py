@@ -178,7 +178,7 @@ class Briefing:
     baseline: Baseline
     preloads: Mapping[Route, tuple[str, ...]]
     keys: tuple[str, ...] = ()
-    drawing: tuple[int, ...] = ()  # tests that use `random`
+    drawing: tuple[int, ...] = ()  # tests for which `random` must not be seeded
     patterns: tuple[tuple[str, int], ...] = ()  # regular expressions that were compiled, with their flags
     pause: str = "start"  # the stage of pytest's start-up at which the fresh route forks
 

@@ -13,6 +13,7 @@ from mutgate.runners import proofs
 from mutgate.runners.crew import Briefing, Crew, Worker
 from mutgate.runners.limits import Limits
 from mutgate.runners.trials import Baseline, Outcome, Trial
+from mutgate.worker.board import SPAWNED, WENT_OUTSIDE
 
 _CHANCES = 4  # for a failing test to pass before the suite counts as red
 
@@ -110,10 +111,15 @@ def _brief(crew: Crew, outcome: Outcome) -> None:
         Baseline(seconds, startup),
         preloads,
         keys=tuple(test["key"] for test in tests),
-        drawing=tuple(number for number, test in enumerate(tests) if test["draws"]),
+        drawing=tuple(number for number, test in enumerate(tests) if _needs_chance(test)),
         patterns=tuple(outcome.report["patterns"]),
         pause=outcome.report["pause"],
     )
+
+
+def _needs_chance(test: dict[str, Any]) -> bool:
+    """Outside the worktree, a name that was drawn may have to differ from the last trial's."""
+    return bool(test["draws"] or {WENT_OUTSIDE, SPAWNED}.intersection(test["slots"]))
 
 
 def _survey(

@@ -18,6 +18,7 @@ from typing import Any
 from . import boot
 
 _MOST_OBJECTS = 200_000
+_MOST_KEPT = 2_000_000  # references, which is some 50 MB
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
 _BOOKKEEPING = frozenset(
     {
@@ -40,26 +41,37 @@ def checksum(root: list[Any]) -> int:
 class ModuleChecksum:
     """A walk takes longer than most tests, so it is repeated only when something that it met has changed."""
 
+    _room = _MOST_KEPT  # shared: many modules may lead to one large object
+
     def __init__(self, module: ModuleType) -> None:
-        self._module = module
-        self._walk_again()
+        self._namespace = vars(module)
+        self._glance: _Glance | None = None
 
     def value(self) -> int:
-        held = self._held()
-        is_same = len(held) == len(self._last_held) and all(map(operator.is_, held, self._last_held))
-        if not is_same or any(_hidden_state(thing) != state for thing, state in self._walk.hiding):
-            self._walk_again()
-        return self._walk.value
+        if not (self._glance and self._glance.is_unchanged()):
+            walk = _Walk(_entries(self._namespace), self._namespace.get("__name__"))
+            self._value = walk.value
+            if self._glance is None:
+                ModuleChecksum._room -= walk.size
+            self._glance = _Glance(self._namespace, walk) if self._glance or self._room >= 0 else None
+        return self._value
 
-    def _walk_again(self) -> None:
-        namespace = vars(self._module)
-        self._walk = _Walk(_entries(namespace), namespace.get("__name__"))
-        holders = [namespace, *self._walk.holders]
+
+class _Glance:
+    """Asks the garbage collector, in one call, what each object of a walk holds now."""
+
+    def __init__(self, namespace: dict[str, Any], walk: _Walk) -> None:
+        holders = [namespace, *walk.holders]
         self._fenced = [each for holder in holders for each in (holder, _FENCE)]
         self._dicts = [holder for holder in holders if issubclass(type(holder), dict)]
-        self._last_held = self._held()
+        self._hiding, self._held = walk.hiding, self._held_now()
 
-    def _held(self) -> list[Any]:
+    def is_unchanged(self) -> bool:
+        held = self._held_now()
+        is_same = len(held) == len(self._held) and all(map(operator.is_, held, self._held))
+        return is_same and all(_hidden_state(thing) == state for thing, state in self._hiding)
+
+    def _held_now(self) -> list[Any]:
         return [*gc.get_referents(*self._fenced), *chain.from_iterable(map(dict.keys, self._dicts))]
 
 
@@ -82,6 +94,7 @@ class _Walk:
                     parts = self._parts(thing)
                     atoms.append(len(parts))
                     pending.append(parts)
+        self.size = len(atoms)
         # Checksums are compared across workers and runs, each of which has the project at its own path.
         self.value = zlib.crc32(marshal.dumps(atoms, 2).replace(os.fsencode(boot.home), b""))
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import random
 from typing import Any
 
-_SEED = 1
-
 
 class Dice:
     def __init__(self) -> None:
@@ -16,7 +14,8 @@ class Dice:
         random.seed = self._note_seed
 
     def _note_seed(self, *arguments: Any, **named: Any) -> None:
-        self._is_projects, self._set_aside = True, None
+        # A test that has the fixed seed left no trace on the generator in the survey, as with Hypothesis.
+        self._is_projects |= not self._set_aside
         self._seed(*arguments, **named)
 
     def keep(self) -> None:
@@ -28,11 +27,11 @@ class Dice:
         if self._kept:
             random.setstate(self._kept)
 
-    def fix(self) -> None:
+    def fix(self, test: str) -> None:
         """For a test that draws nothing unless the edit makes it. Other tests may need new values."""
         if not self._is_projects:
             self._set_aside = self._set_aside or random.getstate()
-            self._seed(_SEED)
+            self._seed(test)
 
     def free(self) -> None:
         if self._set_aside:

@@ -28,6 +28,8 @@ def note_environment_reads() -> None:
 
 def _asked_by_project(name: str, frame: FrameType | None) -> str | None:
     asked = f"variable:{name}"
+    if name == "MUTGATE_WORKER":  # a library has it only from the project's settings
+        return asked
     while frame and not loader.is_in_worktree(frame.f_code.co_filename):
         if frame.f_code.co_name not in _LOOKUPS:
             return None

@@ -30,6 +30,7 @@ class Recorder:
         self._pause = "start"  # the last stage of start-up that is reached with no project file loaded
         self._wide: dict[str, set[int]] = {}
         self._wide_seconds: dict[str, float] = {}
+        self._wide_drawing: set[str] = set()
         self._fixtures: Sequence[str] = ()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -62,9 +63,11 @@ class Recorder:
             yield
             return
         self._harvest()
-        started = self._clock()
+        started, dice = self._clock(), getstate()
         yield
         name = fixturedef.argname
+        if getstate() != dice:
+            self._wide_drawing.add(name)
         self._wide_seconds[name] = max(self._clock() - started, self._wide_seconds.get(name, 0))
         self._wide.setdefault(name, set()).update(self._harvest())
         fixturedef.addfinalizer(self._harvest)  # runs first, so that its teardown is harvested apart
@@ -95,7 +98,7 @@ class Recorder:
                 "seconds": seconds,
                 "wide_seconds": sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
                 "skipped": len(report["skipped"]) > skips,
-                "draws": getstate() != dice,
+                "draws": getstate() != dice or not self._wide_drawing.isdisjoint(self._fixtures),
                 "failed": len(report["failed"]) > failures,
                 "slots": list(self._current),
                 "fixtures": list(self._fixtures),

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from . import boot
-from .board import EDITED_FILE, NO_TEST
+from .board import NO_TEST
 from .dice import Dice
 
 
@@ -107,10 +107,10 @@ class Trial:
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
         self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
         boot.board.begin(self.running)
-        if boot.board.header[EDITED_FILE] and self.running not in self._drawing:
-            self.dice.fix()
-        else:
+        if self.running in self._drawing:
             self.dice.free()
+        else:
+            self.dice.fix(self.keys[self.running])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Subtests fail through this hook alone, so it is the only judge."""
