@@ -89,3 +89,21 @@ def test_something_built_on_first_use_does_not_tie_tests_together(shop, tmp_path
     shop.mutgate("run", "--jobs", 2, "--mutants", "stock")
     assert shop.statuses()["weak"] == {"Survived"}
     assert not log.exists()
+
+
+def test_a_value_that_a_test_leaves_counts_though_every_order_runs_the_same_lines(shop):
+    source = """
+        SETTINGS = {"extra": 0}  # pragma: no mutate
+        def strong(a):
+            return a + SETTINGS["extra"]
+    """
+    tests = """
+        from shop.calc import SETTINGS, strong
+        def test_sets():
+            SETTINGS["extra"] = 3
+        def test_reads():
+            assert strong(2) == SETTINGS["extra"] + 2
+    """
+    shop.write({"src/shop/calc.py": source, "tests/test_calc.py": tests})
+    shop.mutgate("run")
+    assert shop.statuses()["strong"] == {"Killed"}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-# Raise this when a change to the runners can give an unchanged project other counts.
+# Raise this when what a verdict means changes. It makes every baseline need --restamp.
 RULES_VERSION = 1
 
 

@@ -26,7 +26,7 @@ class Recorder:
         self._tests: list[dict[str, Any]] = []
         self._outside_tests: set[int] = set()
         self._current = self._outside_tests
-        self._entries: set[int] = set()
+        self.entries: set[int] = set()
         self._pause = "start"  # the last stage of start-up that is reached with no project file loaded
         self._wide: dict[str, set[int]] = {}
         self._wide_seconds: dict[str, float] = {}
@@ -52,7 +52,7 @@ class Recorder:
         slots = {*entries, *boot.board.marked(STATEMENT)}
         for slot in slots:  # not the whole board: a thread may be marking it now
             boot.board.slots[slot] = 0
-        self._entries.update(entries)
+        self.entries.update(entries)
         self._current |= slots
         return slots
 
@@ -118,6 +118,6 @@ class Recorder:
             "pause": self._pause,
             "patterns": compiled_patterns(),
             "outside_tests": sorted(self._outside_tests),
-            "entries": sorted(self._entries),
+            "entries": sorted(self.entries),
             "libraries": {name: file for name, file in files.items() if file and not is_in_worktree(file)},
         }

@@ -11,10 +11,11 @@ import os
 import sys
 import threading
 from bisect import bisect_right
+from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
-from . import boot, loader
+from . import loader
 from .checksums import ModuleChecksum, checksum
 
 
@@ -54,12 +55,12 @@ class SharedState:
 
         fixturedef.addfinalizer(compare)
 
-    def changes(self) -> dict[str, int]:
+    def changes(self, entries: Iterable[int]) -> dict[str, int]:
         """Of the modules that ran, and of those that they refer to."""
         for name in ("last_type", "last_value", "last_traceback", "last_exc"):
             vars(sys).pop(name, None)  # pytest keeps a failure's frames here, and so its open files
         gc.collect()  # pytest does so at the session's end, where an unclosed file can still fail it
-        places = {bisect_right(self._offsets, slot) - 1 for slot in boot.board.entries()} - {-1}
+        places = {bisect_right(self._offsets, slot) - 1 for slot in entries} - {-1}
         ran = {name for place in places for name in self._names_at[self._offsets[place]]}
         near = ran.union(*(self._neighbours[name] for name in ran))
         after = {name: self._checksums[name].value() for name in near}

@@ -111,7 +111,8 @@ class Warm:
         boot.board.begin(NO_TEST)
         swap()
         if may_stay or (order.compare_state and not trial.killer):
-            changed.update(state.changes().items() - order.settled.items())
+            entries = recorder.entries if recorder else boot.board.entries()  # a recorder wipes the board
+            changed.update(state.changes(entries).items() - order.settled.items())
         trial.save(exit=0, state={**changed, **state.fixtures}, **(recorder.findings() if recorder else {}))
         is_clean = not (changed or loader.edited_imports)
         return may_stay and is_clean and not (boot.board.slots[SPAWNED] or boot.board.slots[WENT_OUTSIDE])
