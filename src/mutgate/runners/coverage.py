@@ -144,9 +144,11 @@ class Coverage:
         likely = (
             n for n in self._likely_killers(mutant, last_killer) if n in reach.direct and n not in apart
         )
-        return sorted(
-            dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]), key=self.waiters.__contains__
-        )
+        return sorted(dict.fromkeys([*islice(likely, 2 * _HUNCHES), *reach.alone]), key=self._drawbacks)
+
+    def _drawbacks(self, test: int) -> tuple[bool, bool]:
+        """A kill by a test with earlier writers must be seen again after them, in a new process."""
+        return test in self.waiters, bool(self._isolation.writes and self.earlier_writers(test))
 
     def quicker_than_a_fork(self, tests: tuple[int, ...]) -> tuple[int, ...]:
         """The first of them, for as long as that holds."""

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from mutgate.errors import CannotCheck
 from mutgate.results.verdict import Route
 from mutgate.runners.slots import Slots
-from mutgate.runners.trials import Baseline, Command, Outcome, Request, Setup, StartServer, Trial
+from mutgate.runners.trials import Activity, Baseline, Command, Outcome, Request, Setup, StartServer, Trial
 from mutgate.workspace.environment import make_environment
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.scratch import Scratch
@@ -25,7 +25,8 @@ from mutgate.workspace.scratch import Scratch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SPARES = 4  # each is started only when that many workers are waiting at once
+_SPARES = 4
+_WAIT_THAT_REPAYS_A_SPARE = 0.5  # seconds: it must make a worktree and collect the tests
 
 # One thread each: workers already fill the cores, and a native thread pool does not survive a fork.
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA", "RAYON")
@@ -106,7 +107,7 @@ class Worker:
         try:
             self._process.stdin.write(pickle.dumps(request))
             self._process.stdin.flush()
-            reply = None if isinstance(request, Setup) else pickle.load(self._process.stdout)
+            reply = None if isinstance(request, Setup) else self._reply(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
             if self._crew.is_stopped:
                 raise Stopped from error
@@ -116,6 +117,14 @@ class Worker:
         if isinstance(reply, Exception):
             raise reply
         return reply
+
+    def _reply(self, pipe: IO[bytes]) -> Any:
+        with contextlib.ExitStack() as idling:
+            while isinstance(message := pickle.load(pipe), Activity):
+                idling.close()
+                if message is Activity.IDLE:
+                    idling.enter_context(self._crew.idling())
+            return message
 
     def _start(self) -> None:
         post = self._crew.post
@@ -235,7 +244,7 @@ class Crew:
 
     @contextlib.contextmanager
     def idling(self) -> Iterator[None]:
-        """Held while a test is expected only to wait, so that a spare can use the core."""
+        """Held while a test only waits, so that a spare can use the core."""
         with self._changed:
             self._idling += 1
             self._changed.notify_all()
@@ -244,6 +253,7 @@ class Crew:
         finally:
             with self._changed:
                 self._idling -= 1
+                self._changed.notify_all()
 
     @contextlib.contextmanager
     def unless_stopped(self) -> Iterator[None]:
@@ -278,10 +288,15 @@ class Crew:
         queue = deque(items)
 
         def take(worker: Worker) -> list[Item]:
+            def may_go() -> bool:
+                return worker.number < self.post.jobs + self._idling or not queue or self.is_stopped
+
             with self._changed:
-                self._changed.wait_for(
-                    lambda: worker.number < self.post.jobs + self._idling or not queue or self.is_stopped
-                )
+                self._changed.wait_for(may_go)
+                while worker in self._spares and not worker.home and queue:
+                    if not self._changed.wait_for(lambda: not may_go(), _WAIT_THAT_REPAYS_A_SPARE):
+                        break
+                    self._changed.wait_for(may_go)
                 if self.is_stopped:
                     raise Stopped
                 taken = [queue.popleft()] if queue and not (self.is_solo and worker.number) else []

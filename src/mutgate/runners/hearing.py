@@ -1,6 +1,5 @@
 """Running tests against one edit until a failure is either proven to be the edit's doing, or not."""
 
-import contextlib
 from dataclasses import dataclass, replace
 
 from mutgate.results.verdict import Judgement, Route, Verdict
@@ -73,8 +72,7 @@ class Hearing:
         if outcome.status is Status.HUNG:
             if any_order and tests and (detection := self._kill_by_others(route, tests, outcome)):
                 return detection
-            with self._crew.idling() if outcome.waited else contextlib.nullcontext():
-                outcome = self._run(route, tests, compare_state=compare_state)
+            outcome = self._run(route, tests, compare_state=compare_state)
             if not outcome.passed:  # it has now gone wrong twice
                 witness = _up_to(tests, outcome.test) if any_order else tests
                 return self._controlled(route, witness, outcome)
@@ -105,6 +103,8 @@ class Hearing:
                 raise TakeSlowerRoute("a test fails only after others")
             failed_again = not again.passed
             failure = failure if again.passed else again
+        elif not failed_again:  # its first run may have changed the process; being alone stalls the others
+            failed_again = not any(self._run(route, witness).passed for _ in range(_RETRIES))
         if not failed_again:
             return self._retry_alone(route, witness, failure, _RETRIES)
         return self._controlled(route, witness, failure)

@@ -30,7 +30,7 @@ class Slots:
     def install(self, home: Path) -> None:
         (home / "board").write_bytes(bytes(self._size))
         (home / "files").write_bytes(marshal.dumps(self._files, 4))
-        (home / "code").mkdir()
+        (home.parent / "code").mkdir(exist_ok=True)
 
     def offset(self, module_path: str) -> int:
         return self._files[self._prefix + module_path][0]

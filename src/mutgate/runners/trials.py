@@ -91,6 +91,13 @@ class Status(Enum):
     REFUSED = auto()  # the route cannot try this edit
 
 
+class Activity(Enum):
+    """Sent during a trial, when its tests begin to wait and when they stop."""
+
+    IDLE = auto()
+    BUSY = auto()
+
+
 @dataclass(frozen=True)
 class Outcome:
     status: Status

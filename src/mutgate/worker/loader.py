@@ -12,7 +12,7 @@ from _io import FileIO  # `open` may be a mock
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from os import getcwd, stat  # bound now: a test may replace them in `os`
-from os.path import isabs, join, normpath, realpath
+from os.path import dirname, isabs, join, normpath, realpath
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from .board import EDITED_FILE, ENTRY, LOADED, READ, STATEMENT, line_slot
 from .probes import BOARD_NAME, compile_probed, statement_starts
 
 _CO_OPTIMIZED = 0x1  # set on functions, not on modules and class bodies
+_COMPILER = f"{sys.hexversion}.{sys.implementation.name}.{sys.flags.optimize}"
 
 
 class File(NamedTuple):
@@ -87,7 +88,9 @@ def _code(path: str, file: File) -> CodeType:
         edited_imports.append(path)
         return compile(read_bytes(path), path, "exec", dont_inherit=True)
     status = stat(path)
-    kept = join(boot.home, "code", f"{file.offset}-{status.st_mtime_ns}-{status.st_size}")
+    # Beside the workers' homes, so that a file is compiled once for all of them.
+    name = f"{file.offset}-{status.st_mtime_ns}-{status.st_size}.{_COMPILER}"
+    kept = join(dirname(boot.home), "code", name)
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
     except (OSError, EOFError, ValueError):  # not there, or its writer was killed

@@ -53,9 +53,11 @@ def _opened(path: Any, mode: Any, flags: int) -> None:
     if isinstance(path, int):
         return
     path, caller = os.fsdecode(path), sys._getframe(2)
+    if caller.f_globals is vars(loader):
+        return
     if flags & _WRITES:
         _changed(path)
-    file = loader.find(path) if caller.f_globals is not vars(loader) else None
+    file = loader.find(path)
     if file and not (path.endswith(".py") and _is_only_browsing(caller)):
         _mark(file.offset + READ)
 

@@ -19,6 +19,14 @@ def _listen(requests: "queue.SimpleQueue[Any]") -> None:
         os._exit(0)
 
 
+def _send(message: object) -> None:
+    try:
+        sys.stdout.buffer.write(pickle.dumps(message))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        threading.Event().wait()  # for the listener to clean up
+
+
 def main() -> None:
     adopt_orphans()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -28,16 +36,12 @@ def main() -> None:
         request = requests.get()
         try:
             if bench is None:
-                bench = Bench(request)
+                bench = Bench(request, _send)
                 continue
             reply: object = bench.handle(request)
         except Exception as error:
             reply = error
-        try:
-            sys.stdout.buffer.write(pickle.dumps(reply))
-            sys.stdout.buffer.flush()
-        except BrokenPipeError:
-            threading.Event().wait()  # for the listener to clean up
+        _send(reply)
 
 
 if __name__ == "__main__":

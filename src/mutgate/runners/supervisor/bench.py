@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,17 @@ from mutgate.runners.supervisor import processes
 from mutgate.runners.supervisor.outcomes import read_outcome
 from mutgate.runners.supervisor.processes import Watch
 from mutgate.runners.supervisor.servers import ServerHandle
-from mutgate.runners.trials import Baseline, Command, Outcome, Request, Setup, StartServer, Status, Trial
+from mutgate.runners.trials import (
+    Activity,
+    Baseline,
+    Command,
+    Outcome,
+    Request,
+    Setup,
+    StartServer,
+    Status,
+    Trial,
+)
 from mutgate.worker import board as layout
 from mutgate.worker.board import Board
 from mutgate.workspace.keeper import Keeper, remove_tree
@@ -26,8 +37,8 @@ _OUTPUT_TAIL = 8000
 
 
 class Bench:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, setup: Setup, tell: Callable[[Activity], None]) -> None:
+        self._setup, self._tell = setup, tell
         self._log = setup.home / "log"
         self._log.touch()
         self._board = Board(str(setup.home))
@@ -117,7 +128,9 @@ class Bench:
         return {path: value for path, value in self._tree.restore().items() if ".pytest_cache" not in path}
 
     def _watch(self, request: Trial | Command) -> Watch:
-        return Watch(self._board, self._baseline, request.patience, request.memory, self._server_pids())
+        return Watch(
+            self._board, self._baseline, request.patience, request.memory, self._server_pids(), self._tell
+        )
 
     def _trial(self, trial: Trial) -> Outcome:
         route, edit, header = trial.route, trial.edit, self._board.header

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from mutgate.runners.trials import COMPUTING, WAITING, Baseline, Patience
+from mutgate.runners.trials import COMPUTING, WAITING, Activity, Baseline, Patience
 from mutgate.worker.board import MODE, NO_TEST, PID, SPAWNED, STEP, TEST, UNWATCHED, Board
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -84,10 +84,12 @@ class Watch:
     patience: Patience | None
     memory: int
     spare: Collection[int]  # the servers
+    tell: Callable[[Activity], None]
     peak_memory: int = 0
     hung: str = ""  # COMPUTING or WAITING
     over_memory: bool = False
     _polls: int = 0
+    _activity: Activity = Activity.BUSY
     _found: set[int] = field(default_factory=set)
 
     def until(self, ended: Callable[[float], bool]) -> bool:
@@ -96,6 +98,10 @@ class Watch:
         while not ended(_POLL_SECONDS):
             cpu, memory, runnable = self._sample(cpu_by_pid)
             self.peak_memory = max(self.peak_memory, memory)
+            activity = Activity.BUSY if runnable or cpu > _POLL_SECONDS / 2 else Activity.IDLE
+            if activity is not self._activity:
+                self._activity = activity
+                self.tell(activity)
             if step != self.board.header[STEP]:
                 step, computed, waited = self.board.header[STEP], 0.0, 0.0
             else:
