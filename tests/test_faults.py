@@ -100,6 +100,8 @@ def test_a_flaky_test_is_named_and_kills_nothing(shop, tmp_path, fails_on):
             weak(2, 3), strong(2, 3)
             assert not ({fails_on})
     """
+    # The quickest test is tried first, and it has to be the flaky one for its failures to be met.
+    shop.edit("tests/test_calc.py", "():\n", "():\n    __import__('time').sleep(0.05)\n")
     shop.append("tests/test_calc.py", flaky)
     result = shop.mutgate("run", "--jobs", 1)
     assert shop.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "unreached": {"NoCoverage"}}
