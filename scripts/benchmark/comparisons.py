@@ -95,7 +95,7 @@ def peers(project: Project) -> dict:
     results: dict[str, object] = {}
     for tool, arguments in commands.items():
         project.reset()
-        if not project.install(tool):
+        if not (tools / tool).exists():
             results[tool] = "cannot be installed for this Python"
             continue
         timing = timed(project.root, tools / tool, *arguments)

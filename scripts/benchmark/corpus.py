@@ -86,6 +86,9 @@ def prepare(name: str, folder: Path, python: str) -> Project:
         archive.extractall(folder, filter="data")
     if not project.install("pytest", "coverage", "mutmut==3.10.*", *entry.needs, "-e", str(root)):
         raise SystemExit(f"Cannot install {name}.")
+    # Now, since a later install would void mutgate's cache. Not every Python can have both.
+    for peer in ("irradiate", "moonbuggy"):
+        project.install(peer)
     # mutgate honours mutmut's table, so both get their settings from one place.
     settings = {
         "source_paths": [entry.package],

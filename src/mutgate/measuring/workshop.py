@@ -13,8 +13,9 @@ from mutgate.project.config import Lane
 from mutgate.project.model import Suite
 from mutgate.results.inputs import Inputs
 from mutgate.results.store import Store
-from mutgate.runners.crew import Crew, Post, Stopped
+from mutgate.runners.crew import Crew, Stopped
 from mutgate.runners.devices import visible_devices
+from mutgate.runners.post import Post
 from mutgate.runners.slots import Slots
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.scratch import Scratch, open_scratch, remove_abandoned

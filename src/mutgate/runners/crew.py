@@ -2,25 +2,21 @@
 
 import contextlib
 import json
-import os
 import pickle
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from mutgate.errors import CannotCheck
 from mutgate.results.verdict import Route
-from mutgate.runners.slots import Slots
+from mutgate.runners.post import Briefing, Post
 from mutgate.runners.trials import Activity, Baseline, Command, Outcome, Request, Setup, StartServer, Trial
 from mutgate.workspace.environment import make_environment
-from mutgate.workspace.interpreter import Interpreter
-from mutgate.workspace.scratch import Scratch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,39 +24,9 @@ Result = TypeVar("Result")
 _SPARES = 4
 _WAIT_THAT_REPAYS_A_SPARE = 0.5  # seconds: it must make a worktree and collect the tests
 
-# One thread each: workers already fill the cores, and a native thread pool does not survive a fork.
-_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA", "RAYON")
-_DEFAULTS = {
-    **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "PYTHONHASHSEED": "0",  # workers must collect the same tests in the same order
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # else asking whether there is a device initialises CUDA
-}
-# These tie a process to the pytest run that started mutgate, if one did.
-_NOT_INHERITED = (
-    "PYTEST_CURRENT_TEST",
-    "PYTEST_XDIST_",
-    "COV_CORE_",
-    "COVERAGE_PROCESS_",
-    "PYTHONPYCACHEPREFIX",
-)
-
 
 class Stopped(Exception):
     """The crew was told to stop."""
-
-
-@dataclass(frozen=True)
-class Post:
-    """What a crew's workers have in common."""
-
-    scratch: Scratch
-    slots: Slots
-    interpreter: Interpreter
-    arguments: tuple[str, ...]
-    devices: tuple[str, ...]  # none in the cpu lane
-    jobs: int
-    first_number: int  # for MUTGATE_WORKER
 
 
 class Worker:
@@ -140,32 +106,13 @@ class Worker:
         python = make_environment(home, top, snapshot, post.interpreter)
         post.slots.install(home)
         root = top / snapshot.prefix
-        self._exchange(Setup(home, top, root, post.scratch.master, python, self._environment(python, root)))
+        self._exchange(
+            Setup(home, top, root, post.scratch.master, python, post.environment(self.number, python, root))
+        )
 
-    def _environment(self, python: Path, root: Path) -> dict[str, str]:
-        post, devices = self._crew.post, self._crew.post.devices
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
-        return {
-            **_DEFAULTS,
-            **inherited,
-            "MUTGATE_WORKER": str(post.first_number + self.number % post.jobs),
-            "CUDA_VISIBLE_DEVICES": devices[self.number % len(devices)] if devices else "",
-            "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
-            "PWD": str(root),
-            "VIRTUAL_ENV": str(python.parent.parent),
-            "HYPOTHESIS_STORAGE_DIRECTORY": str(python.parent.parent / "hypothesis"),
-        }
-
-    def _brief(self, briefing: "Briefing") -> None:
+    def _brief(self, briefing: Briefing) -> None:
         assert self.home
-        post = self._crew.post
-        suite = {
-            "arguments": post.arguments,
-            "gpu_marker": post.scratch.snapshot.project.config.gpu_marker,
-            "leave_out_gpu": not post.devices,
-            **{name: getattr(briefing, name) for name in ("keys", "drawing", "patterns", "pause")},
-        }
-        (self.home / "suite.json").write_text(json.dumps(suite), encoding="ascii")
+        (self.home / "suite.json").write_text(json.dumps(self._crew.post.suite(briefing)), encoding="ascii")
         self._exchange(briefing.baseline)
         self._briefing = briefing
 
@@ -178,18 +125,6 @@ class Worker:
         if self._process and self._process.stdout:
             self._process.wait()
             self._process.stdout.close()
-
-
-@dataclass(frozen=True)
-class Briefing:
-    """What the survey found that workers need."""
-
-    baseline: Baseline
-    preloads: Mapping[Route, tuple[str, ...]]
-    keys: tuple[str, ...] = ()
-    drawing: tuple[int, ...] = ()  # tests for which `random` must not be seeded
-    patterns: tuple[tuple[str, int], ...] = ()  # regular expressions that were compiled, with their flags
-    pause: str = "start"  # the stage of pytest's start-up at which the fresh route forks
 
 
 class Crew:

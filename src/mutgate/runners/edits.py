@@ -1,7 +1,7 @@
 """A mutant as a worker needs it: a whole file, and the one function to swap."""
 
 from mutgate.mutants.model import Mutant, Site, Source
-from mutgate.runners.crew import Post
+from mutgate.runners.post import Post
 from mutgate.runners.trials import Edit
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from mutgate.errors import CannotCheck
-from mutgate.runners.crew import Post
+from mutgate.runners.post import Post
 from mutgate.runners.trials import Outcome
 from mutgate.worker.board import NO_TEST
 from mutgate.workspace.snapshot import Snapshot

@@ -10,8 +10,9 @@ from typing import Any
 from mutgate.errors import CannotCheck
 from mutgate.results.verdict import Route
 from mutgate.runners import proofs
-from mutgate.runners.crew import Briefing, Crew, Worker
+from mutgate.runners.crew import Crew, Worker
 from mutgate.runners.limits import Limits
+from mutgate.runners.post import Briefing
 from mutgate.runners.trials import Baseline, Outcome, Trial
 from mutgate.worker.board import SPAWNED, WENT_OUTSIDE
 

@@ -1,0 +1,76 @@
+"""What each worker of a crew is given: its settings, its environment and the survey's findings."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from mutgate.results.verdict import Route
+from mutgate.runners.slots import Slots
+from mutgate.runners.trials import Baseline
+from mutgate.workspace.interpreter import Interpreter
+from mutgate.workspace.scratch import Scratch
+
+# One thread each: workers already fill the cores, and a native thread pool does not survive a fork.
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA", "RAYON")
+_DEFAULTS = {
+    **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",  # workers must collect the same tests in the same order
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # else asking whether there is a device initialises CUDA
+}
+# These tie a process to the pytest run that started mutgate, if one did.
+_NOT_INHERITED = (
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_",
+    "COV_CORE_",
+    "COVERAGE_PROCESS_",
+    "PYTHONPYCACHEPREFIX",
+)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What the survey found that workers need."""
+
+    baseline: Baseline
+    preloads: Mapping[Route, tuple[str, ...]]
+    keys: tuple[str, ...] = ()
+    drawing: tuple[int, ...] = ()  # tests for which `random` must not be seeded
+    patterns: tuple[tuple[str, int], ...] = ()  # regular expressions that were compiled, with their flags
+    pause: str = "start"  # the stage of pytest's start-up at which the fresh route forks
+
+
+@dataclass(frozen=True)
+class Post:
+    """What a crew's workers have in common."""
+
+    scratch: Scratch
+    slots: Slots
+    interpreter: Interpreter
+    arguments: tuple[str, ...]
+    devices: tuple[str, ...]  # none in the cpu lane
+    jobs: int
+    first_number: int  # for MUTGATE_WORKER
+
+    def environment(self, number: int, python: Path, root: Path) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+        return {
+            **_DEFAULTS,
+            **inherited,
+            "MUTGATE_WORKER": str(self.first_number + number % self.jobs),
+            "CUDA_VISIBLE_DEVICES": self.devices[number % len(self.devices)] if self.devices else "",
+            "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
+            "PWD": str(root),
+            "VIRTUAL_ENV": str(python.parent.parent),
+            "HYPOTHESIS_STORAGE_DIRECTORY": str(python.parent.parent / "hypothesis"),
+        }
+
+    def suite(self, briefing: Briefing) -> dict[str, object]:
+        """What the worker's pytest plugins read."""
+        return {
+            "arguments": self.arguments,
+            "gpu_marker": self.scratch.snapshot.project.config.gpu_marker,
+            "leave_out_gpu": not self.devices,
+            **{name: getattr(briefing, name) for name in ("keys", "drawing", "patterns", "pause")},
+        }
