@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import venv
 
 import pytest
 
@@ -10,7 +11,7 @@ from mutgate.files import LARGEST_REPORT, read_text, write_text
 from mutgate.measuring.selection import Selection, choose
 from mutgate.project.config import Lane, MutantSet, Runner
 from mutgate.workspace.interpreter import choose_python, inspect_python
-from mutgate.workspace.keeper import Keeper
+from mutgate.workspace.keeper import Keeper, open_up
 from mutgate.workspace.snapshot import take_snapshot
 
 
@@ -109,3 +110,25 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(TypeError):
         write_text(target, None)
     assert (target.read_text(), list(tmp_path.iterdir())) == ("old", [target])
+
+
+def test_locked_folders_are_opened_for_removal_but_no_link_is_followed(tmp_path):
+    deep, outside = tmp_path / "tree/locked/deep", tmp_path / "outside"
+    deep.mkdir(parents=True)
+    outside.mkdir(0o500)
+    (deep / "link").symlink_to(outside)
+    for folder in (deep, deep.parent):
+        folder.chmod(0)
+    open_up(tmp_path / "tree")
+    assert [folder.stat().st_mode & 0o777 for folder in (deep.parent, deep, outside)] == [0o700, 0o700, 0o500]
+
+
+def test_a_result_file_is_no_part_of_a_snapshot(shop):
+    shop.write({"shard-1.json": '{"mutgate": "result", "format": 1}', "data.json": "{}"})
+    assert take_snapshot(shop.root).untracked == {"data.json"}
+
+
+def test_an_interpreter_without_pytest_is_refused(tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    with pytest.raises(CannotCheck, match="cannot import pytest"):
+        inspect_python(str(tmp_path / "bare/bin/python"))

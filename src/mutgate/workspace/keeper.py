@@ -116,9 +116,12 @@ def _remove(path: str) -> None:
 def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # a test left a folder that may not be written or listed
-        folder.chmod(stat.S_IRWXU)
-        for parent, children, _ in os.walk(folder):
-            for child in (Path(parent, name) for name in children):
-                if not child.is_symlink():
-                    child.chmod(stat.S_IRWXU)
+        open_up(folder)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def open_up(folder: Path) -> None:
+    folder.chmod(stat.S_IRWXU)
+    for child in folder.iterdir():
+        if child.is_dir() and not child.is_symlink():
+            open_up(child)

@@ -44,5 +44,4 @@ def main() -> None:
         _send(reply)
 
 
-if __name__ == "__main__":
-    main()
+main()

@@ -1,0 +1,97 @@
+"""What happens when the tests, or the machine, turn out not to be what the survey saw."""
+
+import pytest
+from projects import SHOP, make_venv
+
+SOURCE = "def first(a, b):\n    return a + b\n\n\ndef harms(a, b):\n    return a * b\n"
+
+
+@pytest.fixture
+def mark(tmp_path):
+    return tmp_path / "mark"
+
+
+@pytest.fixture
+def harmed(project, mark):
+    """Its last mutant makes a folder outside the worktree, by a call that no audit hook sees."""
+    tests = f"""
+        import ctypes, os
+        from shop.calc import *
+        def test_first():
+            assert first(2, 3) == 5 and not os.path.exists({str(mark)!r})
+        def test_harms():
+            if harms(2, 3) != 6:
+                ctypes.CDLL(None).mkdir({bytes(mark)!r}, 0o700)
+    """
+    project.write({**SHOP, "src/shop/calc.py": SOURCE, "tests/test_calc.py": tests})
+    return project
+
+
+def test_a_kill_is_withdrawn_if_its_test_fails_unedited_at_the_end(harmed):
+    out = harmed.mutgate("run", "--jobs", 1, expect=None).out
+    assert "test_first passed at the start and now fails with no edit" in out
+    assert harmed.statuses()["first"] == {"RuntimeError"}
+
+
+def test_damage_that_stops_pytest_from_starting_is_an_error_and_voids_the_run(harmed, mark):
+    conftest = f"""
+        import os
+        from shop.size import SIZE
+        assert not os.path.exists({str(mark)!r})
+        if SIZE == 2:
+            __import__("ctypes").CDLL(None).mkdir({bytes(mark)!r}, 0o700)
+        assert SIZE == 1
+    """
+    harmed.write({"src/shop/size.py": "SIZE = 1\n", "tests/conftest.py": conftest})
+    harmed.edit("tests/test_calc.py", "!= 6", "is None")
+    assert "now fail with no edit" in harmed.mutgate("run", "--jobs", 1, expect=2).err
+    assert "fail with no edit at all" in harmed.mutgate("run", expect=2).err
+    mark.rmdir()
+    harmed.mutgate("run", "--scope", "calc")
+    assert harmed.report()["config"]["reused"] == 0
+
+
+def test_a_flaky_test_kills_what_it_fails_on_every_time(shop, mark):
+    flaky = f"""
+        def test_flaky():
+            with open({str(mark)!r}, "a") as counter:
+                counter.write("x")
+                assert (weak(2, 3), counter.tell() > 1) == (6, True)
+    """
+    shop.append("tests/test_calc.py", flaky)
+    assert "test_flaky is flaky" in shop.mutgate("run", "--jobs", 1).out
+    assert shop.statuses()["weak"] == {"Killed"}
+
+
+def test_a_worker_that_is_ended_from_outside_is_no_verdict(shop):
+    end = "weak(2, 3) == 6 or __import__('psutil').Process().parent().parent().kill()"
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", f"    {end}")
+    assert "A worker was ended from outside" in shop.mutgate("run", "--jobs", 1, expect=2).err
+
+
+def test_plain_pytest_is_held_to_the_timeout(shop):
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", "    while weak(2, 3) != 6:\n        pass")
+    shop.append("pyproject.toml", "[tool.mutgate]\ntimeout = 0.5\n")
+    shop.mutgate("run", "--runner", "plain")
+    assert shop.statuses()["weak"] == {"Timeout"}
+
+
+def test_a_library_that_starts_a_thread_is_left_for_the_tests_to_import(shop, tmp_path):
+    library = "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+    python = make_venv(tmp_path / "env", {"busy.py": library})
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", "    import busy\n    weak(2, 3)")
+    assert "slower route" not in shop.mutgate("run", "--python", python).out
+    assert shop.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "unreached": {"NoCoverage"}}
+
+
+def test_a_lane_with_none_of_its_own_tests_to_run_is_not_measured(shop):
+    shop.append("pyproject.toml", 'markers = ["gpu"]\n')
+    shop.append("tests/test_calc.py", "import pytest\npytestmark = [pytest.mark.gpu, pytest.mark.skip]\n")
+    assert "has only GPU tests" in shop.mutgate("run", expect=2).err
+
+
+def test_tests_see_the_repositorys_tags(shop):
+    shop.git("tag", "v1.2")
+    described = "__import__('subprocess').check_output(['git', 'describe', '--tags'])"
+    shop.append("tests/test_calc.py", f"def test_version():\n    assert {described} == b'v1.2\\n'\n")
+    assert "1 killed" in shop.mutgate("run", "--scope", "calc").out
