@@ -71,7 +71,7 @@ def test_a_worker_that_is_ended_from_outside_is_no_verdict(shop):
 
 def test_plain_pytest_is_held_to_the_timeout(shop):
     shop.edit("tests/test_calc.py", "    weak(2, 3)", "    while weak(2, 3) != 6:\n        pass")
-    shop.append("pyproject.toml", "[tool.mutgate]\ntimeout = 0.5\n")
+    shop.append("pyproject.toml", "[tool.mutgate]\ntimeout = 1\n")
     shop.mutgate("run", "--runner", "plain")
     assert shop.statuses()["weak"] == {"Timeout"}
 

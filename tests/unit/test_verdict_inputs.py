@@ -176,3 +176,23 @@ def test_a_library_goes_by_its_content_or_if_it_is_large_by_its_size(inputs, tmp
     distinct = [seal(content) for content in (None, b"a", b"b", large + b"aa", large + b"a")]
     assert len(set(distinct)) == len(distinct)
     assert seal(large + b"b") == distinct[-1]
+
+
+@pytest.mark.parametrize(
+    ("literal", "counts"), [("SHOP_", True), ("shop_", True), ("SHOP", False), ("_", False), ("TILL_", False)]
+)
+def test_a_variable_counts_if_the_code_names_its_prefix(inputs, monkeypatch, literal, counts):
+    def seal():
+        return inputs({CALC: f"PREFIX = {literal!r}\n"}).seal([NAMES["named"]])
+
+    before = seal()
+    monkeypatch.setenv("SHOP_COLOUR", "red")
+    monkeypatch.setenv("_SHOP", "1")
+    assert (seal() != before) == counts
+
+
+def test_a_program_counts_by_whether_it_is_found(inputs, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    before = inputs().seal(["program:tool"])
+    (tmp_path / "tool").touch(0o755)
+    assert inputs().seal(["program:tool"]) != before
