@@ -253,3 +253,9 @@ def test_enough_new_survivors_are_confirmed_to_prove_a_failure(before, after, wh
         == wanted
     )
     assert Standing.of(module("a.py", after, stamp="two"), baseline).to_confirm(whatever_the_count=True) == []
+
+
+def test_one_moved_survivor_and_a_pending_module_are_put_plainly():
+    moved = check(recorded(module("a.py", "s")), evidence(module("b.py", "s"))).findings[0]
+    assert moved.message == "1 recorded mutant followed its code from a.py."
+    assert compare("k", "p").findings[0].remedy == "Finish measuring it, or leave its lane out with --lane."

@@ -75,3 +75,11 @@ def test_update_keeps_entries_that_it_could_not_judge():
 def test_an_unfinished_run_records_nothing():
     result, record = check("killed", "pending", unfinished="no device", update=True)
     assert (result.exit_code, record) == (2, None)
+
+
+def test_modules_that_were_left_out_are_counted_in_the_summary():
+    judged = tuple((stub, Judgement(Verdict.KILLED)) for stub in STUBS)
+    measurement = Measurement("", (ModuleResult("m", SOURCE, Lane.CPU, "", "", judged),), {"n.py": "gpu"})
+    assert (
+        check_stubs(measurement, {}, ["m"])[0].summary == "2 stubs tried, 0 unnoticed, 1 module not checked."
+    )
