@@ -551,7 +551,7 @@ FINDER = """
     class Finder:
         @staticmethod
         def find_spec(name, path=None, target=None):
-            return spec_from_file_location(name, "{root}/code/__init__.py") if name == "shop" else None
+            return spec_from_file_location(name, "{root}/inner/__init__.py") if name == "shop" else None
 
 
     sys.meta_path.append(Finder)
@@ -561,7 +561,7 @@ FINDER = """
 def test_an_editable_install_through_an_import_hook(project, tmp_path):
     tests = textwrap.dedent(SHOP["tests/test_calc.py"])
     project.write(
-        {"code/__init__.py": "", "code/calc.py": SHOP["src/shop/calc.py"], "tests/test_calc.py": tests}
+        {"inner/__init__.py": "", "inner/calc.py": SHOP["src/shop/calc.py"], "tests/test_calc.py": tests}
     )
     installed = {
         "__editable___shop.py": FINDER.format(root=project.root),
