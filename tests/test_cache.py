@@ -275,3 +275,44 @@ def test_a_survivor_rests_on_what_another_test_left_in_a_cache(shop):
     cached = shop.verdicts()
     shop.mutgate("run", "--no-cache")
     assert cached == shop.verdicts()
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        """
+        def example(given):
+            def test():
+                assert weak(given, 3) == given * 3
+            return lambda replaced: test
+        @example(2 + 0)
+        def test_example(): ...
+        """,
+        '''
+        def test_example():
+            """
+            >>> given = 2 + 0
+            >>> weak(given, 3) == given * 3
+            True
+            """
+        ''',
+    ],
+    ids=["decorator", "doctest"],
+)
+def test_a_kill_rests_on_a_test_functions_text_though_its_body_never_ran(shop, tests):
+    shop.append("pyproject.toml", 'addopts = "--doctest-modules"\n')
+    shop.append("tests/test_calc.py", tests)
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["weak"] == {"Killed"}
+    shop.edit("tests/test_calc.py", "2 + 0", "0")
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["weak"] == {"Survived"}
+
+
+def test_a_variable_that_is_expanded_in_a_string_counts(shop):
+    test = "    import os\n    n = int(os.path.expandvars('$SIZE'))\n    assert weak(n, 3) == n * 3"
+    shop.edit("tests/test_calc.py", "    weak(2, 3)", test)
+    for size, verdict in (("2", "Killed"), ("0", "Survived")):
+        shop.env["SIZE"] = size
+        shop.mutgate("run", "--mutants", "stock")
+        assert shop.statuses()["weak"] == {verdict}

@@ -162,6 +162,15 @@ def test_a_terminal_gets_a_progress_bar(shop):
     assert b"of 3 mutants" in shown
 
 
+OWN_PROTOCOL = """
+    import pytest
+    from _pytest.runner import runtestprotocol
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(item, nextitem):
+        return bool(runtestprotocol(item, nextitem=nextitem))
+"""
+
+
 @pytest.mark.parametrize(
     ("files", "arguments", "said"),
     [
@@ -169,6 +178,11 @@ def test_a_terminal_gets_a_progress_bar(shop):
         ({"tests/test_calc.py": "import pytest\ndef test_a(): pytest.skip()"}, [], "skips every test"),
         (
             {"tests/test_red.py": "def test_red():\n    assert 1 == 2"},
+            [],
+            "no edit at all: tests/test_red.py::test_red",
+        ),
+        (
+            {"tests/test_red.py": "def test_red():\n    assert 1 == 2", "conftest.py": OWN_PROTOCOL},
             [],
             "no edit at all: tests/test_red.py::test_red",
         ),

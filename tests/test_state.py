@@ -30,6 +30,12 @@ def make():
         count += 1
     return bump
 bump = make()
+import contextvars, io, threading
+busy = contextvars.ContextVar("busy", default=False)
+held = contextvars.ContextVar("held")
+held.set([])
+text, binary = io.StringIO(), io.BytesIO()
+lock, again = threading.Lock(), threading.RLock()
 """
 
 
@@ -49,6 +55,13 @@ bump = make()
         "Box.method.calls = 1",
         "box.inside['deep'][0].add(2)",
         "bump()",
+        "busy.set(True)",
+        "held.get().append(1)",
+        "text.write('a')",
+        "text.close()",
+        "binary.write(b'a')",
+        "lock.acquire()",
+        "again.acquire()",
         "added = None",
         "del first",
     ],

@@ -88,9 +88,30 @@ def test_an_edit_changes_the_seals_of_only_what_it_can_affect(inputs, changes, s
     assert changed(seals(inputs()), seals(inputs(changes))) == stale
 
 
+@pytest.mark.parametrize(("path", "is_data"), [("app/tests/data/a.md", True), ("app/docs/a.md", False)])
+def test_prose_among_tests_is_data(inputs, path, is_data):
+    assert (inputs({path: "a"}).surroundings != inputs({path: ""}).surroundings) == is_data
+
+
+def test_whether_a_file_may_be_executed_counts(inputs, tmp_path):
+    script = tmp_path / "app/rows:1.csv"
+    script.parent.mkdir()
+    script.touch(0o644)
+    before = seals(inputs())
+    script.chmod(0o755)
+    assert changed(before, seals(inputs())) == {"surroundings"}
+
+
 def test_a_module_and_a_test_with_the_same_text_are_cut_apart(inputs):
     same = inputs({CALC: FILES[TEST]})
     assert same.segments(CALC).skeleton != same.segments(TEST).skeleton
+
+
+def test_the_test_functions_are_those_that_no_imports_seal_covers(inputs):
+    tests = "def helper(): ...\nclass A:\n  def test_b(s): ...\n  class B:\n    def test_c(s): ...\n"
+    tree = inputs({TEST: tests, "app/test_unused.py": "def test_d(): ...\n"})
+    found = tree.test_functions([NAMES["calc"], NAMES["tests"], "file:app/test_unused.py"])
+    assert found == {f"function:A.test_b {TEST}", f"function:A.B.test_c {TEST}"}
 
 
 def test_a_file_is_cut_once_for_all_runs(inputs, monkeypatch):

@@ -1,7 +1,6 @@
 """Which tests and modules some changed files can affect, from the imports before and after the change."""
 
 import posixpath
-import re
 from collections.abc import Collection
 from fnmatch import filter as matching
 from fnmatch import fnmatch
@@ -13,7 +12,7 @@ from mutgate.errors import CannotCheck
 from mutgate.project.code_facts import read_facts
 from mutgate.project.collecting import Collecting
 from mutgate.project.import_graph import ImportGraph
-from mutgate.project.layout import find_layout, is_test_code, is_test_name, is_within
+from mutgate.project.layout import find_layout, is_among_tests, is_test_code, is_test_name, is_within
 from mutgate.workspace.snapshot import Snapshot
 
 _PROSE = (
@@ -21,7 +20,6 @@ _PROSE = (
     *("docs/*.png", "docs/*.svg", "docs/*.jpg", "docs/*.gif", "mkdocs.yml", ".readthedocs.y*ml"),
     *(".github/*", ".gitlab-ci.yml", ".pre-commit-config.yaml", "CODEOWNERS"),
 )
-_AMONG_TESTS = re.compile(r"(^|/)test(_|[^/]*/)")
 _SETUP_CODE = ("conftest.py", "setup.py", "sitecustomize.py", "hatch_build.py")
 
 
@@ -51,7 +49,7 @@ class Change:
     def _is_prose(self, path: str) -> bool:
         name = path.removeprefix(self._snapshot.prefix)
         sources = (source for source in self._snapshot.project.layout.sources if source != ".")
-        is_data = _AMONG_TESTS.search(name) or any(is_within(name, source) for source in sources)
+        is_data = is_among_tests(name) or any(is_within(name, source) for source in sources)
         return not is_data and any(fnmatch(name, pattern) for pattern in _PROSE)
 
     def _before_and_after(self, path: str) -> list[bytes]:

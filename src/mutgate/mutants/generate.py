@@ -45,7 +45,7 @@ def _mutants_of_node(
         origin = _find(outline, place, original)
         start, end = (outline.source_offset(origin + inside) for inside in (head, len(original) - tail))
         site, reach_line = _site(outline, place, statement, outer)
-        if _matters_unrun(place, outer, original, mutated):
+        if _matters_unrun(place, original, mutated):
             site, reach_line = Site.MODULE, 0
         yield Mutant(
             id=mutant_id(outline.source.path, *identity, seen[identity]),
@@ -118,10 +118,11 @@ def _site(outline: Outline, place: Place, statement: Place, outer: Place | None)
     return Site.MODULE, 0
 
 
-def _matters_unrun(place: Place, outer: Place | None, before: str, after: str) -> bool:
+def _matters_unrun(place: Place, before: str, after: str) -> bool:
     """Edits that change how code compiles, and so can fail a test that never runs their line."""
-    if outer is None and type(place.node) is cst.Break:
-        return True  # becomes a `return` outside a function
+    if type(place.node) is cst.Break:  # becomes a `return`, which may stand only in a function's own code
+        scopes = (cst.FunctionDef, cst.ClassDef, cst.ExceptStarHandler, cst.Module)
+        return next(type(up.node) for up in place.upwards() if type(up.node) in scopes) is not cst.FunctionDef
     if type(place.node) is not cst.SimpleString and any(
         before.count(word) != after.count(word) for word in ("yield", ":=")
     ):

@@ -1,6 +1,7 @@
 """Where a project's root, sources and import roots are."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -58,6 +59,11 @@ def is_test_name(path: str) -> bool:
 def is_test_code(path: str) -> bool:
     *folders, name = path.split("/")
     return is_test_name(name) or name in ("conftest.py", "tests.py") or "tests" in folders
+
+
+def is_among_tests(path: str) -> bool:
+    """Such a file is a test's data, whatever its kind."""
+    return bool(re.search(r"(^|/)test(_|[^/]*/)", path))
 
 
 def find_layout(root: Path, config: Config, files: Collection[str]) -> Layout:

@@ -14,8 +14,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from mutgate.files import MEGABYTE, digest
-from mutgate.project.layout import is_test_name
-from mutgate.results.segments import Segments, cut
+from mutgate.project.layout import is_among_tests, is_test_name
+from mutgate.results.segments import Segments, cut, is_test_function
 from mutgate.results.store import Store
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.snapshot import Snapshot
@@ -68,8 +68,9 @@ class Inputs:
     @cached_property
     def surroundings(self) -> str:
         """What every verdict rests on, since its use cannot be observed: C code may read any data file."""
+        top = self._snapshot.repository.top
         data = {
-            path: None if _matches(path, ("*.py", *_PROSE)) else content
+            path: (content if _is_data(path) else None, os.access(top / path, os.X_OK))
             for path, content in self._files.items()
         }
         variables = self.seal(f"variable:{name}" for name in _READ_BY_PYTHON)
@@ -87,6 +88,15 @@ class Inputs:
                 self._segments[path] = cut(self._snapshot.read(path), is_test_module=is_test_name(path))
                 self._store.put(key, asdict(self._segments[path]))
         return self._segments[path]
+
+    def test_functions(self, footprint: Iterable[str]) -> set[str]:
+        """Those of the imported test modules. No part of one counts as what the import runs."""
+        paths = (name.removeprefix("import:") for name in footprint if name.startswith("import:"))
+        return {
+            f"function:{name} {path}"
+            for path in filter(is_test_name, paths)
+            for name in filter(is_test_function, self.segments(path).functions)
+        }
 
     def library_name(self, file: str) -> str | None:
         """Free of the machine's own paths where it can be. The standard library goes by the build."""
@@ -132,6 +142,10 @@ class Inputs:
                 return next(filter(None, copies), None)
             case _:
                 return _library_digest(self._snapshot.repository.top / what)
+
+
+def _is_data(path: str) -> bool:
+    return not path.endswith(".py") and (is_among_tests(path) or not _matches(path, _PROSE))
 
 
 def _matches(path: str, patterns: tuple[str, ...]) -> bool:

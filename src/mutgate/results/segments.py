@@ -46,7 +46,7 @@ def cut(content: bytes, *, is_test_module: bool) -> Segments:
             functions[name] = digest(functions.get(name), text)
             spans.append((first, name))
             # Adding or editing a test changes nothing for the other tests.
-            if not (is_test_module and node.name.startswith("test")):
+            if not (is_test_module and is_test_function(name)):
                 is_generator = any(b"yield" in line for line in text)
                 skeleton.append((_header(node, lines), ast.get_docstring(node, clean=False), is_generator))
         else:
@@ -55,6 +55,10 @@ def cut(content: bytes, *, is_test_module: bool) -> Segments:
                 _header(node, lines) if isinstance(node, ast.ClassDef) else lines[first - 1 : last]
             )
     return Segments(digest(skeleton), functions, spans)
+
+
+def is_test_function(name: str) -> bool:
+    return name.rpartition(".")[2].startswith("test")
 
 
 def _statements(body: list[ast.stmt], owner: str) -> Iterator[tuple[str, ast.stmt]]:

@@ -64,6 +64,11 @@ class Coverage:
                 blocks.update(writers, [test])
         apart = isolation.dependent | survey.unwatchable
         is_reached = bool(runners) or slot in survey.outside_tests
+        needs_whole = None
+        if first <= self._last_loose or slot in isolation.lost:  # and it is not known on which
+            needs_whole = "its tests depend on earlier ones"
+        elif any(survey.tests[test].judged_at_end for test in (*direct, *hidden)):
+            needs_whole = "a plugin can fail the session at its end"
         return Reach(
             is_reached=is_reached,
             # A module that a test imports stays imported for the tests after it.
@@ -72,7 +77,7 @@ class Coverage:
             alone=(*self._cheapest_first(direct - apart), *sorted(hidden - apart)),
             in_order=tuple(sorted(blocks)),
             builds_state=slot in self._hidden,
-            needs_whole=first <= self._last_loose or slot in isolation.lost,
+            needs_whole=needs_whole,
             covered_by=tuple(survey.tests[number].id for number in runners),
         )
 

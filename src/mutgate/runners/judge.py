@@ -110,7 +110,7 @@ class _Case:
         if self._court.survey.unwatchable:
             raise TakeSlowerRoute("a test passes only without probes")
         if reach.needs_whole:
-            raise TakeSlowerRoute("its tests depend on earlier ones")
+            raise TakeSlowerRoute(reach.needs_whole)
         if not all(trust.leaves_usual_state(self._worker, tests, result.state) for tests, result in passed):
             raise TakeSlowerRoute("it changes state that later tests could see")
         reaching = frozenset((*reach.direct, *reach.alone, *reach.in_order))

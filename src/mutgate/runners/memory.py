@@ -12,7 +12,7 @@ from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route, Verdict
 from mutgate.runners.reach import Reach
 from mutgate.runners.shelf import Shelf
 from mutgate.runners.slots import Slots
-from mutgate.runners.survey import Survey
+from mutgate.runners.survey import Survey, Test
 from mutgate.worker.board import NO_TEST
 
 
@@ -53,15 +53,21 @@ class Memory:
             sorted({*beyond_tree, *(name for name in used if name.startswith("file:"))})
         )
         self._tree = shelf.tree_seal(self._tree_footprint)
-        # A test's mark changes when anything that it runs does.
-        self._marks = [
-            digest(t.key, t.skipped, self._inputs.seal(slots.footprint(t.entries))) for t in survey.tests
-        ]
+        self._test_functions = self._inputs.test_functions(used)
+        self._all_test_functions = self._inputs.seal(self._test_functions)
+        self._marks = [self._mark(test) for test in survey.tests]
         self._all_marks = digest(self._marks)
         self._number_of = {test.key: number for number, test in enumerate(survey.tests)}
         self._seals: dict[str, str | None] = {}
         self._footprints: dict[frozenset[int], str] = {}
         self._earlier_footprints: dict[str, str] = {}  # of survivors that only some tests will try again
+
+    def _mark(self, test: Test) -> str:
+        """It changes when anything that the test runs does."""
+        footprint = self._slots.footprint(test.entries)
+        # One that enters no test function may be made of one's decorator or docstring.
+        unentered = self._test_functions.isdisjoint(footprint) and self._all_test_functions
+        return digest(test.key, test.skipped, self._inputs.seal(footprint), unentered)
 
     def begin(self) -> None:
         self._shelf.set_state(open=True)

@@ -26,7 +26,7 @@ def red_suite(outcome: Outcome) -> CannotCheck:
     return CannotCheck(
         f"The tests fail with no edit at all: {what or outcome.detail}.",
         "Mend them. If they pass in your checkout, check --python, and name any ignored file that they "
-        "need under copy in [tool.mutgate].",
+        "need under copy in [tool.mutgate]. As in a clone, an empty folder is not there.",
         _tail(outcome),
     )
 

@@ -11,5 +11,5 @@ class Reach:
     alone: tuple[int, ...]  # tests to try in any order: the direct ones first
     in_order: tuple[int, ...]  # tests that need their file's earlier tests, with those
     builds_state: bool  # some test runs it only when no earlier test has
-    needs_whole: bool  # a test needs others to pass or to reach it, and it is not known which
+    needs_whole: str | None  # why only the whole selection can show that a mutant survives
     covered_by: tuple[str, ...]

@@ -14,7 +14,7 @@ from mutgate.runners.crew import Crew, Worker
 from mutgate.runners.limits import Limits
 from mutgate.runners.post import Briefing
 from mutgate.runners.trials import Baseline, Outcome, Trial
-from mutgate.worker.board import SPAWNED, WENT_OUTSIDE
+from mutgate.worker.board import NO_TEST, SPAWNED, WENT_OUTSIDE
 
 _CHANCES = 4  # for a failing test to pass before the suite counts as red
 
@@ -26,6 +26,7 @@ class Test:
     seconds: float
     wide_seconds: float  # to set up its class, module and session fixtures
     skipped: bool
+    judged_at_end: bool  # a plugin can fail the session for what it did, after it has passed
     slots: "array[int]"
     entries: tuple[int, ...]
 
@@ -87,9 +88,11 @@ def _require_green_in_plain(worker: Worker, survey: Outcome, memory: int) -> Non
     failing = _failed(survey)
     for attempt in range(_CHANCES + 1):
         outcome = worker.run(Trial(Route.PLAIN, memory, keep_going=True, explain=True))
-        if not outcome.passed and outcome.exit_code != 1:
+        failed_now = {number for number, _ in outcome.report.get("failed", ())}
+        # A failure that belongs to no known test cannot be put down to a flaky one.
+        if not outcome.passed and (outcome.exit_code != 1 or NO_TEST in failed_now or not failed_now):
             break
-        failing &= {number for number, _ in outcome.report["failed"]}
+        failing &= failed_now
         if not failing:
             return
         # Before more runs of the whole suite, see cheaply whether they could help.
@@ -135,7 +138,8 @@ def _survey(
 
     def test(*runs: dict[str, Any]) -> Test:
         slots = sorted({slot for run in runs for slot in run["slots"]})
-        facts = (runs[0][name] for name in ("key", "id", "seconds", "wide_seconds", "skipped"))
+        names = ("key", "id", "seconds", "wide_seconds", "skipped", "judged_at_end")
+        facts = (runs[0][name] for name in names)
         return Test(*facts, array("I", slots), tuple(slot for slot in slots if slot in entries))  # type: ignore[call-arg]
 
     outside = frozenset(last.report["outside_tests"])

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import io
 import logging
 import marshal
 import operator
 import os
+import threading
 import zlib
 from collections.abc import Mapping
+from contextvars import ContextVar
 from functools import cache
 from itertools import chain
 from types import CodeType, FrameType, FunctionType, ModuleType
@@ -29,7 +32,7 @@ _BOOKKEEPING = frozenset(
 )
 # Values that keep their state where the garbage collector cannot see it.
 _SHOWN_BY_REPR = frozenset({"datetime", "decimal", "itertools", "uuid"})
-
+_LOCKS = (type(threading.Lock()), type(threading.RLock()))
 
 _FENCE = (object(),)  # between holders, so that a move from one to the next shows
 
@@ -64,7 +67,8 @@ class _Glance:
         holders = [namespace, *walk.holders]
         self._fenced = [each for holder in holders for each in (holder, _FENCE)]
         self._dicts = [holder for holder in holders if issubclass(type(holder), dict)]
-        self._hiding, self._held = walk.hiding, self._held_now()
+        self._hiding, self._variables = walk.hiding, walk.variables
+        self._held = self._held_now()
 
     def is_unchanged(self) -> bool:
         held = self._held_now()
@@ -72,7 +76,8 @@ class _Glance:
         return is_same and all(_hidden_state(thing) == state for thing, state in self._hiding)
 
     def _held_now(self) -> list[Any]:
-        return [*gc.get_referents(*self._fenced), *chain.from_iterable(map(dict.keys, self._dicts))]
+        keys = chain.from_iterable(map(dict.keys, self._dicts))
+        return [*gc.get_referents(*self._fenced), *keys, *map(_present_value, self._variables)]
 
 
 class _Walk:
@@ -82,6 +87,7 @@ class _Walk:
         self._home = home
         self.holders: list[Any] = []  # the garbage collector sees all of their state
         self.hiding: list[tuple[Any, Any]] = []  # with the state that it does not see
+        self.variables: list[ContextVar[Any]] = []
         atoms: list[Any] = []
         pending = [root]
         seen: dict[int, object] = {}  # holding each keeps its id from being reused
@@ -106,6 +112,9 @@ class _Walk:
         if kind is dict:
             self.holders.append(thing)
             return [*thing, *thing.values()]
+        if kind is ContextVar:
+            self.variables.append(thing)
+            return [_present_value(thing)]
         if issubclass(kind, type):
             if (module := vars(thing).get("__module__")) != self._home:
                 return [module]
@@ -133,8 +142,19 @@ def _function_parts(function: FunctionType) -> list[Any]:
     return [function.__name__, *inside, *chain.from_iterable(function.__dict__.items())]
 
 
+def _present_value(variable: ContextVar[Any]) -> Any:
+    try:
+        return variable.get()
+    except LookupError:
+        return _FENCE
+
+
 def _hidden_state(thing: Any) -> Any:
     kind = type(thing)
+    if issubclass(kind, _LOCKS):
+        return repr(thing).startswith("<locked")
+    if kind is io.StringIO or kind is io.BytesIO:
+        return thing.closed or (thing.getvalue(), thing.tell())
     if issubclass(kind, logging.Logger):
         return thing.level, thing.disabled, thing.propagate
     if kind.__module__ in _SHOWN_BY_REPR:

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import boot, loader
 
-_LOOKUPS = ("get", "getenv", "__contains__", "which")
+_LOOKUPS = ("get", "getenv", "__contains__", "which", "expandvars", "repl")  # `repl` is inside expandvars
 
 
 def note_environment_reads() -> None:

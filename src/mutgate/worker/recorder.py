@@ -12,6 +12,7 @@ import pytest
 
 from . import boot
 from .board import ENTRY, STATEMENT
+from .endings import PROJECT, last_judges, package_of
 from .loader import is_in_worktree, loaded, module_file
 from .shortcuts import compiled_patterns
 from .trial import Trial
@@ -32,6 +33,8 @@ class Recorder:
         self._wide_seconds: dict[str, float] = {}
         self._wide_drawing: set[str] = set()
         self._fixtures: Sequence[str] = ()
+        self._providers: dict[str, set[str]] = {}  # the packages that define each fixture
+        self._last_judges: set[str] = set()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
@@ -59,6 +62,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         """What a wide fixture runs belongs to every test that uses it, not only to the first."""
+        self._providers.setdefault(fixturedef.argname, set()).add(package_of(fixturedef.func))
         if fixturedef.scope == "function":
             yield
             return
@@ -106,12 +110,16 @@ class Recorder:
         )
         self._current = self._outside_tests
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._last_judges = last_judges(session.config)
+
     def findings(self) -> dict[str, Any]:
         self._harvest()
         for test in self._tests:
-            test["slots"] = list(
-                set(test["slots"]).union(*(self._wide.get(name, ()) for name in test.pop("fixtures")))
-            )
+            fixtures = test.pop("fixtures")
+            test["slots"] = list(set(test["slots"]).union(*(self._wide.get(name, ()) for name in fixtures)))
+            concerned = {PROJECT}.union(*(self._providers.get(name, ()) for name in fixtures))
+            test["judged_at_end"] = bool(concerned & self._last_judges)
         files = {name: module_file(module) for name, module in list(sys.modules.items())}
         return {
             "tests": self._tests,

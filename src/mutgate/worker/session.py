@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from . import boot
+from . import boot, watch
 from .board import MODE, NO_TEST, UNWATCHED
 from .taming import Taming
 from .trial import Trial, read_suite
@@ -23,8 +23,10 @@ def run_pytest(trial: Trial, basetemp: str, *plugins: object) -> int:
     suite = read_suite()
     trial.learn(suite)
     taming = Taming(suite["gpu_marker"], suite["leave_out_gpu"])
-    # A test passes or fails the same without assertion rewriting, which only words the failure.
-    speed = [] if boot.board.header[MODE] == UNWATCHED else ["--assert=plain"]
+    speed = []
+    if boot.board.header[MODE] != UNWATCHED:
+        watch.note_cached_source_reads()
+        speed = ["--assert=plain"]  # rewriting only words a failure
     arguments = [*suite["arguments"], *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments]
     code = int(pytest.main(arguments, plugins=[taming, trial, *plugins]))

@@ -72,7 +72,8 @@ class SharedState:
         return {name: value for name, value in after.items() if value != self._before.get(name)}
 
     def _process_checksum(self) -> int:
-        held = [threading.active_count(), len(os.listdir("/dev/fd"))]
+        lasting = sum(not thread.daemon for thread in threading.enumerate())  # the exit waits for them
+        held = [threading.active_count(), lasting, len(os.listdir("/dev/fd"))]
         variables = dict(os.environ._data)  # type: ignore[attr-defined]
         return checksum([variables, os.getcwd(), sys.path, sys.getrecursionlimit(), held, self._unraisable])
 

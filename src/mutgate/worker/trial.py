@@ -6,6 +6,7 @@ import json
 import os
 from _io import FileIO  # `open` may be a mock
 from collections import Counter
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -103,14 +104,16 @@ class Trial:
             # Formatting a traceback costs more than most tests do.
             item._repr_failure_py = _brief  # type: ignore[method-assign,assignment]
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        """A wrapper, since a plugin that runs the test in its own way keeps plain hooks from being called."""
         self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
         boot.board.begin(self.running)
         if self.running in self._drawing:
             self.dice.free()
         else:
             self.dice.fix(self.keys[self.running])
+        yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Subtests fail through this hook alone, so it is the only judge."""

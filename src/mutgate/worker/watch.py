@@ -45,6 +45,23 @@ def start() -> None:
         note_environment_reads()
 
 
+def note_cached_source_reads() -> None:
+    """`inspect.getsource` opens no file that a traceback has already shown."""
+    import linecache
+
+    original = linecache.getlines
+
+    def getlines(filename: str, module_globals: Any = None) -> list[str]:
+        caller = sys._getframe(1)
+        if caller.f_back and caller.f_back.f_code.co_name == "getsourcelines":
+            file = loader.find(filename)
+            if file and not _is_only_browsing(caller):
+                _mark(file.offset + READ)
+        return original(filename, module_globals)
+
+    linecache.getlines = getlines
+
+
 def _mark(slot: int) -> None:
     boot.board.slots[slot] = ENTRY
 
