@@ -120,3 +120,17 @@ def test_a_value_that_a_test_leaves_counts_though_every_order_runs_the_same_line
     shop.write({"src/shop/calc.py": source, "tests/test_calc.py": tests})
     shop.mutgate("run")
     assert shop.statuses()["strong"] == {"Killed"}
+
+
+def test_an_initial_value_that_an_earlier_test_overwrites_is_not_killed_by_a_later_one(shop):
+    """Unedited, the earlier test changes nothing, so it is not seen to leave state."""
+    source = 'STATE = {"busy": False}\ndef rest():  # pragma: no mutate block\n    STATE["busy"] = False\n'
+    reads = 'from shop.calc import *\ndef test_reads():\n    assert STATE["busy"] is False\n'
+    shop.write({"src/shop/calc.py": source, "tests/test_calc.py": reads})
+    shop.mutgate("run")
+    assert shop.statuses()["<module>"] == {"Killed"}
+    shop.edit("tests/test_calc.py", "def test_reads", "def test_rests():\n    rest()\ndef test_reads")
+    for arguments in ((), ("--no-cache",)):
+        shop.mutgate("run", *arguments)
+        mutants = shop.report()["files"]["src/shop/calc.py"]["mutants"]
+        assert [each["replacement"] for each in mutants if each["status"] == "Killed"] == ["None"]

@@ -15,6 +15,7 @@ from mutgate.files import MEGABYTE, digest
 LARGEST_SOURCE = 2 * MEGABYTE
 _CONTENT_DIGITS, _PATH_DIGITS = 10, 6
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_ASSIGNED = re.compile(r"[ \t]*(\w+)[ \t]*[:=]")
 
 
 class Site(StrEnum):
@@ -92,6 +93,14 @@ class Source:
         """Line and column, both from 1."""
         line = bisect_right(self.line_starts, offset)
         return line, offset - self.line_starts[line - 1] + 1
+
+    def lines_sharing_name(self, mutant: Mutant) -> list[int]:
+        """For an edit to an assignment outside any function, the lines that mention the assigned name."""
+        if mutant.function or not mutant.reach_line:
+            return []
+        assigned = _ASSIGNED.match(self.text, self.line_starts[mutant.reach_line - 1])
+        mentions = re.finditer(rf"\b{assigned[1]}\b", self.text) if assigned else ()
+        return [self.position(mention.start())[0] for mention in mentions]
 
     def edited(self, mutant: Mutant) -> str:
         return self.text[: mutant.start] + mutant.replacement + self.text[mutant.end :]

@@ -1,10 +1,11 @@
 """Which tests can notice a mutant, and in what order to try them."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from itertools import accumulate, islice, takewhile
 
-from mutgate.mutants.model import Mutant, Site
+from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.runners.isolation import Isolation
 from mutgate.runners.reach import Reach
 from mutgate.runners.slots import Slots
@@ -26,9 +27,11 @@ def _can_see(test: Test, writer: Test, place: str) -> bool:
 
 
 class Coverage:
-    def __init__(self, survey: Survey, isolation: Isolation, slots: Slots, modules: Iterable[str]) -> None:
-        self._survey, self._isolation, self._slots = survey, isolation, slots
-        wanted = {RAN_OTHER_PYTHON}.union(*map(slots.span, modules))
+    def __init__(
+        self, survey: Survey, isolation: Isolation, slots: Slots, sources: Mapping[str, Source]
+    ) -> None:
+        self._survey, self._isolation, self._slots, self._sources = survey, isolation, slots, sources
+        wanted = {RAN_OTHER_PYTHON}.union(*map(slots.span, sources))
         self._direct: dict[int, list[int]] = defaultdict(list)
         self._hidden: dict[int, list[int]] = defaultdict(list)
         for number, test in enumerate(survey.tests):
@@ -95,6 +98,17 @@ class Coverage:
                 visible = list({left[1:]: left for left in reversed(visible)}.values())
             self._writers[test] = tuple(sorted({writer for writer, _, _ in visible}))
         return self._writers[test]
+
+    def must_precede(self, mutant: Mutant, test: int) -> tuple[int, ...]:
+        """The tests after which this one must fail too, for its kill to count.
+
+        A test may overwrite an edited initial value, though unedited it writes only what was there.
+        """
+        file, earlier = self._slots.offset(mutant.path), set(self.earlier_writers(test))
+        for line in self._sources[mutant.path].lines_sharing_name(mutant):
+            runners = self._direct.get(line_slot(file, line), [])
+            earlier.update(runners[: bisect_left(runners, test)][-1:])
+        return tuple(sorted(earlier))
 
     def only_alone(self, test: int) -> frozenset[int]:
         """What builds state that it uses, which a process that is used again already holds."""

@@ -163,13 +163,13 @@ class _Case:
         assert route
         if test == NO_TEST:  # whatever is collected can be the cause, so any change must void the verdict
             self._hearing.entries.add(RAN_OTHER_PROGRAM)
-        elif detection.witness and not set(earlier := self._steady(coverage.earlier_writers(test))) <= set(
-            detection.witness
-        ):
-            in_order = self._hearing.attempt(route, (*earlier, test))
-            if not isinstance(in_order, Detection):
-                raise TakeSlowerRoute("its tests depend on earlier ones")
-            detection = in_order
+        elif detection.witness:
+            earlier = self._steady(coverage.must_precede(self._mutant, test))
+            if not set(earlier) <= set(detection.witness):
+                in_order = self._hearing.attempt(route, (*earlier, test))
+                if not isinstance(in_order, Detection):
+                    raise TakeSlowerRoute("its tests depend on earlier ones")
+                detection = in_order
         self._hearing.entries |= coverage.only_alone(test)
         return replace(self._ruling(detection.judgement, detection.witness), believed=detection.test)
 

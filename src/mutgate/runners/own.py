@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 
 from mutgate.mutants.model import Mutant
 from mutgate.results.verdict import DETECTED
@@ -50,7 +51,7 @@ class OwnRunner:
 
     def _recall(self, mutant: Mutant) -> bool:
         court = self._court
-        found = self._memory.recall(mutant, court.coverage.reach(mutant), self._can_stand)
+        found = self._memory.recall(mutant, court.coverage.reach(mutant), partial(self._can_stand, mutant))
         if mutant.id in self._job.forced:
             found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
         if isinstance(found, Hints):
@@ -61,10 +62,10 @@ class OwnRunner:
         self._job.record(mutant, found, reused=True)
         return True
 
-    def _can_stand(self, witness: list[int]) -> bool:
+    def _can_stand(self, mutant: Mutant, witness: list[int]) -> bool:
         """Its tests are still believed, and no new test leaves state for them."""
         doubted = self._court.trust.doubted
-        earlier = {writer for test in witness[-1:] for writer in self._court.coverage.earlier_writers(test)}
+        earlier = {each for test in witness[-1:] for each in self._court.coverage.must_precede(mutant, test)}
         return earlier - doubted <= set(witness) and not doubted.intersection(witness)
 
     def _judge(self, worker: Worker, mutant: Mutant) -> None:
