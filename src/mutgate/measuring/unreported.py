@@ -15,11 +15,12 @@ from mutgate.gates.floors.report import FileCoverage, Share
 def count_unreported(root: Path, paths: Iterable[str]) -> dict[str, FileCoverage]:
     """Without the files that coverage's configuration omits."""
     # coverage finds its configuration, and anchors its patterns, in the working folder.
-    with contextlib.chdir(root), warnings.catch_warnings(action="ignore"):
+    with contextlib.chdir(root), warnings.catch_warnings(action="ignore"), contextlib.ExitStack() as held:
         try:
             counter = coverage.Coverage(data_file=None, branch=True)
             # Plugins are the project's code, and are installed in its environment rather than ours.
             counter.set_option("run:plugins", [])
+            held.callback(counter.get_data().close, force=True)
             counter.get_data().add_arcs({})
             return {path: _count(counter, root / path) for path in _wanted(counter, root, paths)}
         except (coverage.CoverageException, SyntaxError, UnicodeError) as error:
