@@ -162,6 +162,8 @@ def test_a_terminal_gets_a_progress_bar(shop):
     assert b"of 3 mutants" in shown
 
 
+FAILS_WITH_PROBES = "import sys\ndef test():\n    assert '--assert=plain' not in sys.argv"
+FAILS_THE_SESSION = "def pytest_sessionfinish(session):\n    session.exitstatus = 1"
 OWN_PROTOCOL = """
     import pytest
     from _pytest.runner import runtestprotocol
@@ -185,6 +187,21 @@ OWN_PROTOCOL = """
             {"tests/test_red.py": "def test_red():\n    assert 1 == 2", "conftest.py": OWN_PROTOCOL},
             [],
             "no edit at all: tests/test_red.py::test_red",
+        ),
+        (
+            {"tests/test_probes.py": FAILS_WITH_PROBES, "conftest.py": FAILS_THE_SESSION},
+            [],
+            "no edit at all: pytest's exit code 1",
+        ),
+        (
+            {
+                "tests/test_probes.py": FAILS_WITH_PROBES,
+                "tests/test_red.py": "import sys\nassert '--assert=plain' in sys.argv",
+                "conftest.py": "def pytest_configure(config):\n"
+                "    config.option.continue_on_collection_errors = True",
+            },
+            [],
+            "no edit at all: tests/test_red.py",
         ),
         ({"tests/test_red.py": "import missing"}, [], "No module named 'missing'"),
         ({"src/shop/bad.py": "def f(:\n"}, [], "src/shop/bad.py:1: syntax error"),
