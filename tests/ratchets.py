@@ -1,8 +1,8 @@
 """The ratchet's inputs from a short notation: one letter for each mutant's verdict."""
 
 from mutgate.gates.ratchet.baseline import Baseline
-from mutgate.gates.ratchet.evidence import Evidence
-from mutgate.gates.ratchet.update import Wishes, update
+from mutgate.gates.ratchet.evidence import RatchetInput
+from mutgate.gates.ratchet.update import UpdateOptions, update
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
 from mutgate.project.config import Lane
 from mutgate.project.model import Module, Suite
@@ -55,7 +55,7 @@ def evidence(*measured, left_out=(), lost=(), excluded=(), unsourced=(), notes=(
     modules = {each.path: Module(each.path, each.name, Suite(lane=each.lane)) for each in measured}
     modules |= {path: Module(path, path, Suite()) for path in (*left_out, *lost)}
     modules |= {path: Module(path, path, Suite(), "too hard") for path in excluded}
-    return Evidence(
+    return RatchetInput(
         Measurement("tree", measured, notes=notes),
         modules,
         files={*modules, *unsourced},
@@ -65,7 +65,7 @@ def evidence(*measured, left_out=(), lost=(), excluded=(), unsourced=(), notes=(
 
 
 def recorded(*measured, scopes=(".",)):
-    return update(Baseline(), evidence(*measured), Wishes(scopes))[0]
+    return update(Baseline(), evidence(*measured), UpdateOptions(scopes))[0]
 
 
 def said(findings):

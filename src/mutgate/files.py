@@ -18,6 +18,15 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
 
 
+def state_folder(root: Path) -> Path:
+    folder = root / ".mutgate"
+    folder.mkdir(exist_ok=True)
+    ignore = folder / ".gitignore"
+    if not ignore.exists() or not ignore.stat().st_size:
+        ignore.write_text("*\n", encoding="ascii")
+    return folder
+
+
 def read_text(path: Path, remedy: str) -> str:
     try:
         if path.stat().st_size > LARGEST_REPORT:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from mutgate.cache.inputs import EVERYTHING, Inputs
 from mutgate.files import MEGABYTE
-from mutgate.results.inputs import EVERYTHING, Inputs
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.repository import Repository
 from mutgate.workspace.snapshot import Snapshot

@@ -13,15 +13,15 @@ import pytest
 from measurements import module_with
 from projects import Result, make_venv
 
-from mutgate.adoption.adopt import run_init
 from mutgate.cli import main
 from mutgate.cli.progress import show_progress
+from mutgate.commands.init.steps import run_init
 from mutgate.gates.ratchet.baseline import Baseline, Entry, save_baseline
-from mutgate.measuring.selection import Selection, stamp
 from mutgate.project.config import Lane
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import load_latest, save_latest
 from mutgate.results.verdict import Judgement, Verdict
+from mutgate.selection.options import Selection, stamp
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import take_snapshot
 
@@ -125,7 +125,7 @@ def failing_with(error):
 
 
 def test_a_bug_is_exit_2_and_leaves_its_traceback_in_a_log(mutgate, shop, monkeypatch):
-    monkeypatch.setattr("mutgate.adoption.adopt.run_init", failing_with(KeyError("oops")))
+    monkeypatch.setattr("mutgate.commands.init.steps.run_init", failing_with(KeyError("oops")))
     err = mutgate("init", expect=2).err
     (log,) = shop.scratch.glob("mutgate-bug-*.log")
     assert err == f"mutgate: A bug in mutgate: KeyError('oops').\nPlease report it with {log}.\n"
@@ -133,7 +133,7 @@ def test_a_bug_is_exit_2_and_leaves_its_traceback_in_a_log(mutgate, shop, monkey
 
 
 def test_a_full_disk_is_exit_2_and_no_bug(mutgate, monkeypatch):
-    monkeypatch.setattr("mutgate.adoption.adopt.run_init", failing_with(OSError(28, "No space")))
+    monkeypatch.setattr("mutgate.commands.init.steps.run_init", failing_with(OSError(28, "No space")))
     assert mutgate("init", expect=2).err.startswith("mutgate: [Errno 28] No space.\nCheck the path")
 
 
@@ -207,7 +207,7 @@ def test_init_says_that_floors_need_pytest_cov(shop, tmp_path, has_plugin):
 
 def test_a_mutgate_from_a_git_url_needs_no_repository_variable(shop, monkeypatch):
     origin = "git+https://host.invalid/m@abc"
-    monkeypatch.setattr("mutgate.adoption.adopt.own_origin", lambda: origin)
+    monkeypatch.setattr("mutgate.commands.init.steps.own_origin", lambda: origin)
     assert {finding.level for finding in run_init(shop.root, None).findings} == {"note"}
     assert origin in shop.read(".github/workflows/mutgate.yml")
 

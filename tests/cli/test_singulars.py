@@ -11,7 +11,7 @@ from mutgate.gates.floors.check import check as check_floors
 from mutgate.gates.floors.report import FileCoverage, Share
 from mutgate.gates.mutants import summarise
 from mutgate.gates.ratchet.check import check
-from mutgate.gates.ratchet.update import Wishes, update
+from mutgate.gates.ratchet.update import UpdateOptions, update
 from mutgate.gates.stubs import check_stubs
 from mutgate.reports.markdown import markdown
 from mutgate.reports.parts import short_diff
@@ -35,9 +35,9 @@ def test_a_ratchet_of_one_mutant():
     result = check(baseline, evidence(module("b.py", "s")))
     assert result.summary == "0 of 1 module over a ceiling; 1 survivor against 1 allowed."
     assert "1 recorded mutant followed its code from a.py." in messages(result.findings)
-    _, said = update(baseline, evidence(module("a.py", "p")), Wishes())
+    _, said = update(baseline, evidence(module("a.py", "p")), UpdateOptions())
     assert messages(said) == ["1 mutant is not measured."]
-    _, said = update(baseline, evidence(module("a.py", "s", stamp="two")), Wishes(restamp=True))
+    _, said = update(baseline, evidence(module("a.py", "s", stamp="two")), UpdateOptions(restamp=True))
     assert messages(said) == ["Restamped: no change; it now has 1 survivor."]
 
 

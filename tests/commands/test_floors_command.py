@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from mutgate.commands.floors.steps import run_floors
 from mutgate.errors import CannotCheck
-from mutgate.measuring.flooring import run_floors
 
 FLOORS = "baselines/floors.json"
 SIGN = "def sign(n):\n    if n < 0:\n        return -1\n    return 1\n"
@@ -105,7 +105,7 @@ def test_floors_load_no_mutation_machinery(covered):
     covered.env["PYTHONPROFILEIMPORTTIME"] = "1"
     imported = {line.split()[-1] for line in covered.mutgate("floors", "coverage.json").err.splitlines()}
     assert "mutgate.gates.floors.check" in imported
-    assert not imported & {"mutmut", "libcst", "pytest", "mutgate.runners", "mutgate.workspace.snapshot"}
+    assert not imported & {"mutmut", "libcst", "pytest", "mutgate.engine", "mutgate.workspace.snapshot"}
 
 
 def test_coverages_database_is_not_taken_for_its_report(shop):

@@ -6,8 +6,8 @@ import pytest
 import yaml
 from projects import SHOP
 
-from mutgate.adoption.adopt import run_init
-from mutgate.adoption.workflow import Workflow, install_arguments, public_origin
+from mutgate.commands.init.steps import run_init
+from mutgate.commands.init.workflow import Workflow, install_arguments, public_origin
 from mutgate.errors import CannotCheck
 from mutgate.project.config import load_config
 from mutgate.project.tables import Table

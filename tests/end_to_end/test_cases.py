@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from projects import DETECTED, make_venv
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parent.parent / "cases"
 PLUGINS = {
     "pytest-cov": "pytest_cov.plugin",
     "pytest-xdist": "xdist.plugin",

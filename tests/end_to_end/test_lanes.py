@@ -3,7 +3,7 @@ import os
 import pytest
 from projects import NO_COVERAGE, make_venv
 
-from mutgate.runners.devices import visible_devices
+from mutgate.execution.devices import visible_devices
 
 TORCH = os.environ.get("MUTGATE_TORCH_PYTHON")
 

@@ -3,7 +3,7 @@ import ast
 import pytest
 
 from mutgate.errors import CannotCheck
-from mutgate.gates.accepted import PATH, load_reasons, save_reasons, sift
+from mutgate.gates.accepted import PATH, load_reasons, save_reasons, without_accepted
 from mutgate.gates.audit.callers import Code, no_caller
 from mutgate.gates.audit.discovery import is_test_file, written_tests
 from mutgate.gates.audit.junit import Record, read_junit
@@ -255,7 +255,7 @@ def test_update_keeps_reasons_and_drops_only_what_was_checked_and_is_gone(tmp_pa
     assert (result.exit_code, record) == (0, {**kept, ("quiet-marker", "new"): ""})
     assert load_reasons(tmp_path) == {}
     save_reasons(tmp_path, record)
-    assert sift(findings, load_reasons(tmp_path), lambda key: False, update=False).findings == ()
+    assert without_accepted(findings, load_reasons(tmp_path), lambda key: False, update=False).findings == ()
 
 
 @pytest.mark.parametrize(
@@ -267,7 +267,7 @@ def test_update_keeps_reasons_and_drops_only_what_was_checked_and_is_gone(tmp_pa
 )
 def test_each_change_to_the_accepted_findings_is_said(update, said):
     new = Finding("stub", Level.FAILURE, "[stub] new", "a.py", subject="new")
-    findings = sift([new], {("stub", "gone"): ""}, lambda key: True, update=update).findings
+    findings = without_accepted([new], {("stub", "gone"): ""}, lambda key: True, update=update).findings
     assert [(each.rule, each.level, each.place, each.subject) for each in findings] == said
     assert all(f"[stub] {each.subject}" in each.message for each in findings)
     assert ("dropped" in findings[1].message, "--update" in findings[1].remedy) == (update, not update)

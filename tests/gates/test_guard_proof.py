@@ -4,7 +4,7 @@ import pytest
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.guards.definition import Guard
-from mutgate.gates.guards.proof import Arm, Run, judge, require_null_arm
+from mutgate.gates.guards.proof import Attempt, Run, judge, require_unedited_pass
 
 GUARD = Guard("g", "Both sides")
 
@@ -30,26 +30,26 @@ GUARD = Guard("g", "Both sides")
     ],
 )
 def test_on_unchanged_code_each_named_test_must_run_and_pass(run, cause, detail):
-    require_null_arm(Run(passed=("t.py::test_a[1]",), named=("t.py", "t.py::test_a")), "the check")
+    require_unedited_pass(Run(passed=("t.py::test_a[1]",), named=("t.py", "t.py::test_a")), "the check")
     with pytest.raises(CannotCheck) as refusal:
-        require_null_arm(run, "the check")
+        require_unedited_pass(run, "the check")
     assert (refusal.value.cause, refusal.value.detail) == (f"On unchanged code the check {cause}", detail)
     assert " ids" in refusal.value.remedy
 
 
 @pytest.mark.parametrize(
-    ("arm", "rule", "level", "detail"),
+    ("attempt", "rule", "level", "detail"),
     [
-        (Arm("S", Run()), "vacuous", "failure", ""),
-        (Arm("S", Run("t", is_broken=True, output="log")), "broken", "unchecked", "log"),
-        (Arm("S", Run("t", output="log"), broken_import="E"), "broken", "unchecked", "E"),
-        (Arm("S", Run("t"), Run("c", output="log")), "unspecific", "failure", "log"),
-        (Arm("S", Run("t"), Run(named=("c",), skipped={"c": "why"})), "unspecific", "failure", ""),
+        (Attempt("S", Run()), "vacuous", "failure", ""),
+        (Attempt("S", Run("t", is_broken=True, output="log")), "broken", "unchecked", "log"),
+        (Attempt("S", Run("t", output="log"), broken_import="E"), "broken", "unchecked", "E"),
+        (Attempt("S", Run("t"), Run("c", output="log")), "unspecific", "failure", "log"),
+        (Attempt("S", Run("t"), Run(named=("c",), skipped={"c": "why"})), "unspecific", "failure", ""),
     ],
 )
-def test_only_a_specific_failure_is_a_proof(arm, rule, level, detail):
-    proven = [Arm("P", Run("t")), Arm("P", Run("t"), Run())]
-    (found,) = judge(GUARD, Run(), [*proven, arm], "a.py", 3)
+def test_only_a_specific_failure_is_a_proof(attempt, rule, level, detail):
+    proven = [Attempt("P", Run("t")), Attempt("P", Run("t"), Run())]
+    (found,) = judge(GUARD, Run(), [*proven, attempt], "a.py", 3)
     assert (found.rule, found.level, found.detail) == (rule, level, detail)
     assert (found.place, found.subject) == ("a.py:3", "g S")
     assert found.message.startswith("g: ")

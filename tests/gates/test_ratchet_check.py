@@ -8,7 +8,7 @@ from ratchets import evidence, identifier, module, recorded, said
 from mutgate.gates.findings import Table
 from mutgate.gates.ratchet.baseline import Counts
 from mutgate.gates.ratchet.check import check
-from mutgate.gates.ratchet.standing import Standing, with_acceptances
+from mutgate.gates.ratchet.comparison import Comparison, with_acceptances
 from mutgate.gates.ratchet.update import accept
 from mutgate.project.config import Lane
 from mutgate.results.verdict import Judgement, Verdict
@@ -249,10 +249,12 @@ def test_a_stale_acceptance_is_reported(letters, code, exit_code):
 def test_enough_new_survivors_are_confirmed_to_prove_a_failure(before, after, whatever_the_count, wanted):
     baseline = recorded(module("a.py", before))
     assert (
-        len(Standing.of(module("a.py", after), baseline).to_confirm(whatever_the_count=whatever_the_count))
+        len(Comparison.of(module("a.py", after), baseline).to_confirm(whatever_the_count=whatever_the_count))
         == wanted
     )
-    assert Standing.of(module("a.py", after, stamp="two"), baseline).to_confirm(whatever_the_count=True) == []
+    assert (
+        Comparison.of(module("a.py", after, stamp="two"), baseline).to_confirm(whatever_the_count=True) == []
+    )
 
 
 def test_one_moved_survivor_and_a_pending_module_are_put_plainly():

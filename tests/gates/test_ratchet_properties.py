@@ -6,7 +6,7 @@ from ratchets import evidence, module, recorded
 
 from mutgate.gates.ratchet.against import loosenings
 from mutgate.gates.ratchet.check import check
-from mutgate.gates.ratchet.update import Wishes, update
+from mutgate.gates.ratchet.update import UpdateOptions, update
 
 PATHS = ("a.py", "b.py")
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -43,7 +43,7 @@ def test_a_lost_result_is_never_a_pass(before, after, lost):
 @given(trees("ksuxi-"), trees("ksuxi-"), st.none() | st.just("why"))
 def test_what_update_writes_passes_and_is_never_an_unexcused_loosening(before, after, reason):
     earlier, present = recorded(*measured(before)), evidence(*measured(after))
-    baseline, _ = update(earlier, present, Wishes(reason=reason))
+    baseline, _ = update(earlier, present, UpdateOptions(reason=reason))
     assert (baseline is None) == (not reason and check(earlier, present).exit_code == 1)
     if baseline:
         assert check(baseline, present).exit_code == 0

@@ -8,7 +8,7 @@ from ratchets import evidence, identifier, module, recorded, said
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.against import loosenings
 from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Increase, Kind
-from mutgate.gates.ratchet.update import Wishes, accept, update
+from mutgate.gates.ratchet.update import UpdateOptions, accept, update
 from mutgate.project.config import Lane
 
 # Written out: code that runs at collection sends all of its mutants by a slower route.
@@ -17,8 +17,8 @@ BASE = Baseline(
 )
 
 
-def updated(present, baseline=BASE, **wishes):
-    return update(baseline, present, Wishes(**wishes))
+def updated(present, baseline=BASE, **options):
+    return update(baseline, present, UpdateOptions(**options))
 
 
 def with_entry(baseline, path="a.py", **changes):

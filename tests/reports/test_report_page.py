@@ -17,7 +17,7 @@ from mutgate.reports.stryker import stryker_document
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
 
-SCHEMA = json.loads((Path(__file__).parent / "data/mutation-testing-report-schema.json").read_text())
+SCHEMA = json.loads((Path(__file__).parent.parent / "data/mutation-testing-report-schema.json").read_text())
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script> ##[error]"
 SURVIVED = Judgement(Verdict.SURVIVED, covered_by=(f"{HOSTILE}.py::test",))
 TWO = f"\r\n\x0c\r\n# {HOSTILE}\r\ndef f(a, b):\r\n    return a + b\r\ndef g(a, b):\r\n    return a * b\r\n"

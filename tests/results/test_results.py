@@ -9,12 +9,13 @@ from dataclasses import replace
 import pytest
 from measurements import module_with
 
+from mutgate.cache.segments import cut
+from mutgate.cache.store import Store
 from mutgate.errors import CannotCheck
+from mutgate.files import state_folder
 from mutgate.results.lookup import find_all, find_one
 from mutgate.results.measurement import Measurement, Shard
 from mutgate.results.result_file import latest_or_none, load_latest, read_result, save_latest, write_result
-from mutgate.results.segments import cut
-from mutgate.results.store import Store, state_folder
 from mutgate.results.verdict import Judgement, Route, Verdict
 
 MODULE = module_with(

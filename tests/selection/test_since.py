@@ -6,10 +6,11 @@ from projects import NO_COVERAGE, Project
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Kind, save_baseline
-from mutgate.measuring.selection import Selection, choose
 from mutgate.mutants.generate import generate
 from mutgate.mutants.model import Source
 from mutgate.project.config import Filters, Lane, MutantSet
+from mutgate.selection.choose import choose
+from mutgate.selection.options import Selection
 from mutgate.workspace.snapshot import take_snapshot
 
 ALL = "a b c util"

@@ -6,8 +6,8 @@ from mutgate.errors import CannotCheck
 from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.project.config import Lane
 from mutgate.results.measurement import Measurement, ModuleResult, Shard
-from mutgate.results.merge import merge_results
 from mutgate.results.verdict import Judgement, Verdict
+from mutgate.shards.merge import merge_results
 
 LETTERS = {"k": Verdict.KILLED, "s": Verdict.SURVIVED, ".": Verdict.PENDING, "#": Verdict.SUPPRESSED}
 

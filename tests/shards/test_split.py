@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mutgate.errors import CannotCheck
-from mutgate.measuring.split import split
 from mutgate.mutants.model import Function, Mutant, Site
 from mutgate.project.config import Lane
+from mutgate.shards.split import split
 
 
 def mutants(name, count, path="a.py"):

@@ -8,10 +8,11 @@ import pytest
 
 from mutgate.errors import CannotCheck
 from mutgate.files import LARGEST_REPORT, read_text, write_text
-from mutgate.measuring.selection import Selection, choose
 from mutgate.project.config import Lane, MutantSet, Runner
+from mutgate.selection.choose import choose
+from mutgate.selection.options import Selection
 from mutgate.workspace.interpreter import choose_python, inspect_python
-from mutgate.workspace.keeper import Keeper, open_up
+from mutgate.workspace.restore import FolderRestorer, open_up
 from mutgate.workspace.snapshot import take_snapshot
 
 
@@ -65,7 +66,7 @@ def test_a_worktree_is_restored_whatever_was_done_to_it(tmp_path, damage):
     (master / "link").symlink_to("folder/file")
     shutil.copytree(master, top, symlinks=True)
     (top / ".git").write_text("gitdir: here")
-    keeper, before = Keeper(top, master), contents(top)
+    keeper, before = FolderRestorer(top, master), contents(top)
     damage(top)
     assert keeper.restore()
     assert contents(top) == before

@@ -13,10 +13,10 @@ from fnmatch import fnmatch
 from functools import cache, cached_property
 from pathlib import Path
 
+from mutgate.cache.segments import Segments, cut, is_test_function
+from mutgate.cache.store import Store
 from mutgate.files import MEGABYTE, digest
 from mutgate.project.layout import is_among_tests, is_test_name
-from mutgate.results.segments import Segments, cut, is_test_function
-from mutgate.results.store import Store
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.snapshot import Snapshot
 

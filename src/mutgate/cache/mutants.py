@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
+from mutgate.cache.inputs import code_version
+from mutgate.cache.store import Store
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Filters, MutantSet
-from mutgate.results.inputs import code_version
 from mutgate.results.rows import mutant_from, mutant_row
-from mutgate.results.store import Store
 
 # Starting a process and importing libcst costs about as much as this much source.
 _CHARACTERS_PER_PROCESS = 200_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class MutantRequest:
     source: Source
     filters: Filters
     mutants: MutantSet | None  # None: stubs
@@ -35,14 +35,16 @@ class Recipe:
         return generate(self.source, self.filters, self.mutants)
 
 
-def catalogue(recipes: Mapping[str, Recipe], store: Store, jobs: int) -> dict[str, list[Mutant]]:
-    keys = {path: f"mutants:{digest(code_version(), recipe)}" for path, recipe in recipes.items()}
+def load_mutants(requests: Mapping[str, MutantRequest], store: Store, jobs: int) -> dict[str, list[Mutant]]:
+    keys = {path: f"mutants:{digest(code_version(), request)}" for path, request in requests.items()}
     found: dict[str, list[Mutant]] = {}
     for path, key in keys.items():
         if (rows := store.get(key)) is not None:
             found[path] = [mutant_from(path, row) for row in rows]
-    missing = sorted(recipes.keys() - found.keys(), key=lambda path: (-len(recipes[path].source.text), path))
-    size = sum(len(recipes[path].source.text) for path in missing)
+    missing = sorted(
+        requests.keys() - found.keys(), key=lambda path: (-len(requests[path].source.text), path)
+    )
+    size = sum(len(requests[path].source.text) for path in missing)
     processes = min(jobs, len(missing), size // _CHARACTERS_PER_PROCESS)
     pool = (
         ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
@@ -50,14 +52,14 @@ def catalogue(recipes: Mapping[str, Recipe], store: Store, jobs: int) -> dict[st
         else None
     )
     try:
-        made = (pool.map if pool else map)(Recipe.make, [recipes[path] for path in missing])
+        made = (pool.map if pool else map)(MutantRequest.make, [requests[path] for path in missing])
         for path, mutants in zip(missing, made, strict=True):
             found[path] = mutants
             store.put(keys[path], [mutant_row(mutant) for mutant in mutants])
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
-    return {path: found[path] for path in recipes}
+    return {path: found[path] for path in requests}
 
 
 def _follow_parent() -> None:

@@ -13,20 +13,11 @@ from typing import Any
 from filelock import FileLock
 
 from mutgate.errors import CannotCheck
-from mutgate.files import MEGABYTE
+from mutgate.files import MEGABYTE, state_folder
 
 LARGEST_CACHE = 256 * MEGABYTE
 _ROW_OVERHEAD = 100
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB, used REAL)"
-
-
-def state_folder(root: Path) -> Path:
-    folder = root / ".mutgate"
-    folder.mkdir(exist_ok=True)
-    ignore = folder / ".gitignore"
-    if not ignore.exists() or not ignore.stat().st_size:
-        ignore.write_text("*\n", encoding="ascii")
-    return folder
 
 
 class Store:

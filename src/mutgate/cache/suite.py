@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from mutgate.cache.inputs import EVERYTHING, Inputs
+from mutgate.cache.store import Store
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant
-from mutgate.results.inputs import EVERYTHING, Inputs
 from mutgate.results.rows import judgement_from
-from mutgate.results.store import Store
 from mutgate.results.verdict import Judgement
 
 
-class Shelf:
+class SuiteCache:
     def __init__(self, store: Store, inputs: Inputs, *context: object) -> None:
         self.store, self.inputs = store, inputs
         self._context = digest(*context)

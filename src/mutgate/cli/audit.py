@@ -30,7 +30,7 @@ def audit(format_name: str, output: Path | None, **options: Any) -> None:
       mutgate audit --junit unit.xml --junit slow.xml --since origin/main
     """
     from mutgate.cli.output import finish, say
-    from mutgate.measuring.auditing import Request, run_audit
+    from mutgate.commands.audit.steps import Request, run_audit
     from mutgate.workspace.snapshot import take_snapshot
 
     finish(run_audit(take_snapshot(Path.cwd()), Request(**options), say), format_name, output)

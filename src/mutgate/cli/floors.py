@@ -23,6 +23,6 @@ def floors(report: Path, update: bool, against: str | None, format_name: str, ou
     """
     gc.disable()  # a large report is millions of objects, all of which stay until the end
     from mutgate.cli.output import finish
-    from mutgate.measuring.flooring import run_floors
+    from mutgate.commands.floors.steps import run_floors
 
     finish(run_floors(Path.cwd(), report, update=update, against=against), format_name, output)

@@ -31,7 +31,7 @@ def guard(format_name: str, output: Path | None, **options: Any) -> None:
       mutgate guard --status
     """
     from mutgate.cli.output import finish, say
-    from mutgate.measuring.guarding import Request, run_guards
+    from mutgate.commands.guard.steps import Request, run_guards
     from mutgate.workspace.snapshot import take_snapshot
 
     request = Request(**options)

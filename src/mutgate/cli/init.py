@@ -16,7 +16,7 @@ def init(python: str | None) -> None:
     Example:
       mutgate init --python .venv/bin/python
     """
-    from mutgate.adoption.adopt import run_init
     from mutgate.cli.output import show_result
+    from mutgate.commands.init.steps import run_init
 
     show_result(run_init(Path.cwd(), python))

@@ -51,8 +51,8 @@ def selection_options(command: Command) -> Command:
 
     @wraps(command)
     def with_selection(lane: str, runner: str | None, mutants: str | None, **arguments: Any) -> None:
-        from mutgate.measuring.selection import Selection
         from mutgate.project.config import Lane, MutantSet, Runner
+        from mutgate.selection.options import Selection
 
         selection = Selection(
             lane=None if lane == "all" else Lane(lane),

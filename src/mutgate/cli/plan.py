@@ -8,7 +8,7 @@ import click
 from mutgate.cli.options import selection_options
 
 if TYPE_CHECKING:
-    from mutgate.measuring.selection import Selection
+    from mutgate.selection.options import Selection
 
 
 @click.command()
@@ -29,16 +29,16 @@ def plan(shards: int, selection: Selection, format_name: str) -> None:
       mutgate plan --shards 4 --format github
     """
     from mutgate.cli.output import emit, say, show_result
-    from mutgate.measuring.measure import Task
-    from mutgate.measuring.selection import choose
-    from mutgate.measuring.sharding import describe_plan, github_matrix, make_plan
-    from mutgate.measuring.workshop import Workshop
+    from mutgate.selection.choose import choose
+    from mutgate.session.resources import Session
+    from mutgate.session.task import Task
+    from mutgate.shards.plan import describe_plan, github_matrix, make_plan
     from mutgate.workspace.snapshot import take_snapshot
 
     snapshot = take_snapshot(Path.cwd())
     chosen = choose(snapshot, selection)
-    with Workshop(snapshot, no_cache=selection.no_cache) as workshop:
-        made = make_plan(workshop, Task(chosen, selection), shards)
+    with Session(snapshot, no_cache=selection.no_cache) as session:
+        made = make_plan(session, Task(chosen, selection), shards)
     if format_name == "github":
         for note in chosen.notes:
             say(note)

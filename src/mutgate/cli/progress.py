@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 
 from mutgate.cli.output import say
-from mutgate.measuring.measure import Progress
 from mutgate.reports.terminal import console_for
+from mutgate.session.task import Progress
 from mutgate.wording import counted
 
 _SECONDS_BETWEEN_LINES = 10

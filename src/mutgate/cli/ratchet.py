@@ -8,7 +8,7 @@ import click
 from mutgate.cli.options import format_options, not_blank, selection_options
 
 if TYPE_CHECKING:
-    from mutgate.measuring.selection import Selection
+    from mutgate.selection.options import Selection
 
 
 @click.command()
@@ -39,7 +39,7 @@ def ratchet(selection: Selection, format_name: str, output: Path | None, **optio
     """
     from mutgate.cli.output import finish, say
     from mutgate.cli.progress import show_progress
-    from mutgate.measuring.ratcheting import Request, run_ratchet
+    from mutgate.commands.ratchet import Request, run_ratchet
     from mutgate.workspace.snapshot import take_snapshot
 
     request = Request(selection, **options)

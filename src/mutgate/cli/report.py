@@ -20,7 +20,7 @@ def report(format_name: str, output: Path | None) -> None:
     from mutgate.cli.output import emit, show_result
     from mutgate.gates.mutants import summarise
     from mutgate.gates.ratchet.baseline import load_baseline
-    from mutgate.gates.ratchet.standing import with_acceptances
+    from mutgate.gates.ratchet.comparison import with_acceptances
     from mutgate.reports.stryker import stryker_document
     from mutgate.reports.terminal import inert_json
     from mutgate.results.result_file import load_latest

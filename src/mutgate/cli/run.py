@@ -10,7 +10,7 @@ import click
 from mutgate.cli.options import selection_options
 
 if TYPE_CHECKING:
-    from mutgate.measuring.selection import Selection
+    from mutgate.selection.options import Selection
 
 
 def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -53,32 +53,12 @@ def run(
     deadline = time.monotonic() + time_limit if time_limit else None
     from mutgate.cli.output import finish, say
     from mutgate.cli.progress import show_progress
-    from mutgate.gates.mutants import summarise
-    from mutgate.gates.ratchet.baseline import load_baseline
-    from mutgate.gates.ratchet.standing import with_acceptances
-    from mutgate.measuring import tasks
-    from mutgate.measuring.confirming import confirmed
-    from mutgate.measuring.measure import Task
-    from mutgate.measuring.selection import choose
-    from mutgate.measuring.sharding import shard_task
-    from mutgate.measuring.workshop import Workshop
-    from mutgate.results.result_file import write_result
+    from mutgate.commands.run import Request, run_mutants
     from mutgate.workspace.snapshot import take_snapshot
 
     if ids and (output or shard):
         raise click.UsageError("IDs cannot be combined with --output or --shard.")
-    snapshot = take_snapshot(Path.cwd())
-    baseline = load_baseline(snapshot.project.root)
-    chosen = choose(snapshot, selection)
-    with Workshop(snapshot, no_cache=selection.no_cache, keep=keep) as workshop, show_progress() as progress:
-        task = Task(chosen, selection, deadline=deadline, progress=progress)
-        if shard:
-            task = shard_task(workshop, task, *shard)
-        measurement = tasks.retry(workshop, task, ids) if ids else tasks.measure_and_keep(workshop, task)
-        if output and baseline:  # the job that runs the ratchet may not have the project's environment
-            measurement = confirmed(workshop, task, measurement, baseline, whatever_the_count=True)
-    for worktree in workshop.worktrees if keep else ():
-        say(f"kept {worktree}")
-    if output:
-        write_result(output, measurement)
-    finish(summarise(with_acceptances(measurement, baseline)))
+    request = Request(selection, ids, shard, output, deadline, keep)
+    with show_progress() as progress:
+        result = run_mutants(take_snapshot(Path.cwd()), request, progress, say)
+    finish(result)

@@ -8,7 +8,7 @@ import click
 from mutgate.cli.options import format_options, selection_options
 
 if TYPE_CHECKING:
-    from mutgate.measuring.selection import Selection
+    from mutgate.selection.options import Selection
 
 
 @click.command()
@@ -22,7 +22,7 @@ def scopes(selection: Selection, format_name: str, output: Path | None) -> None:
       mutgate scopes --mutants stock
     """
     from mutgate.cli.output import show_result
-    from mutgate.measuring.listing import list_scopes
+    from mutgate.commands.scopes import list_scopes
     from mutgate.workspace.snapshot import take_snapshot
 
     show_result(list_scopes(take_snapshot(Path.cwd()), selection), format_name, output)

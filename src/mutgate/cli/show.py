@@ -18,9 +18,9 @@ def show(name: str, as_patch: bool) -> None:
       mutgate show 3fa9c1 --patch | git apply
     """
     from mutgate.cli.latest import marked_if_stale
+    from mutgate.commands.show import measurement_with
     from mutgate.gates.ratchet.baseline import load_baseline
-    from mutgate.gates.ratchet.standing import with_acceptances
-    from mutgate.measuring.showing import measurement_with
+    from mutgate.gates.ratchet.comparison import with_acceptances
     from mutgate.reports.mutant import mutant_lines
     from mutgate.reports.patch import patch
     from mutgate.reports.terminal import console_for, visible

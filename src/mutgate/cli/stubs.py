@@ -8,7 +8,7 @@ import click
 from mutgate.cli.options import format_options, selection_options
 
 if TYPE_CHECKING:
-    from mutgate.measuring.selection import Selection
+    from mutgate.selection.options import Selection
 
 
 @click.command()
@@ -26,7 +26,7 @@ def stubs(selection: Selection, update: bool, format_name: str, output: Path | N
     """
     from mutgate.cli.output import finish
     from mutgate.cli.progress import show_progress
-    from mutgate.measuring.stubbing import run_stubs
+    from mutgate.commands.stubs import run_stubs
     from mutgate.workspace.snapshot import take_snapshot
 
     with show_progress("stub") as progress:

@@ -29,8 +29,8 @@ def verify(
     """
     from mutgate.cli.output import finish
     from mutgate.cli.progress import show_progress
-    from mutgate.measuring.selection import Selection
-    from mutgate.measuring.verifying import run_verify
+    from mutgate.commands.verify import run_verify
+    from mutgate.selection.options import Selection
     from mutgate.workspace.snapshot import take_snapshot
 
     with show_progress() as progress:

@@ -1,1 +1,1 @@
-"""From a project and a selection to a measurement."""
+"""The steps of each command, from a snapshot to a result that can be shown."""

@@ -3,26 +3,26 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from mutgate.commands.measuring import keep
+from mutgate.commands.replay import replay
 from mutgate.gates.ratchet.baseline import Baseline
-from mutgate.gates.ratchet.standing import Standing
-from mutgate.measuring.measure import Task
-from mutgate.measuring.replay import replay
-from mutgate.measuring.tasks import keep
-from mutgate.measuring.workshop import Workshop
+from mutgate.gates.ratchet.comparison import Comparison
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import save_latest
 from mutgate.results.verdict import DETECTED, Verdict
+from mutgate.session.resources import Session
+from mutgate.session.task import Task
 
 
 def confirmed(
-    workshop: Workshop, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
+    session: Session, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
 ) -> Measurement:
     def labelled(_doing: str, done: int, reused: int, total: int) -> None:
         # The count starts again, which would look like a second measurement.
         task.progress("confirming new survivors with plain pytest", done, reused, total)
 
     replayed = _confirm_new_survivors(
-        workshop,
+        session,
         replace(task, progress=labelled),
         measurement,
         baseline,
@@ -38,32 +38,32 @@ def confirmed(
             for (_, mutant, first), (_, _, last) in pairs
         }
     )
-    save_latest(workshop.snapshot.project.root, kept)
+    save_latest(session.snapshot.project.root, kept)
     return kept
 
 
 def _confirm_new_survivors(
-    workshop: Workshop, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
+    session: Session, task: Task, measurement: Measurement, baseline: Baseline, *, whatever_the_count: bool
 ) -> Measurement:
     while not measurement.unfinished:
-        standings = [
-            Standing.of(module, baseline) for module in measurement.modules if baseline.gates(module.path)
+        comparisons = [
+            Comparison.of(module, baseline) for module in measurement.modules if baseline.gates(module.path)
         ]
         ids = {
             each
-            for standing in standings
-            for each in standing.to_confirm(whatever_the_count=whatever_the_count)
+            for comparison in comparisons
+            for each in comparison.to_confirm(whatever_the_count=whatever_the_count)
         }
         if not ids:
             break
-        measurement = keep(workshop, _confirm(workshop, task, measurement, ids))
+        measurement = keep(session, _confirm(session, task, measurement, ids))
     return measurement
 
 
-def _confirm(workshop: Workshop, task: Task, measurement: Measurement, ids: Collection[str]) -> Measurement:
+def _confirm(session: Session, task: Task, measurement: Measurement, ids: Collection[str]) -> Measurement:
     """Plain pytest has the last word."""
     mutants = [mutant for _, mutant, _ in measurement.verdicts() if mutant.id in ids]
-    judgements = replay(workshop, task, mutants)
+    judgements = replay(session, task, mutants)
     notes = [
         f"Plain pytest detects {identifier} ({judgement.test}), which a faster route missed."
         " It counts as detected."

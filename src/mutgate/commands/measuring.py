@@ -1,41 +1,50 @@
-"""The measurements that commands ask for. Each becomes the latest one."""
+"""Measures here or on a cluster, and saves the result as the latest measurement."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mutgate.files import digest
-from mutgate.measuring.measure import INTERRUPTED, Task, list_mutants, measure
-from mutgate.measuring.selection import no_mutants
-from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all, matching
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import latest_or_none, save_latest
+from mutgate.selection.options import no_mutants
+from mutgate.session.measure import measure_locally
+from mutgate.session.resources import Session
+from mutgate.session.task import INTERRUPTED, Task, list_mutants
 
 
-def measure_and_keep(workshop: Workshop, task: Task, *, may_be_empty: bool = False) -> Measurement:
-    measurement = measure(workshop, task)
+def measure(session: Session, task: Task) -> Measurement:
+    if task.selection.scheduler:
+        from mutgate.shards.cluster import measure_on_cluster  # Dask is optional
+
+        return measure_on_cluster(session, task)
+    return measure_locally(session, task)
+
+
+def measure_and_keep(session: Session, task: Task, *, may_be_empty: bool = False) -> Measurement:
+    measurement = measure(session, task)
     may_be_empty |= bool(task.selection.since or task.shard)
     if not any(module.verdicts for module in measurement.modules) and not may_be_empty:
         raise no_mutants()
-    return keep(workshop, measurement)
+    return keep(session, measurement)
 
 
-def keep(workshop: Workshop, measurement: Measurement) -> Measurement:
-    save_latest(workshop.snapshot.project.root, measurement)
+def keep(session: Session, measurement: Measurement) -> Measurement:
+    save_latest(session.snapshot.project.root, measurement)
     if measurement.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     return measurement
 
 
-def find_mutants(workshop: Workshop, task: Task, names: Sequence[str]) -> list[Mutant]:
+def find_mutants(session: Session, task: Task, names: Sequence[str]) -> list[Mutant]:
     """In the present tree. The latest measurement says where to look, which spares making every mutant."""
-    latest = latest_or_none(workshop.snapshot.project.root)
+    latest = latest_or_none(session.snapshot.project.root)
     known = [mutant for _, mutant, _ in latest.verdicts()] if latest else []
     hints = [matching(name, known) for name in names]
     if all(hints):
         task = _narrowed(task, {mutant.path for found in hints for mutant in found})
-    mutants = [mutant for listed in list_mutants(workshop, task).values() for mutant in listed]
+    mutants = [mutant for listed in list_mutants(session, task).values() for mutant in listed]
     return [mutant for name in names for mutant in find_all(name, mutants)]
 
 
@@ -44,22 +53,22 @@ def _narrowed(task: Task, paths: set[str]) -> Task:
     return replace(task, chosen=replace(task.chosen, modules=modules, left_out={}))
 
 
-def retry(workshop: Workshop, task: Task, names: Sequence[str]) -> Measurement:
+def retry(session: Session, task: Task, names: Sequence[str]) -> Measurement:
     """Returns only the named mutants. The latest measurement keeps its others."""
-    mutants = find_mutants(workshop, task, names)
+    mutants = find_mutants(session, task, names)
     ids = {mutant.id for mutant in mutants}
     measured = measure(
-        workshop, replace(_narrowed(task, {mutant.path for mutant in mutants}), only=ids, force=True)
+        session, replace(_narrowed(task, {mutant.path for mutant in mutants}), only=ids, force=True)
     )
-    latest = latest_or_none(workshop.snapshot.project.root)
+    latest = latest_or_none(session.snapshot.project.root)
     retried = {mutant.id: judgement for _, mutant, judgement in measured.verdicts() if mutant.id in ids}
     sources = {module.source for module in latest.modules} if latest else set()
     if latest and all(module.source in sources for module in measured.modules):
         # Verdicts from two trees are of neither, so the whole shows as stale in both.
         tree = latest.tree if latest.tree == measured.tree else digest(latest.tree, measured.tree)
-        keep(workshop, replace(latest.amended(retried), tree=tree))
+        keep(session, replace(latest.amended(retried), tree=tree))
     else:
-        keep(workshop, measured)
+        keep(session, measured)
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     modules = (

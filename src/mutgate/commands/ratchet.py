@@ -4,25 +4,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mutgate.commands import measuring
+from mutgate.commands.confirmation import confirmed
 from mutgate.errors import CannotCheck
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import slower_routes, unfinished
 from mutgate.gates.ratchet.against import loosenings
 from mutgate.gates.ratchet.baseline import PATH, Baseline, load_baseline, parse_baseline, save_baseline
 from mutgate.gates.ratchet.check import UPDATE, check, stamp_differs
-from mutgate.gates.ratchet.evidence import Evidence
-from mutgate.gates.ratchet.standing import Standing
-from mutgate.gates.ratchet.update import Wishes, accept, update
-from mutgate.measuring import tasks
-from mutgate.measuring.confirming import confirmed
-from mutgate.measuring.measure import Progress, Task
-from mutgate.measuring.selection import Chosen, Selection, choose, stamp
-from mutgate.measuring.workshop import Workshop
+from mutgate.gates.ratchet.comparison import Comparison
+from mutgate.gates.ratchet.evidence import RatchetInput
+from mutgate.gates.ratchet.update import UpdateOptions, accept, update
 from mutgate.mutants.model import Source
 from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.merge import merge_results
 from mutgate.results.result_file import read_result, save_latest
+from mutgate.selection.choose import choose
+from mutgate.selection.options import SelectedModules, Selection, stamp
+from mutgate.session.resources import Session
+from mutgate.session.task import Progress, Task
+from mutgate.shards.merge import merge_results
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
@@ -72,7 +73,7 @@ def run_ratchet(
 
     changed, said = _accept_all(baseline, evidence, request), list[Finding]()
     if request.update or request.restamp:
-        updated, said = update(changed, evidence, Wishes(new_scopes, request.reason, request.restamp))
+        updated, said = update(changed, evidence, UpdateOptions(new_scopes, request.reason, request.restamp))
         if updated is None or stamps:
             obstacles = (finding for finding in said if finding.level is not Level.NOTE)
             return GateResult("ratchet", f"{PATH} was left as it was.", (*obstacles, *of_the_run))
@@ -87,16 +88,16 @@ def run_ratchet(
 
 
 def _changed_stamps(
-    snapshot: Snapshot, chosen: Chosen, selection: Selection, baseline: Baseline
+    snapshot: Snapshot, chosen: SelectedModules, selection: Selection, baseline: Baseline
 ) -> dict[str, Finding]:
     """By path. No verdict could make these modules comparable, so they are not worth measuring."""
     findings = {}
     for module in chosen.modules:
         present = stamp(module, selection, snapshot.project.config)
         unmeasured = ModuleResult(module.name, Source(module.path, ""), module.suite.lane, present, "", ())
-        standing = Standing.of(unmeasured, baseline)
-        if standing.entry.stamp != present:
-            findings[module.path] = stamp_differs(standing)
+        comparison = Comparison.of(unmeasured, baseline)
+        if comparison.entry.stamp != present:
+            findings[module.path] = stamp_differs(comparison)
     return findings
 
 
@@ -105,7 +106,7 @@ def _earlier_baseline(snapshot: Snapshot, ref: str) -> Baseline | None:
     return None if text is None else parse_baseline(text, f"{PATH} at the merge base with {ref}")
 
 
-def _gated(chosen: Chosen, baseline: Baseline, selection: Selection) -> Chosen:
+def _gated(chosen: SelectedModules, baseline: Baseline, selection: Selection) -> SelectedModules:
     outside = (module.path for module in chosen.modules if not baseline.gates(module.path))
     gated = chosen.without(dict.fromkeys(outside, "outside the gated scopes"))
     if (
@@ -122,14 +123,14 @@ def _gated(chosen: Chosen, baseline: Baseline, selection: Selection) -> Chosen:
 def _gather(
     snapshot: Snapshot,
     request: Request,
-    chosen: Chosen,
+    chosen: SelectedModules,
     baseline: Baseline,
     progress: Progress,
     *,
     is_needless: bool,
-) -> Evidence:
-    def evidence(measurement: Measurement) -> Evidence:
-        return Evidence(
+) -> RatchetInput:
+    def evidence(measurement: Measurement) -> RatchetInput:
+        return RatchetInput(
             measurement,
             modules={module.path: module for module in snapshot.project.modules},
             files=set(snapshot.project_files()),
@@ -143,17 +144,17 @@ def _gather(
         merged = merge_results([(str(file), read_result(file)) for file in request.files], snapshot.identity)
         save_latest(snapshot.project.root, merged)
         return evidence(merged)
-    with Workshop(snapshot, no_cache=request.selection.no_cache) as workshop:
+    with Session(snapshot, no_cache=request.selection.no_cache) as session:
         task = Task(chosen, request.selection, progress=progress)
         # Recorded modules that have left the gate must be reported even if no mutant remains.
-        measurement = tasks.measure_and_keep(workshop, task, may_be_empty=bool(baseline.modules))
+        measurement = measuring.measure_and_keep(session, task, may_be_empty=bool(baseline.modules))
         if not request.reason:  # with one, no survivor can fail the ratchet
             followed, _ = evidence(measurement).after_moves(baseline)
-            measurement = confirmed(workshop, task, measurement, followed, whatever_the_count=request.strict)
+            measurement = confirmed(session, task, measurement, followed, whatever_the_count=request.strict)
     return evidence(measurement)
 
 
-def _accept_all(baseline: Baseline, evidence: Evidence, request: Request) -> Baseline:
+def _accept_all(baseline: Baseline, evidence: RatchetInput, request: Request) -> Baseline:
     if not request.accept:
         return baseline
     baseline, _ = evidence.after_moves(baseline)

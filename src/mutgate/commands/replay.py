@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from mutgate.measuring.measure import INTERRUPTED, Task, measure
-from mutgate.measuring.workshop import Workshop
+from mutgate.commands.measuring import measure
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import MutantSet, Runner
 from mutgate.results.verdict import Judgement
+from mutgate.session.resources import Session
+from mutgate.session.task import INTERRUPTED, Task
 
 
-def replay(workshop: Workshop, task: Task, mutants: Collection[Mutant]) -> dict[str, Judgement]:
+def replay(session: Session, task: Task, mutants: Collection[Mutant]) -> dict[str, Judgement]:
     paths, ids = {mutant.path for mutant in mutants}, {mutant.id for mutant in mutants}
     modules = tuple(
         replace(module, suite=replace(module.suite, runner=Runner.PLAIN))
@@ -20,7 +21,7 @@ def replay(workshop: Workshop, task: Task, mutants: Collection[Mutant]) -> dict[
     # Ids are the same in both sets, and this one holds the other.
     selection = replace(task.selection, mutants=MutantSet.ALL)
     replayed = measure(
-        workshop, replace(task, chosen=replace(task.chosen, modules=modules), selection=selection, only=ids)
+        session, replace(task, chosen=replace(task.chosen, modules=modules), selection=selection, only=ids)
     )
     if replayed.unfinished == INTERRUPTED:
         raise KeyboardInterrupt

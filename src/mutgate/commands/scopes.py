@@ -1,11 +1,12 @@
 """What `mutgate scopes` shows."""
 
+from mutgate.commands.gpu_hints import gpu_hints
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
-from mutgate.measuring.hints import gpu_hints
-from mutgate.measuring.measure import Task, list_mutants
-from mutgate.measuring.selection import Selection, choose
-from mutgate.measuring.workshop import Workshop
+from mutgate.selection.choose import choose
+from mutgate.selection.options import Selection
+from mutgate.session.resources import Session
+from mutgate.session.task import Task, list_mutants
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
@@ -14,8 +15,8 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
     project = snapshot.project
     baseline = load_baseline(project.root) or Baseline()
     chosen = choose(snapshot, selection)
-    with Workshop(snapshot, no_cache=selection.no_cache) as workshop:
-        mutants = list_mutants(workshop, Task(chosen, selection))
+    with Session(snapshot, no_cache=selection.no_cache) as session:
+        mutants = list_mutants(session, Task(chosen, selection))
     counts = {path: sum(not mutant.suppressed for mutant in listed) for path, listed in mutants.items()}
     rows = [
         (

@@ -1,12 +1,13 @@
 """What is known of a mutant that a user names, without running a test."""
 
-from mutgate.measuring.measure import Task, list_mutants
-from mutgate.measuring.selection import Selection, choose, read_source
-from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Source
 from mutgate.results.lookup import matching
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
+from mutgate.selection.choose import choose
+from mutgate.selection.options import Selection, read_source
+from mutgate.session.resources import Session
+from mutgate.session.task import Task, list_mutants
 from mutgate.workspace.snapshot import Snapshot
 
 
@@ -29,8 +30,8 @@ def _source(snapshot: Snapshot, path: str) -> Source | None:
 def _unjudged(snapshot: Snapshot, python: str | None) -> Measurement:
     selection = Selection()
     chosen = choose(snapshot, selection)
-    with Workshop(snapshot) as workshop:
-        mutants = list_mutants(workshop, Task(chosen, selection))
+    with Session(snapshot) as session:
+        mutants = list_mutants(session, Task(chosen, selection))
     modules = []
     for module in chosen.modules:
         if source := _source(snapshot, module.path):

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+from mutgate.commands.measuring import measure
 from mutgate.errors import CannotCheck
 from mutgate.gates.accepted import load_reasons, save_reasons
 from mutgate.gates.findings import GateResult
 from mutgate.gates.stubs import check_stubs
-from mutgate.measuring.measure import INTERRUPTED, Progress, Task, measure
-from mutgate.measuring.selection import Selection, choose
-from mutgate.measuring.workshop import Workshop
 from mutgate.project.config import Runner
+from mutgate.selection.choose import choose
+from mutgate.selection.options import Selection
+from mutgate.session.resources import Session
+from mutgate.session.task import INTERRUPTED, Progress, Task
 from mutgate.workspace.snapshot import Snapshot
 
 
@@ -25,9 +27,9 @@ def run_stubs(snapshot: Snapshot, selection: Selection, progress: Progress, *, u
         else each
         for each in chosen.modules
     )
-    with Workshop(snapshot, no_cache=selection.no_cache) as workshop:
+    with Session(snapshot, no_cache=selection.no_cache) as session:
         task = Task(replace(chosen, modules=modules), selection, stubs=True, progress=progress)
-        measurement = measure(workshop, task)
+        measurement = measure(session, task)
     if measurement.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     names = [module.name for module in project.modules]

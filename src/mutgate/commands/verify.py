@@ -4,18 +4,19 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import finding_for
-from mutgate.measuring.measure import Progress, Task
-from mutgate.measuring.replay import replay
-from mutgate.measuring.selection import Selection, choose
-from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import load_latest
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement
+from mutgate.selection.choose import choose
+from mutgate.selection.options import Selection
+from mutgate.session.resources import Session
+from mutgate.session.task import Progress, Task
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
@@ -35,9 +36,9 @@ def run_verify(
     if not mutants:
         raise CannotCheck("The latest measurement has no verdict to replay.", "Finish it with `mutgate run`.")
     selection = replace(selection, python=selection.python or latest.python)
-    with Workshop(snapshot) as workshop:
+    with Session(snapshot) as session:
         replayed = replay(
-            workshop, Task(choose(snapshot, selection), selection, force=True, progress=progress), mutants
+            session, Task(choose(snapshot, selection), selection, force=True, progress=progress), mutants
         )
     findings = list(_disagreements(latest, replayed))
     survivors = sum(judgement.verdict in SURVIVORS for judgement in replayed.values())

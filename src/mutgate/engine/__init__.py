@@ -1,1 +1,1 @@
-"""Running tests against edits, and turning what happened into verdicts."""
+"""Decides which tests to run for a mutant and what their results mean. Starts no process."""

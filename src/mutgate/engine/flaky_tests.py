@@ -5,11 +5,12 @@ import threading
 from collections.abc import Mapping
 from dataclasses import replace
 
+from mutgate.execution.limits import Limits
+from mutgate.execution.pool import Worker, WorkerPool
+from mutgate.execution.requests import RunRequest, RunResult
+from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
-from mutgate.runners.crew import Crew, Worker
-from mutgate.runners.survey import Survey
-from mutgate.runners.trials import Outcome, Trial
-from mutgate.worker.board import NO_TEST, SPAWNED, WENT_OUTSIDE
+from mutgate.worker.coverage_map import NO_TEST, SPAWNED, WENT_OUTSIDE
 
 Tests = tuple[int, ...] | None
 
@@ -18,10 +19,14 @@ _RETRIES = 5
 _FLUKES_THAT_SUGGEST_COLLISIONS = 3
 
 
-class Trust:
-    def __init__(self, crew: Crew, survey: Survey) -> None:
-        self._crew, self._survey = crew, survey
-        self.flaky: frozenset[int] = survey.flukes
+class FlakyTests:
+    def __init__(self, pool: WorkerPool, coverage_run: CoverageRun) -> None:
+        self._pool, self._coverage_run = pool, coverage_run
+        config = pool.config
+        self._limits = Limits.after_coverage_run(
+            config.scratch.snapshot.project.config, coverage_run.peak_memory, config.jobs
+        )
+        self.flaky: frozenset[int] = coverage_run.flukes
         self.broken: frozenset[int] = frozenset()  # passed at first, and now never do
         # What nearly all tests that change a place leave there: something made once, on first use.
         self.settled: Mapping[str, int] = {}
@@ -35,7 +40,7 @@ class Trust:
         return self.flaky | self.broken
 
     def notes(self) -> list[str]:
-        tests = self._survey.tests
+        tests = self._coverage_run.tests
         return [
             *([self._collision] if self._collision else []),
             *(
@@ -49,17 +54,19 @@ class Trust:
             ),
         ]
 
-    def trial(self, route: Route, tests: Tests) -> Trial:
+    def trial(self, route: Route, tests: Tests) -> RunRequest:
         """The unedited form of a trial."""
-        limits = self._survey.limits
-        tolerated = self.doubted | (self._survey.unwatchable if route is not Route.PLAIN else frozenset())
+        limits = self._limits
+        tolerated = self.doubted | (
+            self._coverage_run.unwatchable if route is not Route.PLAIN else frozenset()
+        )
         tolerate = tuple(tolerated) if tests is None else ()
-        return Trial(
+        return RunRequest(
             route,
             limits.memory,
             tests=tests,
             tolerate=tolerate,
-            patience=limits.patient,
+            time_limit=limits.patient,
             settled=self.settled,
         )
 
@@ -86,9 +93,9 @@ class Trust:
         again = worker.run(control).state
         return all(again.get(place) != usual.get(place) for place in differing)
 
-    def examine(self, worker: Worker, route: Route, tests: Tests, failure: Outcome) -> bool:
+    def examine(self, worker: Worker, route: Route, tests: Tests, failure: RunResult) -> bool:
         """Finds out why tests failed with no edit. False if they never pass this way."""
-        with self._crew.alone():
+        with self._pool.alone():
             retries = [worker.run(self.trial(route, tests)) for _ in range(_RETRIES)]
         failures = [retry for retry in retries if not retry.passed]
         if len(failures) == len(retries):
@@ -99,17 +106,17 @@ class Trust:
             self.note_fluke(failure)
         return True
 
-    def note_fluke(self, failure: Outcome) -> None:
+    def note_fluke(self, failure: RunResult) -> None:
         """A failure that did not come back when the test ran alone."""
         slots = {
             *failure.entries,
-            *(self._survey.tests[failure.test].entries if failure.test != NO_TEST else ()),
+            *(self._coverage_run.tests[failure.test].entries if failure.test != NO_TEST else ()),
         }
-        if self._crew.is_solo or not slots & {WENT_OUTSIDE, SPAWNED}:
+        if self._pool.is_solo or not slots & {WENT_OUTSIDE, SPAWNED}:
             self.call_flaky(failure.test)
-            if len(self.flaky) < _FLUKES_THAT_SUGGEST_COLLISIONS or self._crew.is_solo:
+            if len(self.flaky) < _FLUKES_THAT_SUGGEST_COLLISIONS or self._pool.is_solo:
                 return
-        self._crew.is_solo = True
+        self._pool.is_solo = True
         self._collision = (
             f"{self.name(failure)} fails only when tests run in parallel, so mutgate fell back to "
             "one worker. To use them all, pick ports, files and databases by MUTGATE_WORKER."
@@ -123,5 +130,5 @@ class Trust:
         with self._lock:
             self.broken |= {test} - {NO_TEST}
 
-    def name(self, failure: Outcome) -> str:
-        return failure.detail if failure.test == NO_TEST else self._survey.tests[failure.test].id
+    def name(self, failure: RunResult) -> str:
+        return failure.detail if failure.test == NO_TEST else self._coverage_run.tests[failure.test].id

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from mutgate.cache.suite import SuiteCache
 from mutgate.mutants.model import Mutant, Source
 from mutgate.results.verdict import Judgement
-from mutgate.runners.shelf import Shelf
 
 
 @dataclass
 class Job:
     sources: Mapping[str, Source]
-    shelf: Shelf
+    suite_cache: SuiteCache
     forced: Collection[str] = ()  # ids to try again whatever the cache holds
     verdicts: dict[str, Judgement] = field(default_factory=dict)
     reused: int = 0
@@ -27,7 +27,7 @@ class Job:
         self.reused += reused
 
     def withdraw(self, mutants: list[Mutant]) -> None:
-        self.shelf.forget(mutants)
+        self.suite_cache.forget(mutants)
         for mutant in mutants:
             del self.verdicts[mutant.id]
 

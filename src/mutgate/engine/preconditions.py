@@ -3,59 +3,59 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from mutgate.errors import CannotCheck
-from mutgate.runners.post import Post
-from mutgate.runners.trials import Outcome
-from mutgate.worker.board import NO_TEST
+from mutgate.execution.config import PoolConfig
+from mutgate.execution.requests import RunResult
+from mutgate.worker.coverage_map import NO_TEST
 from mutgate.workspace.snapshot import Snapshot
 
 _TESTS_FAILED, _USAGE_ERROR, _NO_TESTS = 1, 4, 5
 _LINES_SHOWN = 40
 
 
-def _tail(outcome: Outcome) -> str:
-    return "\n".join(outcome.output.strip().splitlines()[-_LINES_SHOWN:])
-
-
-def red_suite(outcome: Outcome) -> CannotCheck:
-    failed = [name for _, name in outcome.report.get("failed", ())]
+def red_suite(outcome: RunResult) -> CannotCheck:
+    failed = [failure.name for failure in outcome.report.failed]
     what = ", ".join(failed[:3]) + (f" and {len(failed) - 3} more" if len(failed) > 3 else "")
     return CannotCheck(
         f"The tests fail with no edit at all: {what or outcome.detail}.",
         "Mend them. If they pass in your checkout, check --python, and name any ignored file that they "
         "need under copy in [tool.mutgate]. As in a clone, an empty folder is not there.",
-        _tail(outcome),
+        outcome.output_tail(_LINES_SHOWN),
     )
 
 
-def require_tests(outcome: Outcome, post: Post) -> None:
+def require_tests(outcome: RunResult, config: PoolConfig) -> None:
     """Lets failed tests through, which may be flaky, but no other kind of failure."""
-    tests = outcome.report.get("tests", [])
-    command = shlex.join(["pytest", *post.arguments])
+    tests = outcome.report.recording.tests if outcome.report.recording else ()
+    command = shlex.join(["pytest", *config.arguments])
     if outcome.exit_code == _USAGE_ERROR and "conftest" not in outcome.output:
         remedy = "Install the plugins that its options need, and check tests in [tool.mutgate]."
-        raise CannotCheck(f"`{command}` stops with a usage error.", remedy, _tail(outcome))
-    has_failed_test = outcome.exit_code == _TESTS_FAILED and any(test["failed"] for test in tests)
-    collected = not any(number == NO_TEST for number, _ in outcome.report.get("failed", ())) or tests
+        raise CannotCheck(f"`{command}` stops with a usage error.", remedy, outcome.output_tail(_LINES_SHOWN))
+    has_failed_test = outcome.exit_code == _TESTS_FAILED and any(test.failed for test in tests)
+    collected = not any(failure.test == NO_TEST for failure in outcome.report.failed) or tests
     if not (outcome.passed or outcome.exit_code == _NO_TESTS or (has_failed_test and collected)):
         raise red_suite(outcome)
-    gpu_tests = set(outcome.report["gpu_tests"])
-    ran = {test["id"] for test in tests if not test["skipped"]}
-    if gpu_tests and not ran and not post.devices:
+    gpu_tests = set(outcome.report.selected.gpu_tests)
+    ran = {test.id for test in tests if not test.skipped}
+    if gpu_tests and not ran and not config.devices:
         cause = f"`{command}` has only GPU tests to run, which the cpu lane leaves out."
         raise CannotCheck(cause, 'Set lane = "gpu" for the scope in [tool.mutgate.scopes].')
-    if gpu_tests and not gpu_tests & ran and post.devices:
+    if gpu_tests and not gpu_tests & ran and config.devices:
         cause = "Every GPU test was skipped, so the gpu lane is not measured."
-        raise CannotCheck(cause, "Check that the project's Python can use the device.", _tail(outcome))
+        raise CannotCheck(
+            cause, "Check that the project's Python can use the device.", outcome.output_tail(_LINES_SHOWN)
+        )
     if not ran:
         cause = f"`{command}` {'skips every test' if tests else 'finds no tests'}."
-        raise CannotCheck(cause, "Write a test, or set tests in [tool.mutgate].", _tail(outcome))
+        raise CannotCheck(
+            cause, "Write a test, or set tests in [tool.mutgate].", outcome.output_tail(_LINES_SHOWN)
+        )
 
 
-def require_known_markers(unknown: list[str]) -> None:
+def require_known_markers(unknown: Sequence[str]) -> None:
     if unknown:
         cause = f"The marker {unknown[0]!r} selects tests, but is not registered and no test carries it."
         raise CannotCheck(

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from mutgate.execution.requests import UsualTimes
+from mutgate.execution.slots import Slots
 from mutgate.results.verdict import Route
-from mutgate.runners.slots import Slots
-from mutgate.runners.trials import Baseline
+from mutgate.worker.protocol import Stage, SuiteSettings
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.scratch import Scratch
 
@@ -30,19 +31,19 @@ _NOT_INHERITED = (
 
 
 @dataclass(frozen=True)
-class Briefing:
+class SuiteFacts:
     """What the survey found that workers need."""
 
-    baseline: Baseline
+    usual_times: UsualTimes
     preloads: Mapping[Route, tuple[str, ...]]
     keys: tuple[str, ...] = ()
     drawing: tuple[int, ...] = ()  # tests for which `random` must not be seeded
     patterns: tuple[tuple[str, int], ...] = ()  # regular expressions that were compiled, with their flags
-    pause: str = "start"  # the stage of pytest's start-up at which the fresh route forks
+    fork_stage: Stage = "start"  # the stage of pytest's start-up at which the fresh route forks
 
 
 @dataclass(frozen=True)
-class Post:
+class PoolConfig:
     """What a crew's workers have in common."""
 
     scratch: Scratch
@@ -66,11 +67,14 @@ class Post:
             "HYPOTHESIS_STORAGE_DIRECTORY": str(python.parent.parent / "hypothesis"),
         }
 
-    def suite(self, briefing: Briefing) -> dict[str, object]:
-        """What the worker's pytest plugins read."""
-        return {
-            "arguments": self.arguments,
-            "gpu_marker": self.scratch.snapshot.project.config.gpu_marker,
-            "leave_out_gpu": not self.devices,
-            **{name: getattr(briefing, name) for name in ("keys", "drawing", "patterns", "pause")},
-        }
+    def settings(self, facts: SuiteFacts) -> SuiteSettings:
+        gpu_marker = self.scratch.snapshot.project.config.gpu_marker
+        return SuiteSettings(
+            self.arguments,
+            gpu_marker,
+            not self.devices,
+            facts.keys,
+            facts.drawing,
+            facts.patterns,
+            facts.fork_stage,
+        )

@@ -1,9 +1,15 @@
-"""Which GPUs the gpu lane may use, found without initialising CUDA."""
+"""The cores and GPUs that workers may use. GPUs are found without initialising CUDA."""
 
 import os
 import re
 import subprocess
 from itertools import takewhile
+
+import psutil
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
 
 
 def visible_devices() -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The workers of one suite, and the rule that lets one of them have the machine to itself."""
 
 import contextlib
-import json
 import pickle
 import subprocess
 import sys
@@ -13,9 +12,19 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from mutgate.errors import CannotCheck
+from mutgate.execution.config import PoolConfig, SuiteFacts
+from mutgate.execution.requests import (
+    Activity,
+    Command,
+    Request,
+    RunRequest,
+    RunResult,
+    Setup,
+    StartServer,
+    UsualTimes,
+)
 from mutgate.results.verdict import Route
-from mutgate.runners.post import Briefing, Post
-from mutgate.runners.trials import Activity, Baseline, Command, Outcome, Request, Setup, StartServer, Trial
+from mutgate.worker.protocol import encode
 from mutgate.workspace.environment import make_environment
 
 Item = TypeVar("Item")
@@ -32,19 +41,19 @@ class Stopped(Exception):
 class Worker:
     """The coordinator's end of a supervisor. Its worktree is made when it is first asked for something."""
 
-    def __init__(self, number: int, crew: "Crew") -> None:
-        self.number, self._crew = number, crew
+    def __init__(self, number: int, pool: "WorkerPool") -> None:
+        self.number, self._pool = number, pool
         self.home: Path | None = None
         self.has_waiting_process = False
         self._process: subprocess.Popen[bytes] | None = None
-        self._briefing: Briefing | None = None
+        self._suite_facts: SuiteFacts | None = None
         self._hazards: dict[Route, str | None] = {}
 
-    def run(self, request: Trial | Command) -> Outcome:
-        if isinstance(request, Trial) and request.route is not Route.PLAIN:
+    def run(self, request: RunRequest | Command) -> RunResult:
+        if isinstance(request, RunRequest) and request.route is not Route.PLAIN:
             self.hazard(request.route)
-        with self._crew.turn():
-            outcome: Outcome = self._ask(request)
+        with self._pool.turn():
+            outcome: RunResult = self._ask(request)
         self.has_waiting_process = outcome.stayed
         return outcome
 
@@ -56,14 +65,16 @@ class Worker:
     def hazard(self, route: Route) -> str | None:
         """Why this worker cannot take the route, if it cannot."""
         if route not in self._hazards:
-            self._hazards[route] = self._ask(StartServer(route, self._crew.briefing.preloads.get(route, ())))
+            self._hazards[route] = self._ask(
+                StartServer(route, self._pool.suite_facts.preloads.get(route, ()))
+            )
         return self._hazards[route]
 
     def _ask(self, request: Request) -> Any:
         if self._process is None:
             self._start()
-        if self._briefing is not self._crew.briefing:
-            self._brief(self._crew.briefing)
+        if self._suite_facts is not self._pool.suite_facts:
+            self._brief(self._pool.suite_facts)
         return self._exchange(request)
 
     def _exchange(self, request: Request | Setup) -> Any:
@@ -75,7 +86,7 @@ class Worker:
             self._process.stdin.flush()
             reply = None if isinstance(request, Setup) else self._reply(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as error:
-            if self._crew.is_stopped:
+            if self._pool.is_stopped:
                 raise Stopped from error
             raise CannotCheck(
                 "A worker was ended from outside.", "Run it again: finished verdicts are kept."
@@ -89,32 +100,34 @@ class Worker:
             while isinstance(message := pickle.load(pipe), Activity):
                 idling.close()
                 if message is Activity.IDLE:
-                    idling.enter_context(self._crew.idling())
+                    idling.enter_context(self._pool.idling())
             return message
 
     def _start(self) -> None:
-        post = self._crew.post
-        with self._crew.unless_stopped():
+        config = self._pool.config
+        with self._pool.unless_stopped():
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "mutgate.runners.supervisor"],
+                [sys.executable, "-P", "-m", "mutgate.execution.supervisor"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,  # it must outlive a signal to our group, to clean up after it
             )
-        home, top = post.scratch.add_worktree()
-        self.home, snapshot = home, post.scratch.snapshot
-        python = make_environment(home, top, snapshot, post.interpreter)
-        post.slots.install(home)
+        home, top = config.scratch.add_worktree()
+        self.home, snapshot = home, config.scratch.snapshot
+        python = make_environment(home, top, snapshot, config.interpreter)
+        config.slots.install(home)
         root = top / snapshot.prefix
         self._exchange(
-            Setup(home, top, root, post.scratch.master, python, post.environment(self.number, python, root))
+            Setup(
+                home, top, root, config.scratch.master, python, config.environment(self.number, python, root)
+            )
         )
 
-    def _brief(self, briefing: Briefing) -> None:
+    def _brief(self, suite_facts: SuiteFacts) -> None:
         assert self.home
-        (self.home / "suite.json").write_text(json.dumps(self._crew.post.suite(briefing)), encoding="ascii")
-        self._exchange(briefing.baseline)
-        self._briefing = briefing
+        (self.home / "suite.json").write_bytes(encode(self._pool.config.settings(suite_facts)))
+        self._exchange(suite_facts.usual_times)
+        self._suite_facts = suite_facts
 
     def dismiss(self) -> None:
         if self._process and self._process.stdin:
@@ -127,14 +140,14 @@ class Worker:
             self._process.stdout.close()
 
 
-class Crew:
-    def __init__(self, post: Post) -> None:
-        self.post = post
-        self.workers = [Worker(number, self) for number in range(post.jobs)]
-        self._spares = [Worker(post.jobs + number, self) for number in range(_SPARES)]
-        self.briefing = Briefing(Baseline((), 0), {})
+class WorkerPool:
+    def __init__(self, config: PoolConfig) -> None:
+        self.config = config
+        self.workers = [Worker(number, self) for number in range(config.jobs)]
+        self._spares = [Worker(config.jobs + number, self) for number in range(_SPARES)]
+        self.suite_facts = SuiteFacts(UsualTimes((), 0), {})
         self.is_stopped = False
-        self.is_solo = post.jobs == 1
+        self.is_solo = config.jobs == 1
         self._changed = threading.Condition()
         self._running = 0
         self._idling = 0
@@ -224,7 +237,7 @@ class Crew:
 
         def take(worker: Worker) -> list[Item]:
             def may_go() -> bool:
-                return worker.number < self.post.jobs + self._idling or not queue or self.is_stopped
+                return worker.number < self.config.jobs + self._idling or not queue or self.is_stopped
 
             with self._changed:
                 self._changed.wait_for(may_go)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
 
 from mutgate.results.verdict import Route
-from mutgate.worker.board import NO_TEST
+from mutgate.worker.coverage_map import NO_TEST
+from mutgate.worker.protocol import FunctionEdit, Report
 
 COMPUTING, WAITING = "never stops computing", "never stops waiting"
 
@@ -23,7 +23,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Baseline:
+class UsualTimes:
     """What the unedited tests need, which is what limits are set from."""
 
     test_seconds: tuple[float, ...]
@@ -31,7 +31,7 @@ class Baseline:
 
 
 @dataclass(frozen=True)
-class Patience:
+class TimeLimit:
     """A test hangs if it computes, or waits, for this long beyond `factor` times its usual time."""
 
     computing: float
@@ -44,17 +44,17 @@ class Edit:
     path: str  # from the top of the worktree
     content: bytes
     file: int = 0  # its offset on the board
-    swap: Mapping[str, Any] | None = None  # the arguments of LiveCode.prepare
+    swap: FunctionEdit | None = None
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunRequest:
     route: Route
     memory: int
     edit: Edit | None = None
     tests: tuple[int, ...] | None = None  # None: the whole selection, in pytest's order
     tolerate: tuple[int, ...] = ()
-    patience: Patience | None = None
+    time_limit: TimeLimit | None = None
     keep_going: bool = False
     repeat: bool = False
     control: bool = False  # in the same process, which may then stay for another trial
@@ -73,7 +73,7 @@ class Command:
     arguments: tuple[str, ...]
     memory: int
     edits: tuple[Edit, ...] = ()
-    patience: Patience | None = None
+    time_limit: TimeLimit | None = None
     keep: tuple[str, ...] = ()
 
 
@@ -99,7 +99,7 @@ class Activity(Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     status: Status
     test: int = NO_TEST  # that failed, crashed or hung
     detail: str = ""  # the id of the test that failed, or what happened instead
@@ -112,7 +112,7 @@ class Outcome:
     entries: tuple[int, ...] = ()
     statements: tuple[int, ...] = ()
     state: Mapping[str, int] = field(default_factory=dict)
-    report: Mapping[str, Any] = field(default_factory=dict)  # as the worker wrote it
+    report: Report = field(default_factory=Report)
     output: str = ""
     kept: Mapping[str, bytes] = field(default_factory=dict)
 
@@ -120,5 +120,8 @@ class Outcome:
     def passed(self) -> bool:
         return self.status is Status.PASSED
 
+    def output_tail(self, lines: int = 25) -> str:
+        return "\n".join(self.output.strip().splitlines()[-lines:])
 
-Request = Trial | Command | StartServer | Baseline
+
+Request = RunRequest | Command | StartServer | UsualTimes

@@ -18,7 +18,7 @@ Reasons = Mapping[Key, str]
 
 
 @dataclass(frozen=True)
-class Sifted:
+class Filtered:
     findings: tuple[Finding, ...]  # without the accepted ones
     accepted: tuple[Key, ...]
     record: Reasons | None = None  # what to write, if anything
@@ -27,9 +27,9 @@ class Sifted:
         return sum(finding.level is level for finding in self.findings)
 
 
-def sift(
+def without_accepted(
     findings: Iterable[Finding], reasons: Reasons, was_checked: Callable[[Key], bool], *, update: bool
-) -> Sifted:
+) -> Filtered:
     """An entry that this run could not have matched is neither reported nor dropped."""
     findings = list(findings)
     failing = dict.fromkeys((each.rule, each.subject) for each in findings if each.level is Level.FAILURE)
@@ -47,7 +47,7 @@ def sift(
         if (rule, subject) not in reasons
     ]
     shown = (*left, *added, *(_stale(key, dropped=update) for key in stale))
-    return Sifted(shown, tuple(key for key in failing if key in known), record)
+    return Filtered(shown, tuple(key for key in failing if key in known), record)
 
 
 def _stale(key: Key, *, dropped: bool) -> Finding:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from mutgate.errors import CannotCheck
-from mutgate.gates.accepted import Key, Reasons, sift
+from mutgate.gates.accepted import Key, Reasons, without_accepted
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import unfinished
 from mutgate.mutants.model import Mutant
@@ -43,18 +43,18 @@ def check_stubs(
             return False
         return subject not in undecided and subject.partition(":")[0] not in not_measured
 
-    sifted = sift(findings, reasons, was_checked, update=update and not measurement.unfinished)
+    filtered = without_accepted(findings, reasons, was_checked, update=update and not measurement.unfinished)
     asides = (
-        (len(sifted.accepted), "accepted"),
+        (len(filtered.accepted), "accepted"),
         (unknown, "with no verdict"),
         (counts[Verdict.UNREACHED], "in functions that no test reaches"),
         (counts[Verdict.SUPPRESSED], "suppressed"),
     )
-    summary = f"{counted(tried, 'stub')} tried, {sifted.count(Level.FAILURE)} unnoticed"
+    summary = f"{counted(tried, 'stub')} tried, {filtered.count(Level.FAILURE)} unnoticed"
     summary += "".join(f", {count} {what}" for count, what in asides if count)
     if measurement.left_out:
         summary += f", {counted(len(measurement.left_out), 'module')} not checked"
-    return GateResult("stubs", f"{summary}.", sifted.findings), sifted.record
+    return GateResult("stubs", f"{summary}.", filtered.findings), filtered.record
 
 
 def _findings(module: ModuleResult) -> Iterator[Finding]:

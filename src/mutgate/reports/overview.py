@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from mutgate.gates.ratchet.baseline import Baseline, Counts
+from mutgate.gates.ratchet.comparison import Comparison
 from mutgate.gates.ratchet.moves import follow_moves
-from mutgate.gates.ratchet.standing import Standing
 from mutgate.results.measurement import Measurement, ModuleResult
 
 
@@ -27,14 +27,14 @@ def worst_first(measurement: Measurement, baseline: Baseline | None) -> list[Mod
 
 
 def _view(module: ModuleResult, baseline: Baseline) -> ModuleView:
-    standing = Standing.of(module, baseline)
-    counts, ceilings = standing.counts, standing.entry.ceilings
+    comparison = Comparison.of(module, baseline)
+    counts, ceilings = comparison.counts, comparison.entry.ceilings
     if not baseline.gates(module.path):
         return ModuleView(module, counts, None, frozenset(), "not gated", (0, 0, counts.survivors))
-    if standing.entry.stamp != module.stamp:
+    if comparison.entry.stamp != module.stamp:
         return ModuleView(module, counts, None, frozenset(), "stamp differs", (0, 1, counts.survivors))
     excess = max(vars(counts.plus(ceilings, -1)).values())
-    is_unknown = bool(standing.worst_case.over(ceilings))
-    new = frozenset(mutant.id for count in vars(counts) for mutant, _ in standing.new(count))
+    is_unknown = bool(comparison.worst_case.over(ceilings))
+    new = frozenset(mutant.id for count in vars(counts) for mutant, _ in comparison.new(count))
     state = f"{excess} over" if excess else "not checked" if is_unknown else "holds"
     return ModuleView(module, counts, ceilings, new, state, (excess, is_unknown, counts.survivors))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class CoveringTests:
     is_reached: bool
     outside_tests: bool  # it runs at import, collection or exit, so any test may depend on it
     direct: frozenset[int]  # run it, or read its file, in the survey

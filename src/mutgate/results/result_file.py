@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mutgate.errors import CannotCheck
-from mutgate.files import digest, read_json, require_format, write_text
+from mutgate.files import digest, read_json, require_format, state_folder, write_text
 from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
 from mutgate.results.measurement import Measurement, ModuleResult, Shard
 from mutgate.results.rows import judgement_from, judgement_row, mutant_from, mutant_row
-from mutgate.results.store import state_folder
 
 FORMAT = 1
 _REMEDY = "Make it again with `mutgate run --output`."

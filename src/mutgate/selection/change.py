@@ -9,10 +9,10 @@ from os.path import realpath
 from pathlib import Path
 
 from mutgate.errors import CannotCheck
-from mutgate.project.code_facts import read_facts
-from mutgate.project.collecting import Collecting
-from mutgate.project.import_graph import ImportGraph
 from mutgate.project.layout import find_layout, is_among_tests, is_test_code, is_test_name, is_within
+from mutgate.selection.code_facts import read_facts
+from mutgate.selection.collection import Collecting
+from mutgate.selection.import_graph import ImportGraph
 from mutgate.workspace.snapshot import Snapshot
 
 _PROSE = (

@@ -4,15 +4,15 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from mutgate.cache.mutants import MutantRequest, load_mutants
+from mutgate.cache.store import Store
 from mutgate.errors import CannotCheck
+from mutgate.execution.devices import cores
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
-from mutgate.measuring.catalogue import Recipe, catalogue
-from mutgate.measuring.selection import Selection, mutant_set, read_source
-from mutgate.measuring.since import Affected
-from mutgate.measuring.workshop import cores
 from mutgate.mutants.model import Mutant, Source, content_part
 from mutgate.project.model import Module, Suite
-from mutgate.results.store import Store
+from mutgate.selection.options import Selection, mutant_set, read_source
+from mutgate.selection.since import Affected
 from mutgate.workspace.snapshot import Snapshot
 
 
@@ -43,11 +43,13 @@ class _Sources:
 
     def _make(self, sources: Iterable[Source]) -> dict[str, list[Mutant]]:
         config, selection = self._snapshot.project.config, self._selection
-        recipes = {
-            each.path: Recipe(each, config.filters, mutant_set(self.modules[each.path], selection, config))
+        requests = {
+            each.path: MutantRequest(
+                each, config.filters, mutant_set(self.modules[each.path], selection, config)
+            )
             for each in sources
         }
-        return catalogue(recipes, self._store, selection.jobs or cores())
+        return load_mutants(requests, self._store, selection.jobs or cores())
 
     def mutants(self, paths: Collection[str]) -> dict[str, list[Mutant]]:
         self._made |= self._make(self.now[path] for path in paths if path not in self._made)

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from fnmatch import fnmatchcase
 
-from mutgate.project.code_facts import Facts
 from mutgate.project.scopes import dotted
+from mutgate.selection.code_facts import Facts
 
 
 class ImportGraph:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 
+from mutgate.cache.inputs import TOOL_OUTPUT
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.baseline import PATH, Baseline, load_baseline, parse_baseline
-from mutgate.measuring.change import CannotTell, Change
-from mutgate.results.inputs import TOOL_OUTPUT
+from mutgate.selection.change import CannotTell, Change
 from mutgate.workspace.snapshot import Snapshot
 
 _JOB_OUTPUT = (*TOOL_OUTPUT, "coverage*", "*.egg-info/*")

@@ -7,96 +7,40 @@ import sys
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
 
+from mutgate.cache.inputs import code_version
+from mutgate.cache.mutants import load_mutants
+from mutgate.cache.suite import SuiteCache
+from mutgate.engine.coverage_run import run_with_coverage
+from mutgate.engine.job import Job
+from mutgate.engine.runner import SuiteRunner
 from mutgate.errors import CannotCheck
-from mutgate.measuring.catalogue import Recipe, catalogue
-from mutgate.measuring.selection import Chosen, Selection, mutant_set, read_source, stamp
-from mutgate.measuring.workshop import Workshop, cores
-from mutgate.mutants.model import Mutant, Source
+from mutgate.execution.devices import cores
+from mutgate.execution.pool import Stopped
+from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Module, Suite
-from mutgate.results.inputs import code_version
-from mutgate.results.measurement import Measurement, ModuleResult, Shard
-from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
-from mutgate.runners.crew import Stopped
-from mutgate.runners.job import Job
-from mutgate.runners.own import OwnRunner
-from mutgate.runners.shelf import Shelf
-from mutgate.runners.survey import take_survey
+from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.selection.options import stamp
+from mutgate.session.resources import Session
+from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, module_result, mutant_requests
 
-INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
 NO_DEVICE = "the gpu lane has no device"
-_SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 _REFRESH_SECONDS = 0.1
 # While this thread makes mutants, one that copies a worktree waits this long after each system call.
 _SWITCH_SECONDS = 0.0002
 
-# What is being done, and how many verdicts are known, reused and wanted.
-Progress = Callable[[str, int, int, int], None]
 
-
-@dataclass(frozen=True)
-class Task:
-    chosen: Chosen
-    selection: Selection
-    only: Collection[str] | None = None  # ids; the other mutants stay pending
-    force: bool = False  # do not reuse their verdicts
-    stubs: bool = False
-    deadline: float | None = None  # on time.monotonic()
-    progress: Progress = field(default=lambda *_: None)
-    shard: Shard | None = None
-
-    def wants(self, mutant: Mutant) -> bool:
-        return not mutant.suppressed and (self.only is None or mutant.id in self.only)
-
-
-def recipes_for(workshop: Workshop, task: Task) -> dict[str, Recipe]:
-    snapshot, config = workshop.snapshot, workshop.snapshot.project.config
-    return {
-        module.path: Recipe(
-            read_source(snapshot, module.path),
-            config.filters,
-            None if task.stubs else mutant_set(module, task.selection, config),
-        )
-        for module in task.chosen.modules
-    }
-
-
-def list_mutants(workshop: Workshop, task: Task) -> dict[str, list[Mutant]]:
-    return catalogue(recipes_for(workshop, task), workshop.store, task.selection.jobs or cores())
-
-
-def module_result(
-    module: Module,
-    source: Source,
-    mutants: Sequence[Mutant],
-    known: Mapping[str, Judgement],
-    *,
-    stamp: str,
-    platform: str,
-) -> ModuleResult:
-    """A mutant whose id is not `known` is pending."""
-    verdicts = tuple(
-        (each, _SUPPRESSED if each.suppressed else known.get(each.id, NOT_MEASURED)) for each in mutants
-    )
-    return ModuleResult(module.name, source, module.suite.lane, stamp, platform, verdicts)
-
-
-def measure(workshop: Workshop, task: Task) -> Measurement:
-    if task.selection.scheduler:
-        from mutgate.measuring.cluster import measure_on_cluster
-
-        return measure_on_cluster(workshop, task)
-    return _Measuring(workshop, task).run()
+def measure_locally(session: Session, task: Task) -> Measurement:
+    return _Measuring(session, task).run()
 
 
 class _Measuring:
-    def __init__(self, workshop: Workshop, task: Task) -> None:
-        self._workshop, self._task = workshop, task
-        self._recipes = recipes_for(workshop, task)
+    def __init__(self, session: Session, task: Task) -> None:
+        self._session, self._task = session, task
+        self._requests = mutant_requests(session, task)
         self._mutants: Future[Mapping[str, list[Mutant]]] = Future()
         self._unfinished: str | None = None
         self._is_out_of_time = False
@@ -106,18 +50,18 @@ class _Measuring:
         self._jobs = {
             suite: self._job(suite, modules)
             for suite, modules in suites.items()
-            if suite.lane is Lane.CPU or workshop.devices
+            if suite.lane is Lane.CPU or session.devices
         }
 
     def _job(self, suite: Suite, modules: list[Module]) -> Job:
-        workshop, task, config = self._workshop, self._task, self._workshop.snapshot.project.config
+        session, task, config = self._session, self._task, self._session.snapshot.project.config
         if suite.runner is Runner.MUTMUT:
-            workshop.interpreter(suite).require("mutmut")
-        settings = (config.memory_limit, config.timeout, config.gpu_marker, workshop.snapshot.prefix)
+            session.interpreter(suite).require("mutmut")
+        settings = (config.memory_limit, config.timeout, config.gpu_marker, session.snapshot.prefix)
         context = (code_version(), suite.tests, suite.lane, suite.runner, settings)
         return Job(
-            {module.path: self._recipes[module.path].source for module in modules},
-            Shelf(workshop.store, workshop.inputs(suite), *context),
+            {module.path: self._requests[module.path].source for module in modules},
+            SuiteCache(session.store, session.inputs(suite), *context),
             forced=(task.only or ()) if task.force else (),
         )
 
@@ -133,7 +77,7 @@ class _Measuring:
             try:
                 with self._on_time():
                     jobs = self._task.selection.jobs or cores()
-                    self._mutants.set_result(catalogue(self._recipes, self._workshop.store, jobs))
+                    self._mutants.set_result(load_mutants(self._requests, self._session.store, jobs))
                     generating = time.monotonic() - started
                     self._follow(lanes)
             except KeyboardInterrupt:
@@ -147,7 +91,7 @@ class _Measuring:
             finally:
                 self._mutants.cancel()
                 if not all(lane.done() for lane in lanes):
-                    self._workshop.stop()
+                    self._session.stop()
         return self._measurement({"making mutants": generating, "all": time.monotonic() - started})
 
     @contextlib.contextmanager
@@ -187,44 +131,44 @@ class _Measuring:
                     job.doing = ""
 
     def _run_suite(self, suite: Suite, job: Job) -> None:
-        if (job.shelf.unchanged_tree or self._task.only is not None) and self._reuse_all(job):
+        if (job.suite_cache.unchanged_tree or self._task.only is not None) and self._reuse_all(job):
             return
         # The lanes run side by side, so they share the cores and must not share a MUTGATE_WORKER.
         on_devices = max(
-            (self._workshop.jobs(each) for each in self._jobs if each.lane is Lane.GPU), default=0
+            (self._session.jobs(each) for each in self._jobs if each.lane is Lane.GPU), default=0
         )
         taken = on_devices if suite.lane is Lane.CPU else 0
-        jobs = self._workshop.jobs(suite) if suite.jobs or not taken else max(cores() - taken, 1)
-        with self._workshop.crew(suite, jobs=jobs, first_number=taken) as crew:
+        jobs = self._session.jobs(suite) if suite.jobs or not taken else max(cores() - taken, 1)
+        with self._session.pool(suite, jobs=jobs, first_number=taken) as pool:
             with job.phase("running the unedited tests"):
                 try:
-                    survey = take_survey(crew, warm_up=suite.runner is Runner.FORK)
+                    coverage_run = run_with_coverage(pool, warm_up=suite.runner is Runner.FORK)
                 except CannotCheck:
-                    job.shelf.distrust_unfinished_run()
+                    job.suite_cache.distrust_unfinished_run()
                     raise
             if suite.runner is Runner.MUTMUT:
-                from mutgate.runners.stock import run_stock
+                from mutgate.session.mutmut_runner import run_stock
 
-                run_stock(job, crew, survey, self._wanted(job.sources))
+                run_stock(job, pool, coverage_run, self._wanted(job.sources))
             else:
-                runner = OwnRunner(job, crew, survey, only_plain=suite.runner is Runner.PLAIN)
+                runner = SuiteRunner(job, pool, coverage_run, only_plain=suite.runner is Runner.PLAIN)
                 runner.run(self._wanted(job.sources))
 
     def _reuse_all(self, job: Job) -> bool:
         """When nothing has changed, no worktree is made and no test runs."""
         found = []
         for mutant in self._wanted(job.sources):
-            judgement = None if mutant.id in job.forced else job.shelf.unchanged(mutant)
+            judgement = None if mutant.id in job.forced else job.suite_cache.unchanged(mutant)
             if judgement is None:
                 return False
             found.append((mutant, judgement))
         for mutant, judgement in found:
             job.record(mutant, judgement, reused=True)
-        job.notes += job.shelf.notes if found else []
+        job.notes += job.suite_cache.notes if found else []
         return True
 
     def _measurement(self, seconds: dict[str, float]) -> Measurement:
-        task, snapshot, jobs = self._task, self._workshop.snapshot, self._jobs.values()
+        task, snapshot, jobs = self._task, self._session.snapshot, self._jobs.values()
         without_device = [module.path for module in task.chosen.modules if module.suite not in self._jobs]
         phases: Counter[str] = Counter()
         for job in jobs:
@@ -245,9 +189,9 @@ class _Measuring:
         job = self._jobs.get(module.suite)
         return module_result(
             module,
-            self._recipes[module.path].source,
+            self._requests[module.path].source,
             self._mutants.result()[module.path],
             job.verdicts if job else {},
-            stamp=stamp(module, self._task.selection, self._workshop.snapshot.project.config),
-            platform=self._workshop.interpreter(module.suite).label if job else "",
+            stamp=stamp(module, self._task.selection, self._session.snapshot.project.config),
+            platform=self._session.interpreter(module.suite).label if job else "",
         )

@@ -6,13 +6,14 @@ from itertools import groupby
 
 import tomlkit
 
+from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck
+from mutgate.execution.limits import Limits
+from mutgate.execution.pool import WorkerPool
+from mutgate.execution.requests import Command, Edit
 from mutgate.mutants.model import Mutant
+from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Judgement, Verdict
-from mutgate.runners.crew import Crew
-from mutgate.runners.job import Job
-from mutgate.runners.survey import Survey
-from mutgate.runners.trials import Command, Edit
 from mutgate.wording import counted
 
 _FOLDER = "mutants-of-mutgate"
@@ -25,29 +26,34 @@ _VERDICTS = {
 }
 
 
-def run_stock(job: Job, crew: Crew, survey: Survey, mutants: Sequence[Mutant]) -> None:
+def run_stock(job: Job, pool: WorkerPool, coverage_run: CoverageRun, mutants: Sequence[Mutant]) -> None:
     for path, group in groupby(mutants, lambda mutant: mutant.path):
         with job.phase("running mutmut"):
-            _run_module(job, crew, survey, path, list(group))
+            _run_module(job, pool, coverage_run, path, list(group))
 
 
-def _run_module(job: Job, crew: Crew, survey: Survey, path: str, mutants: list[Mutant]) -> None:
-    meta, jobs = f"{_FOLDER}/{path}.meta", crew.post.jobs
+def _run_module(
+    job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str, mutants: list[Mutant]
+) -> None:
+    meta, jobs = f"{_FOLDER}/{path}.meta", pool.config.jobs
     arguments = ("python", "-m", "mutmut", "run", "--max-children", str(jobs))
-    edits = _edits(job, crew, survey, path)
-    outcome = crew.workers[0].run(Command(arguments, survey.limits.memory * (jobs + 1), edits, keep=(meta,)))
+    limits = Limits.after_coverage_run(
+        pool.config.scratch.snapshot.project.config, coverage_run.peak_memory, jobs
+    )
+    edits = _edits(job, pool, coverage_run, path)
+    outcome = pool.workers[0].run(Command(arguments, limits.memory * (jobs + 1), edits, keep=(meta,)))
     try:
         codes = json.loads(outcome.kept[meta])["exit_code_by_key"]
     except (KeyError, ValueError):
         codes = {}
-    untested = all(code is None for code in codes.values()) and not _is_reached(crew, survey, mutants)
+    untested = all(code is None for code in codes.values()) and not _is_reached(pool, coverage_run, mutants)
     # mutmut exits 0 after losing verdicts, so they are counted against the mutants.
     missing = [mutant for mutant in mutants if codes.get(mutant.mutmut_name) is None]
     if missing and not untested:
         raise CannotCheck(
             f"mutmut gave no verdict for {len(missing)} of {counted(len(mutants), 'mutant')} of {path}.",
             "Mend what it says, or use the fork runner.",
-            "\n".join(outcome.output.splitlines()[-25:]),
+            outcome.output_tail(),
         )
     for mutant in mutants:
         code = codes.get(mutant.mutmut_name)
@@ -55,32 +61,32 @@ def _run_module(job: Job, crew: Crew, survey: Survey, path: str, mutants: list[M
         job.record(mutant, Judgement(verdict, reason="" if untested else f"mutmut's exit code {code}"))
 
 
-def _is_reached(crew: Crew, survey: Survey, mutants: list[Mutant]) -> bool:
+def _is_reached(pool: WorkerPool, coverage_run: CoverageRun, mutants: list[Mutant]) -> bool:
     """mutmut gives up on a module that no test runs, rather than say so of each mutant."""
-    slots = {crew.post.slots.reach_slot(mutant) for mutant in mutants}
-    return any(slots.intersection(test.slots) for test in survey.tests)
+    slots = {pool.config.slots.reach_slot(mutant) for mutant in mutants}
+    return any(slots.intersection(test.slots) for test in coverage_run.tests)
 
 
-def _edits(job: Job, crew: Crew, survey: Survey, path: str) -> tuple[Edit, ...]:
-    snapshot = crew.post.scratch.snapshot
-    config, root = snapshot.project.config, crew.post.scratch.master / snapshot.prefix
+def _edits(job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str) -> tuple[Edit, ...]:
+    snapshot = pool.config.scratch.snapshot
+    config, root = snapshot.project.config, pool.config.scratch.master / snapshot.prefix
     pyproject = root / "pyproject.toml"
     document = tomlkit.parse(pyproject.read_text(encoding="utf-8-sig") if pyproject.exists() else "").unwrap()
     theirs = document.setdefault("tool", {}).get("mutmut", {})
-    left_out = [] if crew.post.devices else [f"--deselect={test}" for test in survey.gpu_tests]
+    left_out = [] if pool.config.devices else [f"--deselect={test}" for test in coverage_run.gpu_tests]
     document["tool"]["mutmut"] = {
         **{
             key: theirs[key]
             for key in ("timeout_multiplier", "timeout_constant", "process_isolation")
             if key in theirs
         },
-        **({"process_isolation": "spawn"} if crew.post.devices else {}),
+        **({"process_isolation": "spawn"} if pool.config.devices else {}),
         "source_paths": [path],
         "mutants_dir": _FOLDER,
         "also_copy": sorted(entry.name for entry in root.iterdir()),
         "do_not_mutate_patterns": list(config.filters.patterns),
         "disable_mutation_types": list(config.filters.disabled_types),
-        "pytest_add_cli_args": [*survey.added_arguments, *left_out],
-        "pytest_add_cli_args_test_selection": list(crew.post.arguments),
+        "pytest_add_cli_args": [*coverage_run.added_arguments, *left_out],
+        "pytest_add_cli_args_test_selection": list(pool.config.arguments),
     }
     return (Edit(f"{snapshot.prefix}pyproject.toml", tomlkit.dumps(document).encode()),)

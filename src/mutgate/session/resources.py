@@ -1,46 +1,39 @@
-"""What a command holds while it runs tests: the cache, the scratch folder and the crews."""
+"""What a command holds while it runs tests: the cache, the scratch folder and the worker pools."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-import psutil
-
+from mutgate.cache.inputs import Inputs
+from mutgate.cache.store import Store
+from mutgate.execution.config import PoolConfig
+from mutgate.execution.devices import cores, visible_devices
+from mutgate.execution.pool import Stopped, WorkerPool
+from mutgate.execution.slots import Slots
 from mutgate.project.config import Lane
 from mutgate.project.model import Suite
-from mutgate.results.inputs import Inputs
-from mutgate.results.store import Store
-from mutgate.runners.crew import Crew, Stopped
-from mutgate.runners.devices import visible_devices
-from mutgate.runners.post import Post
-from mutgate.runners.slots import Slots
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.scratch import Scratch, open_scratch, remove_abandoned
 from mutgate.workspace.snapshot import Snapshot
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
-
-
-class Workshop:
+class Session:
     def __init__(self, snapshot: Snapshot, *, no_cache: bool = False, keep: bool = False) -> None:
         self.snapshot = snapshot
         self.store = Store(snapshot.project.root, read=not no_cache)
         self._keep = keep
         self._scratch: Scratch | None = None
         self._inputs: dict[str, Inputs] = {}
-        self._crews: list[Crew] = []
+        self._pools: list[WorkerPool] = []
         self._is_stopped = False
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()
         self._held.callback(self.store.close)
         remove_abandoned()
 
-    def __enter__(self) -> "Workshop":
+    def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -69,29 +62,29 @@ class Workshop:
         return min(seats, suite.jobs or seats)
 
     @contextlib.contextmanager
-    def crew(self, suite: Suite, *, jobs: int | None = None, first_number: int = 0) -> Iterator[Crew]:
+    def pool(self, suite: Suite, *, jobs: int | None = None, first_number: int = 0) -> Iterator[WorkerPool]:
         with self._lock:
             if self._is_stopped:
                 raise Stopped
             if self._scratch is None:
                 self._scratch = self._held.enter_context(open_scratch(self.snapshot, keep=self._keep))
-            post = Post(
+            config = PoolConfig(
                 scratch=self._scratch,
-                slots=Slots(self.snapshot, self.inputs(suite)),
+                slots=Slots(self.snapshot),
                 interpreter=self.interpreter(suite),
                 arguments=suite.tests,
                 devices=self.devices if suite.lane is Lane.GPU else (),
                 jobs=jobs or self.jobs(suite),
                 first_number=first_number,
             )
-            self._crews.append(crew := Crew(post))
+            self._pools.append(pool := WorkerPool(config))
         try:
-            yield crew
+            yield pool
         finally:
-            crew.close()
+            pool.close()
 
     def stop(self) -> None:
         with self._lock:
             self._is_stopped = True
-        for crew in self._crews:
-            crew.stop()
+        for pool in self._pools:
+            pool.stop()

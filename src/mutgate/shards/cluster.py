@@ -12,16 +12,16 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from mutgate.cache.inputs import code_version
 from mutgate.errors import CannotCheck
-from mutgate.measuring.measure import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, module_result, recipes_for
-from mutgate.measuring.selection import stamp
-from mutgate.measuring.sharding import by_lane, narrowed_to
-from mutgate.measuring.split import Part, deal
-from mutgate.measuring.workshop import Workshop
 from mutgate.project.config import Lane
-from mutgate.results.inputs import code_version
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Verdict
+from mutgate.selection.options import stamp
+from mutgate.session.resources import Session
+from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, module_result, mutant_requests
+from mutgate.shards.plan import by_lane, narrowed_to
+from mutgate.shards.split import Part, deal
 
 try:
     import distributed
@@ -34,14 +34,14 @@ _POLL_SECONDS, _SECONDS_WITHOUT_WORKERS = 1, 60
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
-    address, config = task.selection.scheduler, workshop.snapshot.project.config
-    mutants, recipes = list_mutants(workshop, task), recipes_for(workshop, task)
+def measure_on_cluster(session: Session, task: Task) -> Measurement:
+    address, config = task.selection.scheduler, session.snapshot.project.config
+    mutants, requests = list_mutants(session, task), mutant_requests(session, task)
     wanted = [Part(lane, tuple(listed)) for lane, listed in by_lane(task, mutants).items() if listed]
     results: list[Measurement] = []
     try:
         with _dask.Client(address) as client:
-            unfinished = _follow(client, _submit(client, workshop, task, wanted), task, results)
+            unfinished = _follow(client, _submit(client, session, task, wanted), task, results)
     except KeyboardInterrupt:
         unfinished = INTERRUPTED
     except (OSError, ValueError, TypeError, RuntimeError, _dask.KilledWorker) as error:
@@ -55,7 +55,7 @@ def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
     modules = tuple(
         module_result(
             module,
-            recipes[module.path].source,
+            requests[module.path].source,
             mutants[module.path],
             known,
             stamp=stamp(module, task.selection, config),
@@ -64,7 +64,7 @@ def measure_on_cluster(workshop: Workshop, task: Task) -> Measurement:
         for module in task.chosen.modules
     )
     return Measurement(
-        workshop.snapshot.identity,
+        session.snapshot.identity,
         modules,
         task.chosen.left_out,
         tuple(dict.fromkeys([*task.chosen.notes, *(note for each in results for note in each.notes)])),
@@ -88,8 +88,8 @@ def _no_worker(lane: Lane) -> CannotCheck:
     return CannotCheck(f"The cluster has no worker for the {lane} lane.", f"Start one with `{command}`.")
 
 
-def _submit(client: Any, workshop: Workshop, task: Task, wanted: list[Part]) -> dict[Any, Part]:
-    workers, snapshot = _workers(client), workshop.snapshot
+def _submit(client: Any, session: Session, task: Task, wanted: list[Part]) -> dict[Any, Part]:
+    workers, snapshot = _workers(client), session.snapshot
     for whole in wanted:
         if not workers[whole.lane]:
             raise _no_worker(whole.lane)
@@ -144,7 +144,7 @@ def _run_shard(tree: bytes, order: bytes) -> bytes:
     """On a worker. In a process of its own, which stops and cleans up when its input is closed."""
     worker = _dask.get_worker()
     state = worker.state.tasks[worker.get_current_task()]
-    command = [sys.executable, "-P", "-m", "mutgate.measuring.remote", str(worker.state.nthreads)]
+    command = [sys.executable, "-P", "-m", "mutgate.shards.remote", str(worker.state.nthreads)]
     with (
         _ONE_AT_A_TIME,
         subprocess.Popen(

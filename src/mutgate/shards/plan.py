@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from mutgate.errors import CannotCheck
 from mutgate.files import digest
 from mutgate.gates.findings import Finding, GateResult, Level, Table
-from mutgate.measuring.measure import Task, list_mutants
-from mutgate.measuring.selection import no_mutants, stamp
-from mutgate.measuring.split import Part, split
-from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane
 from mutgate.results.measurement import Shard
+from mutgate.selection.options import no_mutants, stamp
+from mutgate.session.resources import Session
+from mutgate.session.task import Task, list_mutants
+from mutgate.shards.split import Part, split
 from mutgate.wording import counted
 
 _LARGEST_MATRIX = 256
@@ -25,12 +25,12 @@ class Plan:
     digest: str
 
 
-def make_plan(workshop: Workshop, task: Task, count: int) -> Plan:
-    mutants = list_mutants(workshop, task)
+def make_plan(session: Session, task: Task, count: int) -> Plan:
+    mutants = list_mutants(session, task)
     if not any(mutants.values()) and not task.selection.since:
         raise no_mutants()
     parts = split(by_lane(task, mutants), count)
-    config = workshop.snapshot.project.config
+    config = session.snapshot.project.config
     stamps = [(module.path, stamp(module, task.selection, config)) for module in task.chosen.modules]
     ids = [(part.lane.value, [mutant.id for mutant in part.mutants]) for part in parts]
     return Plan(tuple(parts), digest(stamps, ids))
@@ -52,8 +52,8 @@ def narrowed_to(task: Task, part: Part, also: Collection[str] = ()) -> Task:
     return replace(task, chosen=chosen, only=frozenset(mutant.id for mutant in part.mutants))
 
 
-def shard_task(workshop: Workshop, task: Task, number: int, count: int) -> Task:
-    plan = make_plan(workshop, task, count)
+def shard_task(session: Session, task: Task, number: int, count: int) -> Task:
+    plan = make_plan(session, task, count)
     # The ratchet wants a result for every module, so the first shard answers for those with nothing to try.
     idle = {module.path for module in task.chosen.modules}.difference(
         mutant.path for part in plan.parts for mutant in part.mutants

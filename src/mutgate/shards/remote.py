@@ -13,9 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from mutgate.errors import CannotCheck
-from mutgate.measuring.measure import Task, measure
-from mutgate.measuring.workshop import Workshop
 from mutgate.results.measurement import Measurement
+from mutgate.session.measure import measure_locally
+from mutgate.session.resources import Session
+from mutgate.session.task import Task
 from mutgate.workspace.repository import Repository
 
 # Dask's nanny gives this seed to a worker that has none. Tests must get the one that they get at home.
@@ -37,8 +38,8 @@ def _measure(folder: Path, tree: bytes, order: bytes, threads: int) -> Measureme
         replace(module, suite=replace(module.suite, jobs=module.suite.jobs or threads))
         for module in chosen.modules
     )
-    with Workshop(replace(snapshot, repository=repository, project=project)) as workshop:
-        return measure(workshop, Task(replace(chosen, modules=modules), selection, only, stubs=stubs))
+    with Session(replace(snapshot, repository=repository, project=project)) as session:
+        return measure_locally(session, Task(replace(chosen, modules=modules), selection, only, stubs=stubs))
 
 
 def _follow_worker() -> None:

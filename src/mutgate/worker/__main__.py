@@ -1,33 +1,34 @@
 """`python -m mutgate_worker ROUTE BASETEMP [CHANNEL]`. As with `-m pytest`, the folder is on the path."""
 
-import json
 import sys
 from pathlib import Path
 
-from . import boot
+from . import current
+from .protocol import Order, decode
 from .recorder import Recorder
 from .server import Server, die_with_parent, limit_files
 from .session import run_pytest, run_session
-from .trial import Order, Trial
+from .tracker import RunTracker
 
 
 def main(route: str, basetemp: str, channel: str = "") -> None:
     die_with_parent()
     if route == "plain":
-        trial = Trial(Order(**json.loads(Path(boot.home, "order.json").read_bytes())))
-        limit_files(trial.order)
-        recorder = Recorder(trial) if trial.order.record else None
-        code = run_session(trial, basetemp, *filter(None, [recorder]))
-        trial.save(exit=code, **(recorder.findings() if recorder else {}))
+        tracker = RunTracker(decode(Path(current.home, "order.json").read_bytes(), Order))
+        limit_files(tracker.order)
+        recorder = Recorder(tracker) if tracker.order.record else None
+        code = run_session(tracker, basetemp, *filter(None, [recorder]))
+        tracker.report.recording = recorder.recording() if recorder else None
+        tracker.finish(code)
     elif route == "fresh":
-        from .fresh import Fresh
+        from .fresh_server import FreshServer
 
-        Fresh(Server(int(channel))).serve(basetemp)
+        FreshServer(Server(int(channel))).serve(basetemp)
     else:
-        from .warm import Warm
+        from .swap_server import SwapServer
 
-        trial = Trial(Order())
-        run_pytest(trial, basetemp, Warm(Server(int(channel)), trial))
+        tracker = RunTracker(Order())
+        run_pytest(tracker, basetemp, SwapServer(Server(int(channel)), tracker))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import builtins
 import mmap
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from importlib.util import decode_source
 from types import CodeType, FunctionType, MethodType
 from typing import Any
@@ -26,10 +27,20 @@ _PLATFORM = re.compile(
 )
 
 
+@dataclass
+class MarkedFunction:
+    name: str
+    first_line: int
+    line: int
+    last_line: int
+    slot: int  # marked when the function starts
+    assertions: list[tuple[int, str, int]]  # the line, text and slot of each
+
+
 class Marks:
     def __init__(self, more_checks: Sequence[str]) -> None:
         self.slots = mmap.mmap(-1, _SLOTS)  # shared with a test's forks
-        self.functions: dict[str, list[dict[str, Any]]] = {}
+        self.functions: dict[str, list[MarkedFunction]] = {}
         self._more_checks = frozenset(more_checks)
         self._used = _NOTHING
         self._compiled: dict[tuple[str, bytes], CodeType] = {}
@@ -65,10 +76,10 @@ class Marks:
 
 class _Marker(ast.NodeTransformer):
     def __init__(self, marks: Marks, text: str, is_test_code: bool) -> None:
-        self.functions: list[dict[str, Any]] = []
+        self.functions: list[MarkedFunction] = []
         self._marks, self._lines, self._is_test_code = marks, text.split("\n"), is_test_code
         self._names: list[str] = []
-        self._function: dict[str, Any] | None = None  # the outermost
+        self._function: MarkedFunction | None = None  # the outermost
         self._counts = False  # whether a check here is the running test's
         self._depends_on_platform = False
 
@@ -93,14 +104,14 @@ class _Marker(ast.NodeTransformer):
 
     def _outermost(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
         slot = self._marks.new_slot()
-        self._function = {
-            "name": ".".join([*self._names, node.name]),
-            "first_line": min(each.lineno for each in (node, *node.decorator_list)),
-            "line": node.lineno,
-            "last_line": node.end_lineno,
-            "slot": slot,
-            "assertions": [],
-        }
+        self._function = MarkedFunction(
+            name=".".join([*self._names, node.name]),
+            first_line=min(each.lineno for each in (node, *node.decorator_list)),
+            line=node.lineno,
+            last_line=node.end_lineno or node.lineno,
+            slot=slot,
+            assertions=[],
+        )
         self.functions.append(self._function)
         # The product's own asserts check no test's outcome, and an autouse fixture's would excuse them all.
         is_autouse = any("autouse=True" in ast.unparse(each) for each in node.decorator_list)
@@ -121,7 +132,7 @@ class _Marker(ast.NodeTransformer):
         slots = [CHECKED] if is_assertion or any(map(_is_other_check, calls)) or _may_fail(node) else []
         if is_assertion and not _is_failure(node) and not self._depends_on_platform:
             slots.append(self._marks.new_slot())
-            self._function["assertions"].append([node.lineno, self._text(node), slots[-1]])
+            self._function.assertions.append((node.lineno, self._text(node), slots[-1]))
         # It stays set, since such a branch often returns early.
         self._depends_on_platform |= isinstance(node, ast.If) and bool(
             _PLATFORM.search(ast.unparse(node.test))

@@ -1,13 +1,12 @@
-"""`python -m mutgate_worker.auditing ORDER` runs the tests and notes what each checks, mocks and carries."""
+"""`python -m mutgate_worker.audit_run ORDER` runs the tests and notes what each checks, mocks and carries."""
 
 from __future__ import annotations
 
 import contextlib
 import inspect
-import json
 import re
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from functools import cached_property, wraps
 from importlib.machinery import SourceFileLoader
 from os.path import normpath
@@ -18,25 +17,26 @@ from unittest import mock
 
 import pytest
 
-from .checking import Endings, run_tamed
-from .checks import CHECKED, Marks
-from .taming import Taming
+from .assertion_marks import CHECKED, Marks
+from .determinism import DeterminismPlugin
+from .guard_run import OutcomeRecorder, run_deterministically
+from .protocol import AuditedFunction, AuditedSession, AuditedTest, AuditOrder, AuditReport, decode, encode
 
 _HookWrapper = Generator[None, Any, None]
 
 
-class Audit(Endings):
-    def __init__(self, order: dict[str, Any]) -> None:
+class Audit(OutcomeRecorder):
+    def __init__(self, order: AuditOrder) -> None:
         super().__init__()
-        self._marks = Marks(order["checks"])
-        self._files_to_mark = {str(Path(self.root, path)): path for path in order["files"]}
-        self._product = frozenset(order["product"])
+        self._marks = Marks(order.checks)
+        self._files_to_mark = {str(Path(self.root, path)): path for path in order.files}
+        self._product = frozenset(order.product)
         self._items: list[pytest.Item] = []
         self._checked: set[str] = set()
         self._running = ""
         self._mocked: dict[tuple[str, int], str] = {}  # the first test to do so
         self._own_markers: list[str] = []
-        self._report: dict[str, Any] = {"cases": []}
+        self._session: AuditedSession | None = None
         self._mark_imports()
         self._watch_mocks()
 
@@ -104,43 +104,46 @@ class Audit(Endings):
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = session.config
-        self._report = {
-            "cases": [self._case(item) for item in self._items],
-            "registered": _marker_names(config.getini("markers")),
-            "own_markers": _marker_names(self._own_markers),
-            "settings_file": self.relative(config.inipath) if config.inipath else None,
-            "naming": [config.getini(f"python_{kind}") for kind in ("files", "classes", "functions")],
-        }
+        self._session = AuditedSession(
+            tests=[self._case(item) for item in self._items],
+            registered=_marker_names(config.getini("markers")),
+            own_markers=_marker_names(self._own_markers),
+            settings_file=self.relative(config.inipath) if config.inipath else None,
+            naming=[config.getini(f"python_{kind}") for kind in ("files", "classes", "functions")],
+        )
 
-    def _case(self, item: pytest.Item) -> dict[str, Any]:
+    def _case(self, item: pytest.Item) -> AuditedTest:
         path, line, _ = item.reportinfo()
         strict = _is_strict_by_default(item.config)
         xfails = (mark.kwargs for mark in item.iter_markers("xfail"))
-        return {
-            "id": self.test_id(item.nodeid),
-            "path": self.relative(path),
-            "line": max(line or 0, 0) + 1,
-            "is_function": isinstance(item, pytest.Function),
-            "checked": item.nodeid in self._checked,
-            "markers": sorted({mark.name for mark in item.iter_markers()}),
-            "has_own_marks": bool(getattr(getattr(item, "callspec", None), "marks", ())),
-            "has_lax_xfail": any(each.get("run", True) and not each.get("strict", strict) for each in xfails),
-        }
+        return AuditedTest(
+            id=self.test_id(item.nodeid),
+            path=self.relative(path),
+            line=max(line or 0, 0) + 1,
+            is_function=isinstance(item, pytest.Function),
+            checked=item.nodeid in self._checked,
+            markers=sorted({mark.name for mark in item.iter_markers()}),
+            has_own_marks=bool(getattr(getattr(item, "callspec", None), "marks", ())),
+            has_lax_xfail=any(each.get("run", True) and not each.get("strict", strict) for each in xfails),
+        )
 
-    def findings(self) -> dict[str, Any]:
+    def report(self, gpu_tests: Sequence[str]) -> AuditReport:
         slots = self._marks.slots
         functions = [
-            {
-                **{key: function[key] for key in ("name", "first_line", "line", "last_line")},
-                "path": self.relative(path),
-                "ran": bool(slots[function["slot"]]),
-                "mocked_by": self._mocked.get((path, function["first_line"])),
-                "unrun": [[line, text] for line, text, slot in function["assertions"] if not slots[slot]],
-            }
+            AuditedFunction(
+                path=self.relative(path),
+                name=function.name,
+                first_line=function.first_line,
+                line=function.line,
+                last_line=function.last_line,
+                ran=bool(slots[function.slot]),
+                mocked_by=self._mocked.get((path, function.first_line)),
+                unrun=[(line, text) for line, text, slot in function.assertions if not slots[slot]],
+            )
             for path, listed in self._marks.functions.items()
             for function in listed
         ]
-        return {**super().findings(), **self._report, "functions": functions}
+        return AuditReport(self.outcomes(), self._session, functions, gpu_tests)
 
 
 def _marker_names(lines: list[str]) -> list[str]:
@@ -158,10 +161,12 @@ def _is_strict_by_default(config: pytest.Config) -> bool:
 
 if __name__ == "__main__":
     exchange = Path(sys.argv[1]).absolute()
-    order = json.loads(exchange.read_bytes())
+    order = decode(exchange.read_bytes(), AuditOrder)
     exchange.unlink()
-    audit, taming = Audit(order), Taming(order["gpu_marker"], True)
+    audit, determinism = Audit(order), DeterminismPlugin(order.gpu_marker, True)
     # pytest's rewriting of assertions would load test modules past our loader.
-    code = run_tamed([*order["arguments"], "--assert=plain", "--maxfail=0", "-q"], taming, audit)
-    exchange.write_text(json.dumps({**audit.findings(), "gpu_tests": taming.gpu_tests}), encoding="ascii")
+    code = run_deterministically(
+        [*order.arguments, "--assert=plain", "--maxfail=0", "-q"], determinism, audit
+    )
+    exchange.write_bytes(encode(audit.report(determinism.selected.gpu_tests)))
     sys.exit(code)

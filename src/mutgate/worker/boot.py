@@ -10,26 +10,21 @@ import os
 import site
 import sys
 
-from .board import MODE, UNWATCHED, Board
+from . import current
+from .coverage_map import MODE, UNWATCHED, CoverageMap
 
 TYPE_CHECKING = False  # importing `typing` would slow every child process
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-# Set by start(), since this module's state is the interpreter's.
-home = ""
-top = ""
-board: Board
-
 
 def start(worker_home: str, worktree: str, checkout: str, import_roots: list[str], sites: list[str]) -> None:
-    global home, top, board
-    if home:  # `site` may read a .pth file twice, and one worker's environment may wrap another's
+    if current.home:  # `site` may read a .pth file twice, and one worker's environment may wrap another's
         for folder in set(sites) - set(sys.path):
             site.addsitedir(folder)
         return
-    home, top = worker_home, worktree
+    current.home, current.top = worker_home, worktree
     sys.path += import_roots
     for folder in sites:
         site.addsitedir(folder)
@@ -38,11 +33,11 @@ def start(worker_home: str, worktree: str, checkout: str, import_roots: list[str
     sys.meta_path[:] = [
         _Redirected(finder, move) if "editable" in finder.__module__ else finder for finder in sys.meta_path
     ]
-    board = Board(home)
-    if board.header[MODE] != UNWATCHED:
-        from . import watch
+    current.coverage_map = CoverageMap(worker_home)
+    if current.coverage_map.header[MODE] != UNWATCHED:
+        from . import events
 
-        watch.start()
+        events.start()
 
 
 class _Move:

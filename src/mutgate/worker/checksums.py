@@ -18,7 +18,7 @@ from itertools import chain
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-from . import boot
+from . import current
 
 _MOST_OBJECTS = 200_000
 _MOST_KEPT = 2_000_000  # references, which is some 50 MB
@@ -48,19 +48,21 @@ class ModuleChecksum:
 
     def __init__(self, module: ModuleType) -> None:
         self._namespace = vars(module)
-        self._glance: _Glance | None = None
+        self._references: _References | None = None
 
     def value(self) -> int:
-        if not (self._glance and self._glance.is_unchanged()):
+        if not (self._references and self._references.is_unchanged()):
             walk = _Walk(_entries(self._namespace), self._namespace.get("__name__"))
             self._value = walk.value
-            if self._glance is None:
+            if self._references is None:
                 ModuleChecksum._room -= walk.size
-            self._glance = _Glance(self._namespace, walk) if self._glance or self._room >= 0 else None
+            self._references = (
+                _References(self._namespace, walk) if self._references or self._room >= 0 else None
+            )
         return self._value
 
 
-class _Glance:
+class _References:
     """Asks the garbage collector, in one call, what each object of a walk holds now."""
 
     def __init__(self, namespace: dict[str, Any], walk: _Walk) -> None:
@@ -102,7 +104,7 @@ class _Walk:
                     pending.append(parts)
         self.size = len(atoms)
         # Checksums are compared across workers and runs, each of which has the project at its own path.
-        self.value = zlib.crc32(marshal.dumps(atoms, 2).replace(os.fsencode(boot.home), b""))
+        self.value = zlib.crc32(marshal.dumps(atoms, 2).replace(os.fsencode(current.home), b""))
 
     def _parts(self, thing: Any) -> list[Any]:
         kind: Any = type(thing)

@@ -31,7 +31,7 @@ def line_slot(offset: int, line: int) -> int:
     return offset + READ + line
 
 
-class Board:
+class CoverageMap:
     def __init__(self, home: str) -> None:
         with open(os.path.join(home, "board"), "r+b") as file:
             self.slots = mmap.mmap(file.fileno(), 0)

@@ -9,26 +9,27 @@ from typing import Any
 
 import pytest
 
+from .protocol import Selected
+
 _SEED = 1
 _HookWrapper = Generator[None, Any, None]
 
 
-class Taming:
+class DeterminismPlugin:
     def __init__(self, gpu_marker: str | None, leave_out_gpu: bool) -> None:
         self._configured_marker = gpu_marker
         self._leave_out_gpu = leave_out_gpu
-        self.added_arguments: list[str] = []
-        self.unknown_markers: list[str] = []
-        self.gpu_tests: list[str] = []
+        self.selected = Selected()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> _HookWrapper:
-        self.added_arguments = list(_steadying_arguments(vars(early_config.known_args_namespace)))
-        args += self.added_arguments
+        added = list(_deterministic_arguments(vars(early_config.known_args_namespace)))
+        self.selected = Selected(added)
+        args += added
         known = early_config.known_args_namespace  # what pytest-cov and the warning filters go by
-        if "--no-cov" in self.added_arguments:
+        if "--no-cov" in added:
             known.no_cov = True
-        filters = [each[2:] for each in self.added_arguments if each.startswith("-W")]
+        filters = [each[2:] for each in added if each.startswith("-W")]
         known.pythonwarnings = [*(known.pythonwarnings or ()), *filters]
         yield
 
@@ -50,15 +51,16 @@ class Taming:
         registered = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
         asked = re.sub(r"\w+=\S+", "", f"{config.option.markexpr} {self._configured_marker or ''}")
         known = registered.union({"and", "or", "not"}, *marks.values())
-        self.unknown_markers = sorted(set(re.findall(r"\w+", asked)) - known)
+        unknown_markers = sorted(set(re.findall(r"\w+", asked)) - known)
         expression = Expression.compile(self._configured_marker or "gpu")
         gpu = {item for item in items if expression.evaluate(_matcher(marks[item]))}
-        self.gpu_tests = [item.nodeid for item in items if item in gpu]
+        gpu_tests = [item.nodeid for item in items if item in gpu]
+        self.selected = Selected(self.selected.added_arguments, unknown_markers, gpu_tests)
         if self._leave_out_gpu:
             items[:] = [item for item in items if item not in gpu]
 
 
-def _steadying_arguments(options: dict[str, Any]) -> Iterator[str]:
+def _deterministic_arguments(options: dict[str, Any]) -> Iterator[str]:
     """A plugin is installed if its option is known."""
     if "no_cov" in options:  # a coverage threshold is never a kill
         yield "--no-cov"

@@ -8,7 +8,7 @@ from _io import FileIO  # `open` may be a mock
 from types import FrameType
 from typing import Any
 
-from . import boot, loader
+from . import current, loader
 
 _LOOKUPS = ("get", "getenv", "__contains__", "which", "expandvars", "repl")  # `repl` is inside expandvars
 
@@ -19,7 +19,7 @@ def note_environment_reads() -> None:
     def get_variable(self: Any, name: Any) -> Any:
         if type(name) is str and (asked := _asked_by_project(name, sys._getframe(1))) and asked not in noted:
             noted.add(asked)
-            with FileIO(os.path.join(boot.home, "asked"), "a") as file:
+            with FileIO(os.path.join(current.home, "asked"), "a") as file:
                 file.write(os.fsencode(asked) + b"\0")
         return original(self, name)
 

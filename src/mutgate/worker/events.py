@@ -10,8 +10,8 @@ from functools import cache
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from . import boot, loader
-from .board import (
+from . import current, loader
+from .coverage_map import (
     ENTRY,
     MODE,
     RAN_OTHER_PROGRAM,
@@ -41,7 +41,7 @@ def start() -> None:
                 handler(*arguments)
 
     sys.addaudithook(audit)
-    if boot.board.header[MODE] == RECORDED:
+    if current.coverage_map.header[MODE] == RECORDED:
         note_environment_reads()
 
 
@@ -63,7 +63,7 @@ def note_cached_source_reads() -> None:
 
 
 def _mark(slot: int) -> None:
-    boot.board.slots[slot] = ENTRY
+    current.coverage_map.slots[slot] = ENTRY
 
 
 def _opened(path: Any, mode: Any, flags: int) -> None:
@@ -93,7 +93,7 @@ def _is_only_browsing(frame: FrameType | None) -> bool:
 
 def _changed(path: Any, *_: Any) -> None:
     path = loader.absolute(os.fsdecode(path))
-    harmless = path.startswith((boot.home + os.sep, "/dev/null", "/dev/fd", "/dev/std", "/dev/tty"))
+    harmless = path.startswith((current.home + os.sep, "/dev/null", "/dev/fd", "/dev/std", "/dev/tty"))
     if not harmless and "__pycache__" not in path:
         _mark(WENT_OUTSIDE)
 
@@ -134,7 +134,7 @@ def _spawned(program: Any, arguments: Any, *_: Any) -> None:
     program = os.fsdecode(program or words[0])
     if not os.path.basename(program).startswith("python"):
         _mark(RAN_OTHER_PROGRAM)
-    elif "-S" in words or not (program.startswith(boot.home) or program in ("python", "python3")):
+    elif "-S" in words or not (program.startswith(current.home) or program in ("python", "python3")):
         _mark(RAN_OTHER_PYTHON)  # it will not run boot.py, so nothing shows what it runs
 
 

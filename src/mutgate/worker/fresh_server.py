@@ -9,27 +9,28 @@ from typing import Any, NoReturn
 
 import pytest
 
+from .protocol import Order, Preload, Reply, Stage
 from .server import Server, preload
 from .session import run_session
 from .shortcuts import compile_patterns
-from .trial import Order, Trial, read_suite
+from .tracker import RunTracker, read_settings
 
 
-class Fresh:
+class FreshServer:
     """It takes pytest's start-up as far as the survey saw it go without any of the project's code."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._trial = Trial(Order())
-        self._pause = read_suite()["pause"]
+        self._tracker = RunTracker(Order())
+        self._fork_stage = read_settings().fork_stage
 
     def serve(self, basetemp: str) -> NoReturn:
-        self._server.reply(hazard=None)
-        preload(self._server.next_order().preload or [])
-        compile_patterns(read_suite()["patterns"])
+        self._server.reply(Reply())
+        preload(self._server.receive(Preload).modules)
+        compile_patterns(read_settings().patterns)
         try:
             self._fork_at("start")
-            self._trial.save(exit=run_session(self._trial, basetemp, self))
+            self._tracker.finish(run_session(self._tracker, basetemp, self))
         except BaseException:
             sys.excepthook(*sys.exc_info())
             os._exit(1)
@@ -45,10 +46,10 @@ class Fresh:
         self._fork_at("collection")
         yield
 
-    def _fork_at(self, stage: str) -> None:
+    def _fork_at(self, stage: Stage) -> None:
         """At the chosen stage, returns only in a child."""
-        if stage == self._pause:
-            self._server.reply(hazard=self._server.settle())
-            while not self._server.fork(order := self._server.next_order()):
+        if stage == self._fork_stage:
+            self._server.reply(Reply(refused=self._server.settle()))
+            while not self._server.fork(order := self._server.receive(Order)):
                 pass
-            self._trial.begin(order)
+            self._tracker.begin(order)

@@ -1,21 +1,20 @@
-"""`python -m mutgate_worker.checking REPORT ARGUMENT...` runs pytest and reports how each test ended."""
+"""`python -m mutgate_worker.guard_run REPORT ARGUMENT...` runs pytest and reports how each test ended."""
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-from .loader import is_in_worktree, module_file
-from .taming import Taming
+from .determinism import DeterminismPlugin
+from .loader import loaded_libraries
+from .protocol import Outcomes, encode
 
 
-class Endings:
+class OutcomeRecorder:
     """Ids are from the folder that pytest was started in, which need not be its rootdir."""
 
     def __init__(self) -> None:
@@ -61,12 +60,10 @@ class Endings:
         elif report.when == "call":
             self.passed.append(test)
 
-    def findings(self) -> dict[str, Any]:
-        files = {name: module_file(module) for name, module in list(sys.modules.items())}
-        return {
-            **{name: getattr(self, name) for name in ("passed", "failed", "uncollected", "skipped", "named")},
-            "libraries": {name: file for name, file in files.items() if file and not is_in_worktree(file)},
-        }
+    def outcomes(self) -> Outcomes:
+        return Outcomes(
+            self.passed, self.failed, self.uncollected, self.skipped, self.named, loaded_libraries()
+        )
 
 
 def _reason(report: pytest.CollectReport | pytest.TestReport) -> str:
@@ -74,13 +71,13 @@ def _reason(report: pytest.CollectReport | pytest.TestReport) -> str:
     return reason.removeprefix("Skipped: ")
 
 
-def run_tamed(arguments: Sequence[str], taming: Taming, *plugins: object) -> int:
+def run_deterministically(arguments: Sequence[str], determinism: DeterminismPlugin, *plugins: object) -> int:
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments, "--color=no", "--tb=short"]
-    return int(pytest.main(sys.argv[1:], plugins=[taming, *plugins]))
+    return int(pytest.main(sys.argv[1:], plugins=[determinism, *plugins]))
 
 
 if __name__ == "__main__":
-    destination, endings = Path(sys.argv[1]).absolute(), Endings()
-    code = run_tamed(sys.argv[2:], Taming(None, False), endings)
-    destination.write_text(json.dumps(endings.findings()), encoding="ascii")
+    destination, recorder = Path(sys.argv[1]).absolute(), OutcomeRecorder()
+    code = run_deterministically(sys.argv[2:], DeterminismPlugin(None, False), recorder)
+    destination.write_bytes(encode(recorder.outcomes()))
     sys.exit(code)

@@ -16,9 +16,9 @@ from os.path import dirname, isabs, join, normpath, realpath
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from . import boot
-from .board import EDITED_FILE, ENTRY, LOADED, READ, STATEMENT, line_slot
-from .probes import BOARD_NAME, compile_probed, statement_starts
+from . import current
+from .coverage_map import EDITED_FILE, ENTRY, LOADED, READ, STATEMENT, line_slot
+from .probes import MAP_NAME, compile_probed, statement_starts
 
 _CO_OPTIMIZED = 0x1  # set on functions, not on modules and class bodies
 _COMPILER = f"{sys.hexversion}.{sys.implementation.name}.{sys.flags.optimize}"
@@ -46,8 +46,8 @@ _traced: dict[str, Callable[[FrameType, str, Any], Any]] = {}
 
 
 def install() -> None:
-    _files.update(marshal.loads(read_bytes(join(boot.home, "files"))))
-    setattr(builtins, BOARD_NAME, boot.board.slots)
+    _files.update(marshal.loads(read_bytes(join(current.home, "files"))))
+    setattr(builtins, MAP_NAME, current.coverage_map.slots)
     original = SourceFileLoader.get_code
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
@@ -56,7 +56,7 @@ def install() -> None:
         # A loader with a compiler of its own keeps it, and its code is traced instead.
         if file is None or type(self).source_to_code is not SourceFileLoader.source_to_code:
             return original(self, fullname)
-        boot.board.slots[file.offset + LOADED] = ENTRY
+        current.coverage_map.slots[file.offset + LOADED] = ENTRY
         code = _code(path, file)
         loaded.setdefault(file.offset, []).append(code)
         return code
@@ -70,27 +70,27 @@ def absolute(path: str) -> str:
 
 def find(path: str) -> File | None:
     path = absolute(path)
-    if not path.startswith(boot.top):
+    if not path.startswith(current.top):
         return None
-    inside = len(boot.top) + 1
+    inside = len(current.top) + 1
     entry = _files.get(path[inside:]) or _files.get(realpath(path)[inside:])
     return File(*entry) if entry else None
 
 
 def _is_edited(file: File) -> bool:
-    return boot.board.header[EDITED_FILE] == file.offset
+    return current.coverage_map.header[EDITED_FILE] == file.offset
 
 
 def _code(path: str, file: File) -> CodeType:
     if _is_edited(file):
         # Probing a file costs more than the trial. Without probes, all of the file counts as used.
-        boot.board.slots[file.offset + READ] = ENTRY
+        current.coverage_map.slots[file.offset + READ] = ENTRY
         edited_imports.append(path)
         return compile(read_bytes(path), path, "exec", dont_inherit=True)
     status = stat(path)
     # Beside the workers' homes, so that a file is compiled once for all of them.
     name = f"{file.offset}-{status.st_mtime_ns}-{status.st_size}.{_COMPILER}"
-    kept = join(dirname(boot.home), "code", name)
+    kept = join(dirname(current.home), "code", name)
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
     except (OSError, EOFError, ValueError):  # not there, or its writer was killed
@@ -106,7 +106,7 @@ def notice_execution(code: CodeType) -> None:
     file = find(code.co_filename) if code.co_filename.endswith(".py") else None
     if file is None or any(code is known for known in loaded.get(file.offset, ())):
         return
-    boot.board.slots[file.offset + LOADED] = boot.board.slots[file.offset + READ] = ENTRY
+    current.coverage_map.slots[file.offset + LOADED] = current.coverage_map.slots[file.offset + READ] = ENTRY
     if file.is_source and not _is_edited(file):
         _traced[code.co_filename] = _line_tracer(code.co_filename, file)
         if sys.gettrace() is None:
@@ -121,7 +121,7 @@ def _trace_call(frame: FrameType, event: str, argument: Any) -> Any:
 
 def _line_tracer(path: str, file: File) -> Callable[[FrameType, str, Any], Any]:
     source = read_bytes(path)
-    starts, slot, slots = statement_starts(source), file.slot, boot.board.slots
+    starts, slot, slots = statement_starts(source), file.slot, current.coverage_map.slots
     lines = source.splitlines()
 
     def trace(frame: FrameType, event: str, argument: Any) -> Any:
@@ -152,4 +152,10 @@ def module_file(module: object) -> str | None:
 
 
 def is_in_worktree(path: str | None) -> bool:
-    return path is not None and path.startswith(boot.top + os.sep)
+    return path is not None and path.startswith(current.top + os.sep)
+
+
+def loaded_libraries() -> dict[str, str]:
+    """The file of each imported module from outside the worktree."""
+    files = {name: module_file(module) for name, module in list(sys.modules.items())}
+    return {name: file for name, file in files.items() if file and not is_in_worktree(file)}

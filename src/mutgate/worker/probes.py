@@ -11,10 +11,10 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from .board import ENTRY, STATEMENT
+from .coverage_map import ENTRY, STATEMENT
 
 # A builtin, so that no module gains a global.
-BOARD_NAME = "__mutgate__"
+MAP_NAME = "__mutgate__"
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -24,8 +24,8 @@ def compile_probed(source: bytes, path: str, slot: Callable[[int], int], stateme
 
     def probe(line: int, value: int) -> ast.stmt:
         at: dict[str, Any] = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
-        board = ast.Name(BOARD_NAME, ast.Load(), **at)
-        target = ast.Subscript(board, ast.Constant(slot(line), **at), ast.Store(), **at)
+        coverage_map = ast.Name(MAP_NAME, ast.Load(), **at)
+        target = ast.Subscript(coverage_map, ast.Constant(slot(line), **at), ast.Store(), **at)
         return ast.Assign([target], ast.Constant(value, **at), **at)
 
     def add_probes(owner: Any, def_line: int) -> None:

@@ -1,34 +1,37 @@
-"""The pytest plugin of the survey: which slots of the board each test marks, and how long it takes."""
+"""The pytest plugin of the coverage run: which slots each test marks, and how long it takes."""
 
 from __future__ import annotations
 
-import sys
 import time
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from random import getstate
 from typing import Any
 
 import pytest
 
-from . import boot
-from .board import ENTRY, STATEMENT
-from .endings import PROJECT, last_judges, package_of
-from .loader import is_in_worktree, loaded, module_file
+from . import current
+from .coverage_map import ENTRY, STATEMENT
+from .loader import loaded, loaded_libraries
+from .protocol import RecordedTest, Recording, Stage
+from .session_end import PROJECT, last_judges, package_of
 from .shortcuts import compiled_patterns
-from .trial import Trial
+from .tracker import RunTracker
 
 
 class Recorder:
     # Kept on the class, where libraries that freeze time do not look.
     _clock = staticmethod(time.perf_counter)
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
-        self._tests: list[dict[str, Any]] = []
+    def __init__(self, tracker: RunTracker) -> None:
+        self._tracker = tracker
+        self._tests: list[tuple[RecordedTest, Sequence[str]]] = []  # each with its fixtures
         self._outside_tests: set[int] = set()
         self._current = self._outside_tests
         self.entries: set[int] = set()
-        self._pause = "start"  # the last stage of start-up that is reached with no project file loaded
+        self._fork_stage: Stage = (
+            "start"  # the last stage of start-up that is reached with no project file loaded
+        )
         self._wide: dict[str, set[int]] = {}
         self._wide_seconds: dict[str, float] = {}
         self._wide_drawing: set[str] = set()
@@ -46,15 +49,15 @@ class Recorder:
         self._note_stage("collection")
         yield
 
-    def _note_stage(self, stage: str) -> None:
+    def _note_stage(self, stage: Stage) -> None:
         if not loaded:
-            self._pause = stage
+            self._fork_stage = stage
 
-    def _harvest(self) -> set[int]:
-        entries = boot.board.marked(ENTRY)
-        slots = {*entries, *boot.board.marked(STATEMENT)}
+    def _take_marks(self) -> set[int]:
+        entries = current.coverage_map.marked(ENTRY)
+        slots = {*entries, *current.coverage_map.marked(STATEMENT)}
         for slot in slots:  # not the whole board: a thread may be marking it now
-            boot.board.slots[slot] = 0
+            current.coverage_map.slots[slot] = 0
         self.entries.update(entries)
         self._current |= slots
         return slots
@@ -66,19 +69,19 @@ class Recorder:
         if fixturedef.scope == "function":
             yield
             return
-        self._harvest()
-        started, dice = self._clock(), getstate()
+        self._take_marks()
+        started, generator = self._clock(), getstate()
         yield
         name = fixturedef.argname
-        if getstate() != dice:
+        if getstate() != generator:
             self._wide_drawing.add(name)
         self._wide_seconds[name] = max(self._clock() - started, self._wide_seconds.get(name, 0))
-        self._wide.setdefault(name, set()).update(self._harvest())
-        fixturedef.addfinalizer(self._harvest)  # runs first, so that its teardown is harvested apart
+        self._wide.setdefault(name, set()).update(self._take_marks())
+        fixturedef.addfinalizer(self._take_marks)  # runs first, so that its teardown is recorded apart
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if fixturedef.scope != "function" and fixturedef.cached_result is not None:
-            self._wide.setdefault(fixturedef.argname, set()).update(self._harvest())
+            self._wide.setdefault(fixturedef.argname, set()).update(self._take_marks())
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
@@ -86,46 +89,42 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self._harvest()
+        self._take_marks()
         self._current, self._fixtures = set(), []
-        report = self._trial.report
-        skips, failures, started = len(report["skipped"]), len(report["failed"]), self._clock()
-        dice = getstate()
+        report = self._tracker.report
+        skips, failures, started = len(report.skipped), len(report.failed), self._clock()
+        generator = getstate()
         yield
         seconds = self._clock() - started
-        self._harvest()
-        self._tests.append(
-            {
-                "key": self._trial.key_of.get(item, item.nodeid),
-                "id": item.nodeid,
-                "path": str(item.path),
-                "seconds": seconds,
-                "wide_seconds": sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
-                "skipped": len(report["skipped"]) > skips,
-                "draws": getstate() != dice or not self._wide_drawing.isdisjoint(self._fixtures),
-                "failed": len(report["failed"]) > failures,
-                "slots": list(self._current),
-                "fixtures": list(self._fixtures),
-            }
+        self._take_marks()
+        test = RecordedTest(
+            key=self._tracker.key_of.get(item, item.nodeid),
+            id=item.nodeid,
+            seconds=seconds,
+            wide_seconds=sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
+            skipped=len(report.skipped) > skips,
+            failed=len(report.failed) > failures,
+            draws=getstate() != generator or not self._wide_drawing.isdisjoint(self._fixtures),
+            slots=list(self._current),
         )
+        self._tests.append((test, list(self._fixtures)))
         self._current = self._outside_tests
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._last_judges = last_judges(session.config)
 
-    def findings(self) -> dict[str, Any]:
-        self._harvest()
-        for test in self._tests:
-            fixtures = test.pop("fixtures")
-            test["slots"] = list(set(test["slots"]).union(*(self._wide.get(name, ()) for name in fixtures)))
-            concerned = {PROJECT}.union(*(self._providers.get(name, ()) for name in fixtures))
-            test["judged_at_end"] = bool(concerned & self._last_judges)
-        files = {name: module_file(module) for name, module in list(sys.modules.items())}
-        return {
-            "tests": self._tests,
-            "pause": self._pause,
-            "patterns": compiled_patterns(),
-            "outside_tests": sorted(self._outside_tests),
-            "entries": sorted(self.entries),
-            "libraries": {name: file for name, file in files.items() if file and not is_in_worktree(file)},
-        }
+    def recording(self) -> Recording:
+        self._take_marks()
+        return Recording(
+            tests=[self._with_fixtures(test, fixtures) for test, fixtures in self._tests],
+            fork_stage=self._fork_stage,
+            patterns=compiled_patterns(),
+            outside_tests=sorted(self._outside_tests),
+            entries=sorted(self.entries),
+            libraries=loaded_libraries(),
+        )
+
+    def _with_fixtures(self, test: RecordedTest, fixtures: Sequence[str]) -> RecordedTest:
+        slots = set(test.slots).union(*(self._wide.get(name, ()) for name in fixtures))
+        concerned = {PROJECT}.union(*(self._providers.get(name, ()) for name in fixtures))
+        return replace(test, slots=list(slots), judged_at_end=bool(concerned & self._last_judges))

@@ -6,7 +6,7 @@ import random
 from typing import Any
 
 
-class Dice:
+class RandomSeeder:
     def __init__(self) -> None:
         self._is_projects = False  # it chose the seed, and its tests may rely on what follows
         self._set_aside: tuple[Any, ...] | None = None

@@ -5,19 +5,19 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
-import json
 import os
 import signal
 import stat
 import sys
 import warnings
+from collections.abc import Sequence
 from importlib.machinery import PathFinder
 from typing import Any
 
-from . import boot
-from .board import PID, SPAWNED
+from . import current
+from .coverage_map import PID, SPAWNED
 from .loader import is_in_worktree
-from .trial import Order
+from .protocol import Expected, Order, Reply, decode, encode
 
 _PR_SET_PDEATHSIG = 1
 if sys.platform == "linux":
@@ -49,17 +49,17 @@ class Server:
         self._inherited = set(open_descriptors())
         self._files: list[tuple[int, int, int | None]] = []
 
-    def reply(self, **message: Any) -> None:
-        os.write(self._channel, json.dumps(message).encode() + b"\n")
+    def reply(self, reply: Reply) -> None:
+        os.write(self._channel, encode(reply))
 
-    def next_order(self) -> Order:
+    def receive(self, expected: type[Expected]) -> Expected:
         line = b""
         while not line.endswith(b"\n"):
             chunk = os.read(self._channel, 1 << 16)
             if not chunk:
                 os._exit(0)
             line += chunk
-        return Order(**json.loads(line))
+        return decode(line, expected)
 
     def settle(self) -> str | None:
         """Gets ready to fork, or says why a fork of this process would not be like the process."""
@@ -85,15 +85,15 @@ class Server:
         """True in the child. The server returns when the child has ended."""
         pid = os.fork()
         if pid == 0:
-            boot.board.slots[SPAWNED] = 0  # this fork is not the test's
+            current.coverage_map.slots[SPAWNED] = 0  # this fork is not the test's
             os.setsid()
             die_with_parent()
             limit_files(order)
             return True
-        boot.board.header[PID] = pid
+        current.coverage_map.header[PID] = pid
         _, status = os.waitpid(pid, 0)
         self.rewind_files()
-        self.reply(exit=os.waitstatus_to_exitcode(status))
+        self.reply(Reply(exit_code=os.waitstatus_to_exitcode(status)))
         return False
 
     def rewind_files(self) -> None:
@@ -128,7 +128,7 @@ class _KeepProjectOut:
             raise RuntimeError(f"{name} must be imported by the tests")
 
 
-def preload(names: list[str]) -> None:
+def preload(names: Sequence[str]) -> None:
     """Imports, once, the libraries that each child would otherwise import for itself."""
     sys.meta_path.insert(0, _KeepProjectOut)
     with warnings.catch_warnings():

@@ -13,30 +13,30 @@ from typing import Any
 
 import pytest
 
-from . import boot, watch
-from .board import MODE, NO_TEST, UNWATCHED
-from .taming import Taming
-from .trial import Trial, read_suite
+from . import current, events
+from .coverage_map import MODE, NO_TEST, UNWATCHED
+from .determinism import DeterminismPlugin
+from .tracker import RunTracker, read_settings
 
 
-def run_pytest(trial: Trial, basetemp: str, *plugins: object) -> int:
-    suite = read_suite()
-    trial.learn(suite)
-    taming = Taming(suite["gpu_marker"], suite["leave_out_gpu"])
+def run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
+    settings = read_settings()
+    tracker.learn(settings)
+    determinism = DeterminismPlugin(settings.gpu_marker, settings.leave_out_gpu)
     speed = []
-    if boot.board.header[MODE] != UNWATCHED:
-        watch.note_cached_source_reads()
+    if current.coverage_map.header[MODE] != UNWATCHED:
+        events.note_cached_source_reads()
         speed = ["--assert=plain"]  # rewriting only words a failure
-    arguments = [*suite["arguments"], *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
+    arguments = [*settings.arguments, *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments]
-    code = int(pytest.main(arguments, plugins=[taming, trial, *plugins]))
-    if trial.order.record:
-        trial.report.update({name: value for name, value in vars(taming).items() if name[0] != "_"})
+    code = int(pytest.main(arguments, plugins=[determinism, tracker, *plugins]))
+    if tracker.order.record:
+        tracker.report.selected = determinism.selected
     return code
 
 
-def run_session(trial: Trial, basetemp: str, *plugins: object) -> int:
-    code = run_pytest(trial, basetemp, _Steering(trial), *plugins)
+def run_session(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
+    code = run_pytest(tracker, basetemp, _PartialSession(tracker), *plugins)
     # What the interpreter does on its way out, where an edit can still hang or be reached.
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
@@ -45,19 +45,20 @@ def run_session(trial: Trial, basetemp: str, *plugins: object) -> int:
     return code
 
 
-class _Steering:
+class _PartialSession:
     """Has pytest collect and run only the ordered tests, up to the first failure."""
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+    def __init__(self, tracker: RunTracker) -> None:
+        self._tracker = tracker
         self._wanted: set[str] | None = None
         self._file_names = {"__init__.py"}
 
     def pytest_collectstart(self) -> None:
         """The ordered tests' files, and their outermost classes and functions."""
-        if self._wanted is None and self._trial.order.tests is not None:
+        if self._wanted is None and self._tracker.order.tests is not None:
             keys = (
-                self._trial.keys[number].rpartition("#")[0].split("::") for number in self._trial.order.tests
+                self._tracker.keys[number].rpartition("#")[0].split("::")
+                for number in self._tracker.order.tests
             )
             self._wanted = {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
             self._file_names.update(name.partition("::")[0].rpartition("/")[2] for name in self._wanted)
@@ -80,22 +81,22 @@ class _Steering:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
-        trial, self._session = self._trial, session
-        if trial.order.tests is not None:
-            session.items = trial.ordered_items()
+        tracker, self._session = self._tracker, session
+        if tracker.order.tests is not None:
+            session.items = tracker.ordered_items()
         yield
-        if trial.killer and trial.order.repeat:
+        if tracker.killer and tracker.order.repeat:
             with contextlib.suppress(Exception):
                 session._setupstate.teardown_exact(None)
-            trial.report["failed_again"] = trial.rerun(trial.killer) == "failed"
-        boot.board.begin(NO_TEST)
+            tracker.report.failed_again = tracker.rerun(tracker.killer) == "failed"
+        current.coverage_map.begin(NO_TEST)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         """A collection error ends the session this way, and pytest would format its own traceback."""
-        if not self._trial.order.explain:
+        if not self._tracker.order.explain:
             excinfo.getrepr = partial(excinfo.getrepr, style="native")  # type: ignore[method-assign]
 
     def pytest_runtest_logfinish(self) -> None:
-        if self._trial.killer:
+        if self._tracker.killer:
             self._session.shouldfail = "stopping at the first failure"

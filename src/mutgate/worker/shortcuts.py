@@ -10,7 +10,7 @@ import contextlib
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from types import FunctionType, ModuleType
 from typing import Any
@@ -101,7 +101,7 @@ def compiled_patterns() -> list[tuple[str, int]]:
     return [(text, int(flags)) for _, text, flags in list(vars(re)["_cache"]) if type(text) is str]
 
 
-def compile_patterns(patterns: list[tuple[str, int]]) -> None:
+def compile_patterns(patterns: Sequence[tuple[str, int]]) -> None:
     """Fills the cache of `re`. A pattern that warns stays out, since it warns only when compiled."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -13,6 +13,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from . import loader
+from .protocol import FunctionEdit
 
 _KIND_FLAGS = 0x20 | 0x80 | 0x200  # generator, coroutine, asynchronous generator
 _SUSPENDED = {
@@ -50,11 +51,11 @@ class LiveCode:
                 code = getattr(thing, _SUSPENDED[type(thing)])
                 self._out_of_reach[code.co_filename].add(code.co_firstlineno)
 
-    def prepare(self, file: int, name: str, first_line: int, text: str, defaults: bool) -> Callable[[], None]:
+    def prepare(self, edit: FunctionEdit) -> Callable[[], None]:
         """Compiles the edited function. Each call of the result exchanges it with the one in place."""
-        *classes, short_name = name.split(".")
-        originals = self._definitions.get((file, short_name, first_line), [])
-        if not originals and file in loader.loaded:
+        *classes, short_name = edit.name.split(".")
+        originals = self._definitions.get((edit.file, short_name, edit.first_line), [])
+        if not originals and edit.file in loader.loaded:
             raise CannotSwap("the function's code was not found")
         changes: list[tuple[FunctionType, str, Any]] = []
         for original in originals:
@@ -64,7 +65,9 @@ class LiveCode:
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("error")
-                    changes += self._changes(original, _parse(text, first_line), classes, defaults)
+                    changes += self._changes(
+                        original, _parse(edit.text, edit.first_line), classes, edit.defaults
+                    )
             except (SyntaxError, Warning) as error:
                 raise CannotSwap("the edit does not compile cleanly") from error
 

@@ -1,72 +1,55 @@
-"""The pytest plugin that follows one trial: which test is running, and which have failed."""
+"""The pytest plugin that follows one run: which test is running, and which have failed."""
 
 from __future__ import annotations
 
-import json
 import os
 from _io import FileIO  # `open` may be a mock
 from collections import Counter
 from collections.abc import Generator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from . import boot
-from .board import NO_TEST
-from .dice import Dice
+from . import current
+from .coverage_map import NO_TEST
+from .protocol import Failure, Order, Report, SuiteSettings, decode, encode
+from .seeding import RandomSeeder
 
 
-@dataclass
-class Order:
-    """What the supervisor asks for. Tests are numbered as in the survey."""
-
-    tests: list[int] | None = None  # None: all, in pytest's order
-    tolerate: list[int] = field(default_factory=list)  # their failures do not end the trial
-    keep_going: bool = False
-    repeat: bool = False  # run a failed test once more
-    control: bool = False  # before that, run it without the edit; and stay for another trial if clean
-    record: bool = False
-    explain: bool = False
-    compare_state: bool = False
-    settled: dict[str, int] = field(default_factory=dict)  # state that does not count as a change
-    largest_file: int | None = None
-    swap: dict[str, Any] | None = None
-    preload: list[str] | None = None
+def read_settings() -> SuiteSettings:
+    return decode(Path(current.home, "suite.json").read_bytes(), SuiteSettings)
 
 
-def read_suite() -> dict[str, Any]:
-    suite: dict[str, Any] = json.loads(Path(boot.home, "suite.json").read_bytes())
-    return suite
-
-
-class Trial:
+class RunTracker:
     def __init__(self, order: Order) -> None:
-        self.dice = Dice()
+        self.seeder = RandomSeeder()
         self.key_of: dict[pytest.Item, str] = {}
         self._namesakes: Counter[str] = Counter()
         self._item_of: dict[str, pytest.Item] = {}
         self.begin(order)
 
-    def learn(self, suite: dict[str, Any]) -> None:
-        self.keys: list[str] = suite["keys"]
+    def learn(self, settings: SuiteSettings) -> None:
+        self.keys = settings.keys
         self._number_of = {key: number for number, key in enumerate(self.keys)}
-        self._drawing = {NO_TEST, *suite["drawing"]}
+        self._drawing = {NO_TEST, *settings.drawing}
 
     def begin(self, order: Order) -> None:
         self.order, self._pid = order, os.getpid()
-        self.report: dict[str, Any] = {"failed": [], "tolerated": [], "skipped": [], "passed": 0}
+        self.report = Report()
         self.killer: pytest.Item | None = None
         self.running = NO_TEST
         self._rerun: list[pytest.TestReport] | None = None
 
-    def save(self, **facts: Any) -> None:
+    def save(self) -> None:
         """Appends a line, so that what is known outlasts a later hang or crash."""
-        self.report.update(facts)
         if os.getpid() == self._pid:  # not in a test's own fork
-            with FileIO(os.path.join(boot.home, "report"), "a") as file:
-                file.write(json.JSONEncoder().encode(self.report).encode() + b"\n")
+            with FileIO(os.path.join(current.home, "report"), "a") as file:
+                file.write(encode(self.report))
+
+    def finish(self, exit_code: int) -> None:
+        self.report.exit_code = exit_code
+        self.save()
 
     def ordered_items(self) -> list[pytest.Item]:
         keys = (self.keys[number] for number in self.order.tests or ())
@@ -91,7 +74,7 @@ class Trial:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.report["failed"].append([NO_TEST, report.nodeid or "collection"])
+            self.report.failed.append(Failure(NO_TEST, report.nodeid or "collection"))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Parameter ids can differ in each process; positions do not.
@@ -108,11 +91,11 @@ class Trial:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         """A wrapper, since a plugin that runs the test in its own way keeps plain hooks from being called."""
         self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
-        boot.board.begin(self.running)
+        current.coverage_map.begin(self.running)
         if self.running in self._drawing:
-            self.dice.free()
+            self.seeder.free()
         else:
-            self.dice.fix(self.keys[self.running])
+            self.seeder.fix(self.keys[self.running])
         yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -121,12 +104,11 @@ class Trial:
             self._rerun.append(report)
         elif not _is_failure(report):
             if report.skipped and not hasattr(report, "wasxfail") and not hasattr(report, "context"):
-                self.report["skipped"].append(self.running)
-            self.report["passed"] += report.passed and report.when == "call"
+                self.report.skipped.append(self.running)
         elif self.running in self.order.tolerate:
-            self.report["tolerated"].append(self.running)
-        elif (failure := [self.running, report.nodeid]) not in self.report["failed"]:
-            self.report["failed"].append(failure)
+            self.report.tolerated.append(self.running)
+        elif (failure := Failure(self.running, report.nodeid)) not in self.report.failed:
+            self.report.failed.append(failure)
             if not self.order.keep_going:
                 self.killer = self._item
                 self.save()

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from . import boot
-from .board import EARLIER_ENTRY, ENTRY, NO_TEST
+from . import current
+from .coverage_map import EARLIER_ENTRY, ENTRY, NO_TEST
 
 
-class Tracks:
+class EntriesByTest:
     def __init__(self) -> None:
         self.by_test: list[tuple[int, list[int]]] = []
 
     def credit(self, test: int = NO_TEST) -> None:
         """With what was marked since the last call. NO_TEST stands for work that tests share."""
-        entries = boot.board.marked(ENTRY)
+        entries = current.coverage_map.marked(ENTRY)
         for slot in entries:
-            boot.board.slots[slot] = EARLIER_ENTRY
+            current.coverage_map.slots[slot] = EARLIER_ENTRY
         self.by_test.append((test, entries))

@@ -62,7 +62,7 @@ def choose_python(given: str | None, root: Path) -> str:
 
 @cache
 def inspect_python(path: str) -> Interpreter:
-    script = (WORKER_SOURCE / "facts.py").read_text(encoding="utf-8")
+    script = (WORKER_SOURCE / "interpreter_facts.py").read_text(encoding="utf-8")
     try:
         # Run away from the project, whose files could shadow what the script imports.
         done = subprocess.run(

@@ -18,7 +18,7 @@ def _signature(path: str) -> tuple[int, int, int] | None:
     return status.st_mtime_ns, status.st_size, status.st_mode
 
 
-class Keeper:
+class FolderRestorer:
     """A change shows as a new modification time, so every time is kept in the past."""
 
     def __init__(self, folder: Path, master: Path) -> None:

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mutgate.workspace.keeper import remove_tree
 from mutgate.workspace.repository import Repository, run_git
+from mutgate.workspace.restore import remove_tree
 from mutgate.workspace.snapshot import Snapshot
 
 _PREFIX = "mutgate-"

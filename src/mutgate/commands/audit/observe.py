@@ -1,67 +1,69 @@
 """The audit's one run of the tests."""
 
-import json
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from mutgate.engine.preconditions import red_suite, require_own_code
 from mutgate.errors import CannotCheck
+from mutgate.execution.limits import Limits
+from mutgate.execution.pool import WorkerPool
+from mutgate.execution.requests import Command, Edit, RunRequest
 from mutgate.gates.audit.hollow import mocked_and_unrun
 from mutgate.gates.audit.observed import Case, Function, Naming, Observed
 from mutgate.results.verdict import Route
-from mutgate.runners.arms import tail
-from mutgate.runners.crew import Crew
-from mutgate.runners.limits import Limits
-from mutgate.runners.proofs import red_suite, require_own_code
-from mutgate.runners.trials import Command, Edit, Trial
-from mutgate.worker.board import line_slot
+from mutgate.worker.coverage_map import NO_TEST, line_slot
+from mutgate.worker.protocol import AuditOrder, AuditReport, Failure, Message, Report, decode, encode
 
 _EXCHANGE = ".mutgate-audit.json"
 _NO_TESTS = 5
 
 
-def observe(crew: Crew, files: Sequence[str], checks: Sequence[str]) -> Observed:
+def observe(pool: WorkerPool, files: Sequence[str], checks: Sequence[str]) -> Observed:
     """`files` are the project's Python files."""
-    snapshot = crew.post.scratch.snapshot
+    snapshot = pool.config.scratch.snapshot
     config = snapshot.project.config
-    order = {
-        "arguments": crew.post.arguments,
-        "gpu_marker": config.gpu_marker,
-        "files": files,
-        "product": snapshot.project.layout.modules,
-        "checks": checks,
-    }
-    arguments = ("python", "-m", "mutgate_worker.auditing", _EXCHANGE)
-    edits = (Edit(snapshot.prefix + _EXCHANGE, json.dumps(order).encode()),)
-    outcome = crew.workers[0].run(
-        Command(arguments, Limits.before_survey(config).memory, edits, keep=(_EXCHANGE,))
+    order = AuditOrder(
+        pool.config.arguments, config.gpu_marker, files, snapshot.project.layout.modules, checks
     )
-    report = json.loads(outcome.kept.get(_EXCHANGE, b"{}"))
-    if outcome.exit_code not in (0, _NO_TESTS) or "naming" not in report:
-        failed = [(0, name) for name in (*report.get("uncollected", ()), *report.get("failed", ()))]
-        raise red_suite(replace(outcome, report={"failed": failed}, detail=f"exit code {outcome.exit_code}"))
-    if not report["cases"] and not report["skipped"]:
-        cause = f"`{shlex.join(['pytest', *crew.post.arguments])}` finds no tests."
-        raise CannotCheck(cause, "Write a test, or set tests in [tool.mutgate].", tail(outcome))
-    require_own_code(report["libraries"], snapshot)
-    passed = set(report["passed"])
+    arguments = ("python", "-m", "mutgate_worker.audit_run", _EXCHANGE)
+    edits = (Edit(snapshot.prefix + _EXCHANGE, encode(order)),)
+    outcome = pool.workers[0].run(
+        Command(arguments, Limits.before_coverage_run(config).memory, edits, keep=(_EXCHANGE,))
+    )
+    # The order is still in the file if the worker stopped before it read it.
+    report = decode(outcome.kept[_EXCHANGE], Message) if _EXCHANGE in outcome.kept else None
+    if not isinstance(report, AuditReport):
+        raise red_suite(replace(outcome, detail=f"exit code {outcome.exit_code}"))
+    ended, session = report.outcomes, report.session
+    if outcome.exit_code not in (0, _NO_TESTS) or not session:
+        failed = [Failure(NO_TEST, name) for name in (*ended.uncollected, *ended.failed)]
+        raise red_suite(replace(outcome, report=Report(failed), detail=f"exit code {outcome.exit_code}"))
+    if not session.tests and not ended.skipped:
+        cause = f"`{shlex.join(['pytest', *pool.config.arguments])}` finds no tests."
+        raise CannotCheck(cause, "Write a test, or set tests in [tool.mutgate].", outcome.output_tail())
+    require_own_code(ended.libraries, snapshot)
+    passed = set(ended.passed)
     return Observed(
-        cases=[Case(**case, passed=case["id"] in passed) for case in report["cases"]],
-        functions=[Function(**function) for function in report["functions"]],
-        naming=Naming(*report["naming"]),
-        **{key: report[key] for key in ("registered", "own_markers", "settings_file", "gpu_tests")},
+        cases=[Case(**vars(test), passed=test.id in passed) for test in session.tests],
+        functions=[Function(**vars(function)) for function in report.functions],
+        registered=session.registered,
+        own_markers=session.own_markers,
+        settings_file=session.settings_file,
+        naming=Naming(*session.naming),
+        gpu_tests=report.gpu_tests,
     )
 
 
-def with_child_processes(crew: Crew, observed: Observed, modules: Mapping[str, str]) -> Observed:
-    """A function that seems only mocked may run in a test's subprocess, which only the board's probes see."""
+def with_child_processes(pool: WorkerPool, observed: Observed, modules: Mapping[str, str]) -> Observed:
+    """A function that seems only mocked may run in a test's subprocess, which only the probes see."""
     if not (suspects := mocked_and_unrun(observed, modules)):
         return observed
-    memory = Limits.before_survey(crew.post.scratch.snapshot.project.config).memory
-    outcome = crew.workers[0].run(Trial(Route.PLAIN, memory, keep_going=True, record=True))
-    if "entries" not in outcome.report:
+    memory = Limits.before_coverage_run(pool.config.scratch.snapshot.project.config).memory
+    outcome = pool.workers[0].run(RunRequest(Route.PLAIN, memory, keep_going=True, record=True))
+    if not outcome.report.recording:
         raise red_suite(outcome)
-    entered, offset = set(outcome.report["entries"]), crew.post.slots.offset
+    entered, offset = set(outcome.report.recording.entries), pool.config.slots.offset
     functions = [
         replace(each, ran=line_slot(offset(each.path), each.line) in entered) if each in suspects else each
         for each in observed.functions

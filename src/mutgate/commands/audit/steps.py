@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from mutgate.commands.audit.files import AuditedFiles
+from mutgate.commands.audit.observe import observe, with_child_processes
 from mutgate.gates.accepted import load_reasons, save_reasons
 from mutgate.gates.audit import hollow
 from mutgate.gates.audit.callers import no_caller
@@ -14,10 +16,8 @@ from mutgate.gates.audit.observed import Observed
 from mutgate.gates.audit.settings import Rule, Settings, read_settings
 from mutgate.gates.audit.verdict import conclude
 from mutgate.gates.findings import Finding, GateResult, Level
-from mutgate.measuring.audited_files import AuditedFiles
-from mutgate.measuring.workshop import Workshop
 from mutgate.project.model import Suite
-from mutgate.runners.observing import observe, with_child_processes
+from mutgate.session.resources import Session
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
@@ -80,10 +80,10 @@ def _observe(
     config = snapshot.project.config
     tests = config.tests if settings.tests is None else settings.tests
     suite = Suite((*config.pytest_options, *tests), python=request.python)
-    with Workshop(snapshot) as workshop, workshop.crew(suite, jobs=1) as crew:
-        observed = observe(crew, [path for path in files.paths if path.endswith(".py")], settings.checks)
+    with Session(snapshot) as session, session.pool(suite, jobs=1) as pool:
+        observed = observe(pool, [path for path in files.paths if path.endswith(".py")], settings.checks)
         return (
             observed
             if Rule.ONLY_MOCKED in settings.disable
-            else with_child_processes(crew, observed, modules)
+            else with_child_processes(pool, observed, modules)
         )

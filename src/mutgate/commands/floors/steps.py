@@ -82,7 +82,7 @@ def _count(root: Path, absent: list[str]) -> dict[str, FileCoverage]:
     if not absent:
         return {}
     # Imported late: loading coverage.py takes as long as the rest of the check.
-    from mutgate.measuring.unreported import count_unreported
+    from mutgate.commands.floors.unreported import count_unreported
 
     return count_unreported(root, absent)
 

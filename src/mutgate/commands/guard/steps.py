@@ -5,19 +5,19 @@ import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from mutgate.commands.guard.runner import GuardRunner
 from mutgate.errors import CannotCheck, suggest
 from mutgate.gates.findings import Finding, GateResult, Level
-from mutgate.gates.guards import ledger as book
+from mutgate.gates.guards import ledger as ledger_file
 from mutgate.gates.guards.definition import Guard, read_guards
-from mutgate.gates.guards.proof import Arm, judge, require_null_arm
+from mutgate.gates.guards.proof import Attempt, judge, require_unedited_pass
 from mutgate.gates.guards.triggers import Tree, Triggers, check_files, triggers_of
-from mutgate.measuring.workshop import Workshop
 from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
 from mutgate.project.layout import is_test_code
 from mutgate.project.model import Suite
 from mutgate.project.pytest_settings import PYTEST_SETTINGS
-from mutgate.runners.arms import Arms
+from mutgate.session.resources import Session
 from mutgate.workspace.snapshot import Snapshot
 
 
@@ -33,11 +33,11 @@ class Request:
 def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None]) -> GateResult:
     root, tree = snapshot.project.root, _tree(snapshot)
     declared = read_guards(snapshot.project.config.guards)
-    ledger = book.load_ledger(root)
+    ledger = ledger_file.load_ledger(root)
     if request.retire:
         for name, reason in request.retire:
             ledger = ledger.retiring(name, reason, declared)
-        book.save_ledger(root, ledger)
+        ledger_file.save_ledger(root, ledger)
         return GateResult("guard", f"Retired {', '.join(name for name, _ in request.retire)}.")
     if not declared and not ledger.guards:
         raise CannotCheck(
@@ -50,10 +50,10 @@ def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None])
     chosen = [guard for guard in declared.values() if guard.name in (request.names or declared)]
     triggers = {guard.name: triggers_of(guard, tree) for guard in chosen}
     if request.status:
-        return book.status(ledger, declared, triggers)
+        return ledger_file.status(ledger, declared, triggers)
     rows, findings = [], []
-    with Workshop(snapshot) as workshop, contextlib.ExitStack() as crews:
-        prover = _Prover(workshop, crews, tree, request.python)
+    with Session(snapshot) as session, contextlib.ExitStack() as pools:
+        prover = _GuardCheck(session, pools, tree, request.python)
         for guard in chosen:
             say(f"proving {guard.name}")
             found = prover.prove(guard, triggers[guard.name])
@@ -64,13 +64,13 @@ def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None])
                 ledger = (
                     ledger.doubting(guard.name) if code else ledger.defending(guard, triggers[guard.name])
                 )
-                book.save_ledger(root, ledger)
+                ledger_file.save_ledger(root, ledger)
             elif code == 0 and (
                 guard.name not in ledger.guards or ledger.fired(guard.name, triggers[guard.name])
             ):
                 message = f"{guard.name}: this proof is not in the ledger. --update records it."
                 findings.append(Finding("unrecorded", Level.NOTE, message, subject=guard.name))
-    return book.guard_result(rows, findings, ledger, declared)
+    return ledger_file.guard_result(rows, findings, ledger, declared)
 
 
 def _tree(snapshot: Snapshot) -> Tree:
@@ -90,13 +90,11 @@ class _Wrong:
     line: int | None = None  # of the target
 
 
-class _Prover:
-    def __init__(
-        self, workshop: Workshop, crews: contextlib.ExitStack, tree: Tree, python: str | None
-    ) -> None:
-        self._workshop, self._crews, self._tree, self._python = workshop, crews, tree, python
-        self._snapshot = workshop.snapshot
-        self._arms: dict[Suite, Arms] = {}
+class _GuardCheck:
+    def __init__(self, session: Session, pools: contextlib.ExitStack, tree: Tree, python: str | None) -> None:
+        self._session, self._pools, self._tree, self._python = session, pools, tree, python
+        self._snapshot = session.snapshot
+        self._runners: dict[Suite, GuardRunner] = {}
 
     def prove(self, guard: Guard, triggers: Triggers) -> list[Finding]:
         """One guard that cannot be checked does not hide what the others show."""
@@ -112,22 +110,24 @@ class _Prover:
             raise CannotCheck(f"The {name} is gone or was never there.", "Mend the name in the guard.")
         target = self._tree.module(guard.target.partition(":")[0]) if guard.target else None
         wrongs = [*self._stubs(guard, target), *self._patches(guard, target)]
-        arms = self._arms_for({path for wrong in wrongs for path in wrong.changes})
-        require_null_arm(null := arms.check(guard, {}), "the check")
-        null_controls = arms.tests(guard.controls, {}) if guard.controls else None
-        if null_controls:
-            require_null_arm(null_controls, "a control")
+        runner = self._runner_for({path for wrong in wrongs for path in wrong.changes})
+        require_unedited_pass(unedited := runner.check(guard, {}), "the check")
+        unedited_controls = runner.tests(guard.controls, {}) if guard.controls else None
+        if unedited_controls:
+            require_unedited_pass(unedited_controls, "a control")
         tried = []
         for wrong in wrongs:
-            arm = Arm(wrong.label, arms.check(guard, wrong.changes, null))
-            if arm.check.failure and not arm.check.is_broken:
-                arm = replace(arm, broken_import=arms.broken_import(wrong.changes, null))
-                if null_controls and not arm.broken_import:
-                    arm = replace(arm, controls=arms.tests(guard.controls, wrong.changes, null_controls))
-            tried.append(arm)
+            attempt = Attempt(wrong.label, runner.check(guard, wrong.changes, unedited))
+            if attempt.check.failure and not attempt.check.is_broken:
+                attempt = replace(attempt, broken_import=runner.broken_import(wrong.changes, unedited))
+                if unedited_controls and not attempt.broken_import:
+                    attempt = replace(
+                        attempt, controls=runner.tests(guard.controls, wrong.changes, unedited_controls)
+                    )
+            tried.append(attempt)
         # A check that passes only once, or that an arm spoiled from outside the tree, fails under anything.
-        require_null_arm(arms.check(guard, {}, null), "the check, run once more,")
-        return judge(guard, null, tried, target or guard.patches[0], wrongs[0].line)
+        require_unedited_pass(runner.check(guard, {}, unedited), "the check, run once more,")
+        return judge(guard, unedited, tried, target or guard.patches[0], wrongs[0].line)
 
     def _stubs(self, guard: Guard, target: str | None) -> Iterator[_Wrong]:
         from mutgate.mutants.wrong import find_body, stubbed  # libcst would slow --status
@@ -150,17 +150,17 @@ class _Prover:
                     raise CannotCheck(cause, "Take that file out of the patch.")
             yield _Wrong(patch, changes)
 
-    def _arms_for(self, changed: set[str]) -> Arms:
+    def _runner_for(self, changed: set[str]) -> GuardRunner:
         """In the lane and the interpreter of the code that is made wrong."""
         modules = self._snapshot.project.modules
         theirs = next(
             (each.suite for each in modules if self._snapshot.prefix + each.path in changed), Suite()
         )
         suite = Suite(lane=theirs.lane, python=theirs.python or self._python)
-        if suite.lane is Lane.GPU and not self._workshop.devices:
+        if suite.lane is Lane.GPU and not self._session.devices:
             raise CannotCheck(
                 "Its target is in the gpu lane, which has no device.", "Run it where there is one."
             )
-        if suite not in self._arms:
-            self._arms[suite] = Arms(self._crews.enter_context(self._workshop.crew(suite, jobs=1)))
-        return self._arms[suite]
+        if suite not in self._runners:
+            self._runners[suite] = GuardRunner(self._pools.enter_context(self._session.pool(suite, jobs=1)))
+        return self._runners[suite]

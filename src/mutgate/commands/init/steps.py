@@ -9,14 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mutgate.adoption.settings import gpu_markers, needed_settings, with_settings
-from mutgate.adoption.workflow import VARIABLE, Workflow, install_arguments, own_origin
+from mutgate.commands.gpu_hints import gpu_hints
+from mutgate.commands.init.settings import gpu_markers, needed_settings, with_settings
+from mutgate.commands.init.workflow import VARIABLE, Workflow, install_arguments, own_origin
 from mutgate.errors import CannotCheck
 from mutgate.files import write_text
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.naming import some
 from mutgate.gates.ratchet.baseline import PATH
-from mutgate.measuring.hints import gpu_hints
 from mutgate.project.config import Lane, load_config
 from mutgate.project.layout import find_root, is_test_code, is_test_name
 from mutgate.project.model import Project, load_project

@@ -36,7 +36,7 @@ class Workflow:
     def text(self) -> str:
         # GitHub's own expressions use Jinja's usual braces.
         environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("mutgate.adoption", "."),
+            loader=jinja2.PackageLoader("mutgate.commands.init", "."),
             variable_start_string="<<",
             variable_end_string=">>",
             undefined=jinja2.StrictUndefined,

@@ -5,8 +5,8 @@ import sys
 import threading
 from typing import Any
 
-from mutgate.runners.supervisor.bench import Bench
-from mutgate.runners.supervisor.processes import adopt_orphans, end_descendants
+from mutgate.execution.supervisor.executor import Executor
+from mutgate.execution.supervisor.processes import adopt_orphans, end_descendants
 
 
 def _listen(requests: "queue.SimpleQueue[Any]") -> None:
@@ -31,14 +31,14 @@ def main() -> None:
     adopt_orphans()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    bench = None
+    executor = None
     while True:
         request = requests.get()
         try:
-            if bench is None:
-                bench = Bench(request, _send)
+            if executor is None:
+                executor = Executor(request, _send)
                 continue
-            reply: object = bench.handle(request)
+            reply: object = executor.handle(request)
         except Exception as error:
             reply = error
         _send(reply)

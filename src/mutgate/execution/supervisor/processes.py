@@ -14,8 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from mutgate.runners.trials import COMPUTING, WAITING, Activity, Baseline, Patience
-from mutgate.worker.board import MODE, NO_TEST, PID, SPAWNED, STEP, TEST, UNWATCHED, Board
+from mutgate.execution.requests import COMPUTING, WAITING, Activity, TimeLimit, UsualTimes
+from mutgate.worker.coverage_map import MODE, NO_TEST, PID, SPAWNED, STEP, TEST, UNWATCHED, CoverageMap
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.05
@@ -72,16 +72,16 @@ def end_descendants(spare: Collection[int] = (), *, for_good: bool = False) -> N
 
 
 @dataclass
-class Watch:
+class LimitMonitor:
     """Holds one trial to its limits.
 
     Time spent waiting for a core counts as neither computing nor waiting, so a busy machine does
     not make a test look hung.
     """
 
-    board: Board
-    baseline: Baseline
-    patience: Patience | None
+    coverage_map: CoverageMap
+    usual_times: UsualTimes
+    time_limit: TimeLimit | None
     memory: int
     spare: Collection[int]  # the servers
     tell: Callable[[Activity], None]
@@ -102,25 +102,25 @@ class Watch:
             if activity is not self._activity:
                 self._activity = activity
                 self.tell(activity)
-            if step != self.board.header[STEP]:
-                step, computed, waited = self.board.header[STEP], 0.0, 0.0
+            if step != self.coverage_map.header[STEP]:
+                step, computed, waited = self.coverage_map.header[STEP], 0.0, 0.0
             else:
                 computed += min(cpu, _POLL_SECONDS * 2)  # many threads do not make time pass faster
                 waited += 0 if runnable else max(_POLL_SECONDS - cpu, 0)
             self.over_memory = memory > self.memory
-            if self.patience:
-                usual = self.patience.factor * self._usual_seconds()
-                if computed > self.patience.computing + usual:
+            if self.time_limit:
+                usual = self.time_limit.factor * self._usual_seconds()
+                if computed > self.time_limit.computing + usual:
                     self.hung = COMPUTING
-                elif waited > self.patience.waiting + usual:
+                elif waited > self.time_limit.waiting + usual:
                     self.hung = WAITING
             if self.hung or self.over_memory:
                 return False
         return True
 
     def _usual_seconds(self) -> float:
-        test = self.board.header[TEST]
-        return self.baseline.startup_seconds if test == NO_TEST else self.baseline.test_seconds[test]
+        test = self.coverage_map.header[TEST]
+        return self.usual_times.startup_seconds if test == NO_TEST else self.usual_times.test_seconds[test]
 
     def _sample(self, cpu_by_pid: dict[int, float]) -> tuple[float, int, bool]:
         cpu, memory, runnable = 0.0, 0, False
@@ -136,8 +136,12 @@ class Watch:
     def _pids(self) -> set[int]:
         """Finding descendants reads every process on the machine, so it is done sparingly."""
         self._polls += 1
-        own = self.board.header[PID]
-        is_watched = self.board.header[MODE] != UNWATCHED
-        if not (own and is_watched) or self.board.slots[SPAWNED] or not self._polls % _POLLS_PER_SEARCH:
+        own = self.coverage_map.header[PID]
+        is_watched = self.coverage_map.header[MODE] != UNWATCHED
+        if (
+            not (own and is_watched)
+            or self.coverage_map.slots[SPAWNED]
+            or not self._polls % _POLLS_PER_SEARCH
+        ):
             self._found = {child.pid for child in psutil.Process().children(recursive=True)}
         return (self._found | {own}) - {0, *self.spare}

@@ -1,66 +1,65 @@
 """What happened in a trial, from the worker's report and the way its process ended."""
 
-import json
 import signal
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from mutgate.runners.supervisor.processes import Watch
-from mutgate.runners.trials import WAITING, Outcome, Status, Trial
-from mutgate.worker.board import NO_TEST, TEST
+from mutgate.execution.requests import WAITING, RunRequest, RunResult, Status
+from mutgate.execution.supervisor.processes import LimitMonitor
+from mutgate.worker.coverage_map import NO_TEST, TEST
+from mutgate.worker.protocol import Reply, Report, decode
 
 _TESTS_FAILED, _NO_TESTS_COLLECTED = 1, 5
 
 
-def read_outcome(file: Path, reply: Mapping[str, Any], watch: Watch, trial: Trial) -> Outcome:
-    if "refused" in reply:
-        return Outcome(Status.REFUSED, detail=reply["refused"])
+def read_result(
+    file: Path, reply: Reply, monitor: LimitMonitor, trial: RunRequest, *, reused: bool
+) -> RunResult:
+    if reply.refused:
+        return RunResult(Status.REFUSED, detail=reply.refused)
     report = _take_last_report(file)
-    status, test, detail = _classify(report, reply["exit"], watch, trial)
-    return Outcome(
+    status, test, detail = _classify(report, reply.exit_code, monitor, trial)
+    return RunResult(
         status,
         test,
         detail,
-        exit_code=report.get("exit"),
-        peak_memory=watch.peak_memory,
-        waited=watch.hung == WAITING,
-        stayed=bool(reply.get("stays")),
-        reused=reply.get("reused", False),
-        state=report.get("state", {}),
+        exit_code=report.exit_code,
+        peak_memory=monitor.peak_memory,
+        waited=monitor.hung == WAITING,
+        stayed=bool(reply.staying),
+        reused=reused,
+        state=report.state,
         report=report,
     )
 
 
-def _take_last_report(file: Path) -> dict[str, Any]:
+def _take_last_report(file: Path) -> Report:
     try:
         whole_lines = file.read_bytes().split(b"\n")[:-1]
     except FileNotFoundError:
-        return {}
+        return Report()
     file.unlink()
-    return dict(json.loads(whole_lines[-1])) if whole_lines else {}
+    return decode(whole_lines[-1], Report) if whole_lines else Report()
 
 
 def _classify(
-    report: Mapping[str, Any], ended: int | None, watch: Watch, trial: Trial
+    report: Report, ended: int | None, monitor: LimitMonitor, trial: RunRequest
 ) -> tuple[Status, int, str]:
-    running = watch.board.header[TEST]
-    if report.get("failed"):
-        test, name = report["failed"][0]
-        return Status.FAILED, test, name
-    if watch.over_memory:
+    running = monitor.coverage_map.header[TEST]
+    if report.failed:
+        return Status.FAILED, report.failed[0].test, report.failed[0].name
+    if monitor.over_memory:
         return Status.CRASHED, running, "went over the memory limit"
-    if watch.hung:
-        return Status.HUNG, running, watch.hung
+    if monitor.hung:
+        return Status.HUNG, running, monitor.hung
     if ended is not None and ended < 0:
         return Status.CRASHED, running, f"died of {signal.strsignal(-ended)}"
-    if ended != 0 or "exit" not in report:
+    if ended != 0 or report.exit_code is None:
         return Status.CRASHED, running, "ended the process"
     excused = {0}
-    if report["tolerated"]:
+    if report.tolerated:
         excused.add(_TESTS_FAILED)
     if trial.tests is not None:  # their file may skip itself while other files still have tests
         excused.add(_NO_TESTS_COLLECTED)
-    if report["exit"] in excused:
+    if report.exit_code in excused:
         return Status.PASSED, NO_TEST, ""
-    return Status.FAILED, NO_TEST, f"pytest's exit code {report['exit']}"
+    return Status.FAILED, NO_TEST, f"pytest's exit code {report.exit_code}"

@@ -1,16 +1,15 @@
 """The supervisor's end of a fork server."""
 
 import contextlib
-import json
 import select
 import socket
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import psutil
 
-from mutgate.runners.supervisor import processes
+from mutgate.execution.supervisor import processes
+from mutgate.worker.protocol import Order, Preload, Reply, decode, encode
 
 
 class ServerHandle:
@@ -24,26 +23,25 @@ class ServerHandle:
         self.staying: int | None = None  # the id of a child that waits for another trial
         self._replies = self._socket.makefile("rb")
 
-    def send(self, order: Mapping[str, Any]) -> None:
+    def send(self, message: Order | Preload) -> None:
         with contextlib.suppress(OSError):  # its death shows in the reply
-            self._socket.sendall(json.dumps(order).encode() + b"\n")
+            self._socket.sendall(encode(message))
 
     def has_replied(self, seconds: float) -> bool:
         return bool(select.select([self._socket], [], [], seconds)[0])
 
-    def reply(self) -> dict[str, Any] | None:
+    def reply(self) -> Reply | None:
         """None if the server has died."""
         try:
-            reply: dict[str, Any] = json.loads(self._replies.readline())
+            return decode(self._replies.readline(), Reply)
         except (OSError, ValueError):
             return None
-        return reply
 
     def hazard(self) -> str | None:
         """Waits until the server is ready, and says why it must not be forked, if so."""
         reply = self.reply()
-        if reply is None or reply["hazard"]:
-            return reply["hazard"] if reply else "pytest ends before it reaches the tests"
+        if reply is None or reply.refused:
+            return reply.refused if reply else "pytest ends before it reaches the tests"
         process = psutil.Process(self.pid)
         if process.num_threads() > 1:
             return "threads are started before the tests are"

@@ -67,8 +67,8 @@ def _match(records: Sequence[Record], ids: Iterable[str]) -> dict[str, list[Reco
     matched = defaultdict(list)
     for record in records:
         parts = record.name.split(".")
-        endings = (".".join(parts[skipped:]) for skipped in range(len(parts)))
-        found = [by_name[ending] for ending in endings if ending in by_name][:1] or by_ending[record.name]
+        outcomes = (".".join(parts[skipped:]) for skipped in range(len(parts)))
+        found = [by_name[ending] for ending in outcomes if ending in by_name][:1] or by_ending[record.name]
         if len(found) == 1:
             matched[found[0]].append(record)
     return dict(matched)

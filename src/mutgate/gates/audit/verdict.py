@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from mutgate.gates.accepted import Key, Reasons, sift
+from mutgate.gates.accepted import Key, Reasons, without_accepted
 from mutgate.gates.audit.settings import Rule
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.wording import counted
@@ -27,9 +27,9 @@ def conclude(
         is_unwatched = needs_run and subject.partition(" ")[0] in unwatched
         return rule in checked and rule not in incomplete and not is_unwatched
 
-    sifted = sift(findings, reasons, was_checked, update=update)
-    new = Counter(finding.rule for finding in sifted.findings if finding.level is Level.FAILURE)
-    accepted = Counter(rule for rule, _ in sifted.accepted)
+    filtered = without_accepted(findings, reasons, was_checked, update=update)
+    new = Counter(finding.rule for finding in filtered.findings if finding.level is Level.FAILURE)
+    accepted = Counter(rule for rule, _ in filtered.accepted)
     rows = tuple(
         (
             rule.value,
@@ -46,4 +46,4 @@ def conclude(
     summary = f"{counted(new.total(), 'new finding')}, {accepted.total()} accepted; "
     summary += f"{len(set(checked) - incomplete)} of {len(Rule)} rules checked."
     table = Table(("rule", "status", "new", "accepted"), rows)
-    return GateResult("audit", summary, (*sifted.findings, *notes), table), sifted.record
+    return GateResult("audit", summary, (*filtered.findings, *notes), table), filtered.record

@@ -39,7 +39,7 @@ def _selects(name: str, test: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Arm:
+class Attempt:
     """The runs under one wrong implementation."""
 
     label: str
@@ -48,7 +48,7 @@ class Arm:
     broken_import: str = ""  # the error
 
 
-def require_null_arm(run: Run, what: str) -> None:
+def require_unedited_pass(run: Run, what: str) -> None:
     if run.failure and not (run.is_broken and run.skipped):
         remedy = "Mend it, or the guard's ids. If it passes in your checkout, check --python and copy."
         raise CannotCheck(f"On unchanged code {what} fails: {run.failure}.", remedy, run.output)
@@ -57,29 +57,39 @@ def require_null_arm(run: Run, what: str) -> None:
         raise CannotCheck(cause, "Run the guard where it is not skipped or deselected, or mend its ids.")
 
 
-def judge(guard: Guard, null: Run, arms: Sequence[Arm], path: str, line: int | None) -> list[Finding]:
-    def finding(arm: Arm, rule: str, level: Level, what: str, remedy: str, detail: str = "") -> Finding:
+def judge(
+    guard: Guard, unedited: Run, attempts: Sequence[Attempt], path: str, line: int | None
+) -> list[Finding]:
+    def finding(
+        attempt: Attempt, rule: str, level: Level, what: str, remedy: str, detail: str = ""
+    ) -> Finding:
         return Finding(
-            rule, level, f"{guard.name}: {what}.", path, line, f"{guard.name} {arm.label}", remedy, detail
+            rule, level, f"{guard.name}: {what}.", path, line, f"{guard.name} {attempt.label}", remedy, detail
         )
 
     findings = []
-    for arm in arms:
-        if not arm.check.failure:
-            what = f"the check passes with {arm.label}, so it does not show that {guard.claim!r}"
+    for attempt in attempts:
+        if not attempt.check.failure:
+            what = f"the check passes with {attempt.label}, so it does not show that {guard.claim!r}"
             remedy = "Give the check a case that this implementation gets wrong."
-            findings.append(finding(arm, "vacuous", Level.FAILURE, what, remedy))
-        elif arm.broken_import or arm.check.is_broken:
-            what = f"{arm.label} breaks the import or stops the check before it runs, which proves nothing"
+            findings.append(finding(attempt, "vacuous", Level.FAILURE, what, remedy))
+        elif attempt.broken_import or attempt.check.is_broken:
+            what = (
+                f"{attempt.label} breaks the import or stops the check before it runs, which proves nothing"
+            )
             remedy = "Write a wrong implementation that loads."
-            detail = arm.broken_import or arm.check.output
-            findings.append(finding(arm, "broken", Level.UNCHECKED, what, remedy, detail))
-        elif arm.controls and (why := arm.controls.failure or arm.controls.not_run):
-            what = f"a control does not pass with {arm.label}, so the check's failure is not specific: {why}"
+            detail = attempt.broken_import or attempt.check.output
+            findings.append(finding(attempt, "broken", Level.UNCHECKED, what, remedy, detail))
+        elif attempt.controls and (why := attempt.controls.failure or attempt.controls.not_run):
+            what = (
+                f"a control does not pass with {attempt.label}, so the check's failure is not specific: {why}"
+            )
             remedy = "Write a wrong implementation that breaks only the claim, or choose another control."
-            findings.append(finding(arm, "unspecific", Level.FAILURE, what, remedy, arm.controls.output))
+            findings.append(
+                finding(attempt, "unspecific", Level.FAILURE, what, remedy, attempt.controls.output)
+            )
     findings += [
         Finding("skipped", Level.WARNING, f"{guard.name}: {test} was skipped ({why}).", subject=test)
-        for test, why in null.skipped.items()
+        for test, why in unedited.skipped.items()
     ]
     return findings

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.ratchet.baseline import PATH, Baseline, Entry
 from mutgate.gates.ratchet.check import ALLOW
-from mutgate.gates.ratchet.evidence import Evidence
+from mutgate.gates.ratchet.evidence import RatchetInput
 from mutgate.project.layout import is_within
 
 
 def loosenings(
-    earlier: Baseline | None, present: Baseline, evidence: Evidence, ref: str
+    earlier: Baseline | None, present: Baseline, evidence: RatchetInput, ref: str
 ) -> Iterator[Finding]:
     if earlier is None:
         yield Finding("against", Level.NOTE, f"The merge base with {ref} has no baseline to compare with.")
@@ -22,7 +22,7 @@ def loosenings(
         )
 
 
-def _unexcused(earlier: Baseline, present: Baseline, evidence: Evidence) -> Iterator[tuple[str, str]]:
+def _unexcused(earlier: Baseline, present: Baseline, evidence: RatchetInput) -> Iterator[tuple[str, str]]:
     for path, new in present.modules.items():
         old = earlier.modules.get(path)
         if old is None and not (earlier.gates(path) and earlier.has_recorded(new.lane)):

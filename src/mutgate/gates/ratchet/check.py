@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.mutants import finding_for
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Kind
-from mutgate.gates.ratchet.evidence import Evidence
+from mutgate.gates.ratchet.comparison import Comparison
+from mutgate.gates.ratchet.evidence import RatchetInput
 from mutgate.gates.ratchet.moves import Move
-from mutgate.gates.ratchet.standing import Standing
 from mutgate.results.verdict import Route, Verdict
 from mutgate.wording import counted
 
@@ -17,125 +17,125 @@ ALLOW = "`mutgate ratchet --update --allow-increase REASON`"
 _COLUMNS = ("module", "survivors", "ceiling", "unreached", "ceiling", "suppressed", "ceiling", "unknown")
 
 
-def check(recorded: Baseline, evidence: Evidence, *, strict: bool = False) -> GateResult:
+def check(recorded: Baseline, evidence: RatchetInput, *, strict: bool = False) -> GateResult:
     baseline, moves = evidence.after_moves(recorded)
     measured = (module for module in evidence.measurement.modules if module.path in evidence.expected)
-    standings = [Standing.of(module, baseline) for module in measured if baseline.gates(module.path)]
+    comparisons = [Comparison.of(module, baseline) for module in measured if baseline.gates(module.path)]
     stale = Level.FAILURE if strict else Level.NOTE
     findings = [
         *_escapes(baseline, evidence),
-        *(finding for standing in standings for finding in _module_findings(standing, strict=strict)),
+        *(finding for comparison in comparisons for finding in _module_findings(comparison, strict=strict)),
         *missing_results(baseline, evidence),
         *_changes_of_place(moves, evidence.removed(baseline), stale),
-        *_other_platforms(standings),
+        *_other_platforms(comparisons),
         *_not_checked(baseline, evidence),
         *(Finding("run", Level.WARNING, note) for note in evidence.measurement.notes),
     ]
-    survivors = sum(standing.counts.survivors for standing in standings)
-    ceiling = sum(standing.entry.ceilings.survivors for standing in standings)
+    survivors = sum(comparison.counts.survivors for comparison in comparisons)
+    ceiling = sum(comparison.entry.ceilings.survivors for comparison in comparisons)
     over = sum(
-        bool(standing.over) and standing.entry.stamp == standing.module.stamp for standing in standings
+        bool(comparison.over) and comparison.entry.stamp == comparison.module.stamp
+        for comparison in comparisons
     )
     summary = (
-        f"{over} of {counted(len(standings), 'module')} over a ceiling; "
+        f"{over} of {counted(len(comparisons), 'module')} over a ceiling; "
         f"{counted(survivors, 'survivor')} against {ceiling} allowed."
     )
-    return GateResult("ratchet", summary, tuple(findings), Table(_COLUMNS, tuple(map(_row, standings))))
+    return GateResult("ratchet", summary, tuple(findings), Table(_COLUMNS, tuple(map(_row, comparisons))))
 
 
-def _row(standing: Standing) -> tuple[str | int, ...]:
-    pairs = zip(vars(standing.counts).values(), vars(standing.entry.ceilings).values(), strict=True)
-    return standing.module.path, *(number for pair in pairs for number in pair), len(standing.unknowns)
+def _row(comparison: Comparison) -> tuple[str | int, ...]:
+    pairs = zip(vars(comparison.counts).values(), vars(comparison.entry.ceilings).values(), strict=True)
+    return comparison.module.path, *(number for pair in pairs for number in pair), len(comparison.unknowns)
 
 
-def _module_findings(standing: Standing, *, strict: bool) -> Iterator[Finding]:
-    path, entry = standing.module.path, standing.entry
-    if entry.stamp != standing.module.stamp:
-        yield stamp_differs(standing)
+def _module_findings(comparison: Comparison, *, strict: bool) -> Iterator[Finding]:
+    path, entry = comparison.module.path, comparison.entry
+    if entry.stamp != comparison.module.stamp:
+        yield stamp_differs(comparison)
         return
-    if standing.over:
-        yield from over_ceiling(standing)
-    elif standing.worst_case.over(entry.ceilings) or (strict and standing.unknowns):
-        yield from _unknowns(standing)
-    if strict and not standing.over:
-        yield from _differences(standing)
-    elif not standing.over and entry.ceilings.over(standing.worst_case):
-        message = f"Under its ceilings: {standing.counts.change_from(entry.ceilings)}."
+    if comparison.over:
+        yield from over_ceiling(comparison)
+    elif comparison.worst_case.over(entry.ceilings) or (strict and comparison.unknowns):
+        yield from _unknowns(comparison)
+    if strict and not comparison.over:
+        yield from _differences(comparison)
+    elif not comparison.over and entry.ceilings.over(comparison.worst_case):
+        message = f"Under its ceilings: {comparison.counts.change_from(entry.ceilings)}."
         yield Finding("under-ceiling", Level.NOTE, message, path, remedy=f"Keep the gain with {UPDATE}.")
-    for identifier in sorted(entry.accepted.keys() - standing.accepted.keys()):
+    for identifier in sorted(entry.accepted.keys() - comparison.accepted.keys()):
         message = f"The acceptance of {identifier} is stale: its code has changed, or a test now kills it."
         level, remedy = Level.FAILURE if strict else Level.WARNING, f"Drop it with {UPDATE}."
         yield Finding("stale-acceptance", level, message, path, subject=identifier, remedy=remedy)
 
 
-def stamp_differs(standing: Standing) -> Finding:
-    recorded, present = standing.entry.stamp, standing.module.stamp
+def stamp_differs(comparison: Comparison) -> Finding:
+    recorded, present = comparison.entry.stamp, comparison.module.stamp
     return Finding(
         "stamp",
         Level.UNCHECKED,
         f'The counts are not comparable: the stamp was "{recorded}" and is "{present}".',
-        standing.module.path,
+        comparison.module.path,
         remedy="Measure it as it was recorded, or record it again with `mutgate ratchet --restamp`.",
     )
 
 
-def over_ceiling(standing: Standing) -> Iterator[Finding]:
-    counts, ceilings = vars(standing.counts), vars(standing.entry.ceilings)
-    over = ", ".join(f"{name} {counts[name]} > {ceilings[name]}" for name in standing.over)
+def over_ceiling(comparison: Comparison) -> Iterator[Finding]:
+    counts, ceilings = vars(comparison.counts), vars(comparison.entry.ceilings)
+    over = ", ".join(f"{name} {counts[name]} > {ceilings[name]}" for name in comparison.over)
     remedy = (
         f"Add tests (`mutgate show ID` helps), `--accept ID REASON` an equivalent mutant, or use {ALLOW}."
     )
     yield Finding(
-        "over-ceiling", Level.FAILURE, f"Over its ceiling: {over}.", standing.module.path, remedy=remedy
+        "over-ceiling", Level.FAILURE, f"Over its ceiling: {over}.", comparison.module.path, remedy=remedy
     )
-    yield from _new_mutants(standing, standing.over)
+    yield from _new_mutants(comparison, comparison.over)
 
 
-def _new_mutants(standing: Standing, counts: list[str]) -> Iterator[Finding]:
-    new = {mutant: judgement for count in counts for mutant, judgement in standing.new(count)}
+def _new_mutants(comparison: Comparison, counts: list[str]) -> Iterator[Finding]:
+    new = {mutant: judgement for count in counts for mutant, judgement in comparison.new(count)}
     for mutant in sorted(new, key=lambda mutant: mutant.start):
         judgement = new[mutant]
         rule = "new-suppression" if judgement.verdict is Verdict.SUPPRESSED else "new-survivor"
         confirmed = " Confirmed with plain pytest." if judgement.route is Route.PLAIN else ""
         yield finding_for(
-            standing.module, mutant, judgement, Level.FAILURE, rule=rule, before="New: ", after=confirmed
+            comparison.module, mutant, judgement, Level.FAILURE, rule=rule, before="New: ", after=confirmed
         )
 
 
-def _unknowns(standing: Standing) -> Iterator[Finding]:
-    inconclusive = [pair for pair in standing.unknowns if pair[1].verdict is Verdict.INCONCLUSIVE]
-    pending = len(standing.unknowns) - len(inconclusive)
+def _unknowns(comparison: Comparison) -> Iterator[Finding]:
+    inconclusive = [pair for pair in comparison.unknowns if pair[1].verdict is Verdict.INCONCLUSIVE]
+    pending = len(comparison.unknowns) - len(inconclusive)
     yield Finding(
         "unknown",
         Level.UNCHECKED,
         f"{pending} pending and {counted(len(inconclusive), 'inconclusive verdict')} "
         "could put it over its ceiling.",
-        standing.module.path,
+        comparison.module.path,
         remedy="Finish measuring it, or leave its lane out with --lane."
         if pending
         else f"Mend the test, or record lasting inconclusive ones with {UPDATE}.",
     )
     for mutant, judgement in inconclusive:
-        yield finding_for(standing.module, mutant, judgement, Level.UNCHECKED)
+        yield finding_for(comparison.module, mutant, judgement, Level.UNCHECKED)
 
 
-def _differences(standing: Standing) -> Iterator[Finding]:
-    unknown = {mutant.id for mutant, _ in standing.unknowns}
+def _differences(comparison: Comparison) -> Iterator[Finding]:
+    unknown = {mutant.id for mutant, _ in comparison.unknowns}
     recorded, present = (
         {key: kind for key, kind in mutants.items() if kind is not Kind.INCONCLUSIVE and key not in unknown}
-        for mutants in (standing.entry.mutants, standing.kinds)
+        for mutants in (comparison.entry.mutants, comparison.kinds)
     )
-    if recorded != present or standing.entry.ceilings.over(standing.worst_case):
-        message = (
-            f"Differs from the baseline ({standing.counts.change_from(standing.entry.ceilings)} in counts)."
-        )
+    if recorded != present or comparison.entry.ceilings.over(comparison.worst_case):
+        change = comparison.counts.change_from(comparison.entry.ceilings)
+        message = f"Differs from the baseline ({change} in counts)."
         yield Finding(
-            "strict", Level.FAILURE, message, standing.module.path, remedy=f"Record it with {UPDATE}."
+            "strict", Level.FAILURE, message, comparison.module.path, remedy=f"Record it with {UPDATE}."
         )
-        yield from _new_mutants(standing, list(vars(Counts())))
+        yield from _new_mutants(comparison, list(vars(Counts())))
 
 
-def _escapes(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]:
+def _escapes(baseline: Baseline, evidence: RatchetInput) -> Iterator[Finding]:
     for path, entry in baseline.modules.items():
         if escape := evidence.escape(path, entry):
             yield left_the_gate(path, escape)
@@ -146,7 +146,7 @@ def left_the_gate(path: str, how: str) -> Finding:
     return Finding("left-the-gate", Level.FAILURE, message, path, remedy=f"Undo that, or use {ALLOW}.")
 
 
-def missing_results(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]:
+def missing_results(baseline: Baseline, evidence: RatchetInput) -> Iterator[Finding]:
     measured = {module.path for module in evidence.measurement.modules}
     for path in sorted(set(evidence.expected) - measured):
         if baseline.gates(path):
@@ -165,8 +165,8 @@ def _changes_of_place(moves: list[Move], removed: list[str], level: Level) -> It
         )
 
 
-def _other_platforms(standings: list[Standing]) -> Iterator[Finding]:
-    pairs = {(each.entry.platform, each.module.platform) for each in standings if each.module.platform}
+def _other_platforms(comparisons: list[Comparison]) -> Iterator[Finding]:
+    pairs = {(each.entry.platform, each.module.platform) for each in comparisons if each.module.platform}
     for recorded, present in sorted(pairs):
         if recorded != present:
             message = (
@@ -175,7 +175,7 @@ def _other_platforms(standings: list[Standing]) -> Iterator[Finding]:
             yield Finding("platform", Level.WARNING, message)
 
 
-def _not_checked(baseline: Baseline, evidence: Evidence) -> Iterator[Finding]:
+def _not_checked(baseline: Baseline, evidence: RatchetInput) -> Iterator[Finding]:
     paths_by_reason: dict[str, list[str]] = defaultdict(list)
     for path in evidence.modules:
         if not baseline.gates(path) and not evidence.modules[path].excluded:

@@ -10,7 +10,7 @@ from mutgate.results.measurement import Measurement
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RatchetInput:
     measurement: Measurement
     modules: Mapping[str, Module]  # all of the project's, by path
     files: Collection[str]  # all of the project's

@@ -14,12 +14,12 @@ _SURVIVOR_KINDS = (Kind.SURVIVED, Kind.UNREACHED)
 
 
 @dataclass(frozen=True)
-class Standing:
+class Comparison:
     module: ModuleResult
     entry: Entry
 
     @classmethod
-    def of(cls, module: ModuleResult, baseline: Baseline) -> "Standing":
+    def of(cls, module: ModuleResult, baseline: Baseline) -> "Comparison":
         """A module with no entry has ceilings of zero."""
         return cls(
             module, baseline.modules.get(module.path) or Entry(module.lane, module.stamp, module.platform)
@@ -97,6 +97,6 @@ def with_acceptances(measurement: Measurement, baseline: Baseline | None) -> Mea
         identifier: Judgement(Verdict.ACCEPTED, reason=acceptance.reason)
         for module in measurement.modules
         if baseline
-        for identifier, acceptance in Standing.of(module, baseline).accepted.items()
+        for identifier, acceptance in Comparison.of(module, baseline).accepted.items()
     }
     return measurement.amended(accepted)

@@ -1,0 +1,1 @@
+"""What a verdict rests on, and where verdicts are kept between runs."""

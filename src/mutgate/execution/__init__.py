@@ -1,0 +1,1 @@
+"""Runs tests in worktrees, under limits. Knows nothing of verdicts."""

@@ -1,0 +1,1 @@
+"""Which modules a command is about: scopes, lanes, and what a change affects."""

@@ -1,0 +1,68 @@
+"""Applies --scope, --lane and --since to the project's modules."""
+
+import os
+from dataclasses import replace
+
+from mutgate.errors import CannotCheck
+from mutgate.project.config import MutantSet, Runner
+from mutgate.project.layout import is_within
+from mutgate.project.model import Module
+from mutgate.selection.options import SelectedModules, Selection
+from mutgate.workspace.snapshot import Snapshot
+
+
+def choose(snapshot: Snapshot, selection: Selection) -> SelectedModules:
+    project = snapshot.project
+    scopes = project.scope_paths(selection.scopes)
+    modules, left_out = [], {}
+    for module in project.modules:
+        if module.excluded:
+            left_out[module.path] = f"excluded: {module.excluded}"
+        elif scopes and not any(is_within(module.path, scope) for scope in scopes):
+            left_out[module.path] = "outside --scope"
+        elif selection.lane not in (None, module.suite.lane):
+            left_out[module.path] = f"in the {module.suite.lane} lane"
+        else:
+            modules.append(_with_options(module, selection))
+    for scope in scopes:
+        inside = [module for module in project.modules if is_within(module.path, scope)]
+        if all(module.excluded for module in inside):
+            raise CannotCheck(
+                f"{scope} is {left_out[inside[0].path]}.", "Name another scope, or stop excluding it."
+            )
+    if selection.since:
+        return _since(snapshot, selection, selection.since, SelectedModules(tuple(modules), left_out))
+    if not modules:
+        raise CannotCheck(
+            "The selection holds no module.", "`mutgate scopes` lists the modules and their lanes."
+        )
+    return SelectedModules(tuple(modules), left_out)
+
+
+def _since(snapshot: Snapshot, selection: Selection, ref: str, whole: SelectedModules) -> SelectedModules:
+    # Imported late: only --since needs the import graph.
+    from mutgate.selection.companions import companions
+    from mutgate.selection.since import affected_since
+
+    affected = affected_since(snapshot, ref)
+    added = companions(snapshot, selection, whole.modules, affected)
+    others = {module.path for module in whole.modules} - {*affected.modules, *added}
+    return SelectedModules(
+        tuple(module for module in whole.modules if module.path not in others),
+        dict(sorted({**whole.left_out, **dict.fromkeys(others, f"not affected since {ref}")}.items())),
+        (*affected.notes, *(f"--since includes {path}: {why}." for path, why in added.items())),
+    )
+
+
+def _with_options(module: Module, selection: Selection) -> Module:
+    suite = module.suite
+    runner = selection.runner or suite.runner
+    if runner is Runner.MUTMUT and selection.mutants is MutantSet.ALL:
+        raise CannotCheck("The mutmut runner makes only the stock mutants.", "Leave out --mutants all.")
+    if runner is Runner.FORK and not hasattr(os, "fork"):
+        runner = Runner.PLAIN
+    # A scope's own interpreter and cap on workers are needs of that scope, which no option overrides.
+    jobs = min(filter(None, (suite.jobs, selection.jobs)), default=None)
+    return replace(
+        module, suite=replace(suite, runner=runner, python=suite.python or selection.python, jobs=jobs)
+    )

@@ -1,0 +1,66 @@
+"""What a command asks to have measured, and the mutants that this means."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from mutgate.cache.mutants import MutantRequest, load_mutants
+from mutgate.execution.devices import cores
+from mutgate.mutants.model import Mutant, Source
+from mutgate.project.model import Module
+from mutgate.results.measurement import ModuleResult, Shard
+from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
+from mutgate.selection.options import SelectedModules, Selection, mutant_set, read_source
+from mutgate.session.resources import Session
+
+INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
+_SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
+
+# What is being done, and how many verdicts are known, reused and wanted.
+Progress = Callable[[str, int, int, int], None]
+
+
+@dataclass(frozen=True)
+class Task:
+    chosen: SelectedModules
+    selection: Selection
+    only: Collection[str] | None = None  # ids; the other mutants stay pending
+    force: bool = False  # do not reuse their verdicts
+    stubs: bool = False
+    deadline: float | None = None  # on time.monotonic()
+    progress: Progress = field(default=lambda *_: None)
+    shard: Shard | None = None
+
+    def wants(self, mutant: Mutant) -> bool:
+        return not mutant.suppressed and (self.only is None or mutant.id in self.only)
+
+
+def mutant_requests(session: Session, task: Task) -> dict[str, MutantRequest]:
+    snapshot, config = session.snapshot, session.snapshot.project.config
+    return {
+        module.path: MutantRequest(
+            read_source(snapshot, module.path),
+            config.filters,
+            None if task.stubs else mutant_set(module, task.selection, config),
+        )
+        for module in task.chosen.modules
+    }
+
+
+def list_mutants(session: Session, task: Task) -> dict[str, list[Mutant]]:
+    return load_mutants(mutant_requests(session, task), session.store, task.selection.jobs or cores())
+
+
+def module_result(
+    module: Module,
+    source: Source,
+    mutants: Sequence[Mutant],
+    known: Mapping[str, Judgement],
+    *,
+    stamp: str,
+    platform: str,
+) -> ModuleResult:
+    """A mutant whose id is not `known` is pending."""
+    verdicts = tuple(
+        (each, _SUPPRESSED if each.suppressed else known.get(each.id, NOT_MEASURED)) for each in mutants
+    )
+    return ModuleResult(module.name, source, module.suite.lane, stamp, platform, verdicts)

@@ -1,0 +1,1 @@
+"""Dividing a measurement among machines, and merging the parts."""

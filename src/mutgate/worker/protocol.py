@@ -1,0 +1,227 @@
+"""Every message between mutgate and the code that it runs in the project's interpreter.
+
+Both ends import this file, so mypy checks both. Messages travel as lines of JSON, since the two
+ends may be different versions of Python. Tests are numbered in the order of the coverage run.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+# The stages of pytest's start-up at which a process can be forked, earliest first.
+Stage = Literal["start", "conftests", "collection"]
+
+_TYPES: dict[str, type[Message]] = {}
+_TYPE_KEY = "$"
+
+
+class Message:
+    def __init_subclass__(cls) -> None:
+        _TYPES[cls.__name__] = cls
+
+
+Expected = TypeVar("Expected", bound=Message)
+
+
+def _as_object(message: Message) -> dict[str, Any]:
+    return {_TYPE_KEY: [type(message).__name__, vars(message)]}
+
+
+def _from_object(found: dict[str, Any]) -> object:
+    tagged = found.get(_TYPE_KEY)
+    return _TYPES[tagged[0]](**tagged[1]) if type(tagged) is list else found
+
+
+# Made now, since a test may replace the functions of `json`.
+_encode = json.JSONEncoder(default=_as_object).encode
+_decode = json.JSONDecoder(object_hook=_from_object).decode
+
+
+def encode(message: Message) -> bytes:
+    return _encode(message).encode() + b"\n"
+
+
+def decode(line: bytes, expected: type[Expected]) -> Expected:
+    message = _decode(line.decode())
+    if not isinstance(message, expected):
+        raise TypeError(f"expected {expected.__name__}, received {type(message).__name__}")
+    return message
+
+
+# To the worker
+
+
+@dataclass(frozen=True)
+class SuiteSettings(Message):
+    """How to start pytest, and what the coverage run found."""
+
+    arguments: Sequence[str]
+    gpu_marker: str | None
+    leave_out_gpu: bool
+    keys: Sequence[str] = ()  # of the tests, by number
+    drawing: Sequence[int] = ()  # tests for which `random` must not be seeded
+    patterns: Sequence[tuple[str, int]] = ()  # regular expressions to compile in advance, with their flags
+    fork_stage: Stage = "start"  # of the fresh route
+
+
+@dataclass(frozen=True)
+class FunctionEdit(Message):
+    """The edited text of one outermost function."""
+
+    file: int  # its offset in the coverage map
+    name: str  # with its classes
+    first_line: int
+    text: str
+    defaults: bool  # the edit is to a default value
+
+
+@dataclass(frozen=True)
+class Preload(Message):
+    modules: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Order(Message):
+    """Tests to run."""
+
+    tests: Sequence[int] | None = None  # None: all, in pytest's order
+    tolerate: Sequence[int] = ()  # their failures do not end the run
+    keep_going: bool = False
+    repeat: bool = False  # run a failed test once more
+    control: bool = False  # before that, run it without the edit; and stay for another order if clean
+    record: bool = False
+    explain: bool = False
+    compare_state: bool = False
+    settled: Mapping[str, int] = field(default_factory=dict)  # state that does not count as a change
+    largest_file: int | None = None
+    swap: FunctionEdit | None = None
+
+
+@dataclass(frozen=True)
+class AuditOrder(Message):
+    arguments: Sequence[str]
+    gpu_marker: str | None
+    files: Sequence[str]
+    product: Sequence[str]  # those of the files that are not test code
+    checks: Sequence[str]  # further functions that count as assertions
+
+
+# From the worker
+
+
+@dataclass(frozen=True)
+class Reply(Message):
+    """A server's answer to a Preload or an Order."""
+
+    refused: str | None = None  # why it cannot fork, or cannot make the edit
+    exit_code: int | None = None  # of the child
+    staying: int | None = None  # the process id of a child that waits for another order
+
+
+@dataclass(frozen=True)
+class Failure(Message):
+    test: int
+    name: str  # pytest's id for the test, or for what did not collect
+
+
+@dataclass(frozen=True)
+class RecordedTest(Message):
+    key: str  # the same in every process, which pytest's id need not be
+    id: str
+    seconds: float
+    wide_seconds: float  # to set up its class, module and session fixtures
+    skipped: bool
+    failed: bool
+    draws: bool  # from `random`
+    slots: Sequence[int]
+    judged_at_end: bool = False  # a plugin can fail the session for what the test did, though it passed
+
+
+@dataclass(frozen=True)
+class Selected(Message):
+    """What the determinism plugin did to the selection of tests."""
+
+    added_arguments: Sequence[str] = ()
+    unknown_markers: Sequence[str] = ()
+    gpu_tests: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Recording(Message):
+    tests: Sequence[RecordedTest]
+    fork_stage: Stage
+    patterns: Sequence[tuple[str, int]]
+    outside_tests: Sequence[int]  # slots marked at import, at collection or at exit
+    entries: Sequence[int]
+    libraries: Mapping[str, str]  # the file of each module from outside the worktree
+
+
+@dataclass
+class Report(Message):
+    """How an order's tests went. It is saved at each failure, so that it outlasts a later hang."""
+
+    failed: list[Failure] = field(default_factory=list)
+    tolerated: list[int] = field(default_factory=list)
+    skipped: list[int] = field(default_factory=list)
+    exit_code: int | None = None  # None until the run has ended
+    failed_again: bool | None = None  # None if the failed test was not repeated
+    state: Mapping[str, int] = field(default_factory=dict)  # a checksum of each place that was changed
+    entries_by_test: Sequence[tuple[int, Sequence[int]]] = ()
+    selected: Selected = Selected()
+    recording: Recording | None = None
+
+
+@dataclass(frozen=True)
+class Outcomes(Message):
+    """How each test of a guard's check or of the audit ended, by id."""
+
+    passed: Sequence[str]
+    failed: Sequence[str]
+    uncollected: Sequence[str]
+    skipped: Mapping[str, str]  # the reason
+    named: Sequence[str]  # the ids and paths that pytest was given
+    libraries: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class AuditedTest(Message):
+    id: str
+    path: str
+    line: int
+    is_function: bool
+    checked: bool
+    markers: Sequence[str]
+    has_own_marks: bool
+    has_lax_xfail: bool
+
+
+@dataclass(frozen=True)
+class AuditedFunction(Message):
+    path: str
+    name: str
+    first_line: int
+    line: int
+    last_line: int
+    ran: bool
+    mocked_by: str | None
+    unrun: Sequence[tuple[int, str]]  # assertions: the line and the text
+
+
+@dataclass(frozen=True)
+class AuditedSession(Message):
+    tests: Sequence[AuditedTest]
+    registered: Sequence[str]  # markers
+    own_markers: Sequence[str]
+    settings_file: str | None
+    naming: Sequence[Sequence[str]]  # python_files, python_classes and python_functions
+
+
+@dataclass(frozen=True)
+class AuditReport(Message):
+    outcomes: Outcomes
+    session: AuditedSession | None  # None if pytest stopped before its session began
+    functions: Sequence[AuditedFunction]
+    gpu_tests: Sequence[str]
