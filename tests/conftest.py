@@ -1,11 +1,14 @@
 import pytest
-from projects import SHOP, Project
+from projects import NO_COVERAGE, SHOP, Project
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, request):
     """An empty git repository to build a project in."""
-    return Project.create(tmp_path)
+    project = Project.create(tmp_path)
+    if request.node.get_closest_marker("unmeasured"):
+        project.env |= NO_COVERAGE
+    return project
 
 
 @pytest.fixture

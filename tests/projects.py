@@ -2,17 +2,32 @@
 
 import ast
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import textwrap
 import venv
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import forked_command
+
+from mutgate.gates.ratchet.baseline import load_baseline
+from mutgate.gates.ratchet.comparison import with_acceptances
+from mutgate.reports.stryker import stryker_document
+from mutgate.results.result_file import load_latest
+
+_FORK_SERVER = multiprocessing.get_context("forkserver")
+_FORK_SERVER.set_forkserver_preload(forked_command.PRELOADED)
 # For commands that other tests cover already: measuring them doubles their time.
 NO_COVERAGE = {"COVERAGE_PROCESS_CONFIG": "", "COVERAGE_PROCESS_START": ""}
+_WITH_WORKERS, _OWN_CHOICE_OF_WORKERS = (
+    {"run", "ratchet", "verify", "stubs"},
+    {"--jobs", "--scheduler", "--lane"},
+)
 DETECTED = {"Killed", "Timeout"}
 SHOP = {
     "pyproject.toml": """
@@ -134,19 +149,39 @@ class Project:
             encoding="utf-8",
         )
 
-    def mutgate(self, *arguments, expect=0):
+    def mutgate(self, *arguments, expect=0, forked=True):
+        """`forked` runs the command in a process that has imported its code already."""
+        if forked and set(arguments[:1]) & _WITH_WORKERS and not set(arguments) & _OWN_CHOICE_OF_WORKERS:
+            arguments = (arguments[0], "--jobs", 1, *arguments[1:])  # the tests themselves run side by side
+        result = self._run_forked(arguments) if forked else self._run_afresh(arguments)
+        assert expect is None or result.code == expect, result.text
+        assert "A bug in mutgate" not in result.err
+        return result
+
+    def _run_afresh(self, arguments):
         with self.start(*arguments) as process:
             try:
                 out, err = process.communicate()
             finally:
                 process.kill()
-        result = Result(process.returncode, out, err)
-        assert expect is None or result.code == expect, result.text
-        assert "A bug in mutgate" not in err
-        return result
+        return Result(process.returncode, out, err)
+
+    def _run_forked(self, arguments):
+        with tempfile.TemporaryDirectory() as folder:
+            out, err = Path(folder, "out"), Path(folder, "err")
+            call = ([*map(str, arguments)], self.root, self.environment(), out, err)
+            process = _FORK_SERVER.Process(target=forked_command.main, args=call)
+            process.start()
+            try:
+                process.join()
+            finally:
+                process.kill()
+            return Result(process.exitcode, *(path.read_text(encoding="utf-8") for path in (out, err)))
 
     def report(self):
-        return replace(self, env={**self.env, **NO_COVERAGE}).mutgate("report", "--format", "json").json()
+        """What `mutgate report --format json` gives, without the cost of a process."""
+        measurement = with_acceptances(load_latest(self.root), load_baseline(self.root))
+        return json.loads(json.dumps(stryker_document(measurement)))
 
     def statuses(self):
         """Of the latest measurement: for each function's name, the set of its mutants' statuses."""

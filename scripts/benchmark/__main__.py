@@ -1,6 +1,9 @@
 """Times mutgate beside other tools on real projects. Run it on an idle machine.
 
 python scripts/benchmark cold                 against `mutmut run`, on the same mutants
+python scripts/benchmark limit                against the least that verdicts need, and where the time goes
+python scripts/benchmark all-mutants          the same, with --mutants all
+python scripts/benchmark dozen                a dozen mutants by id, against one run of the suite
 python scripts/benchmark peers                against irradiate and moonbuggy, by mutants a second
 python scripts/benchmark reruns               with nothing changed, then with one function edited
 python scripts/benchmark scale                a generated project, then ten times as large
@@ -15,7 +18,14 @@ from pathlib import Path
 import comparisons
 from corpus import CORPUS, prepare
 
-KINDS = {"cold": comparisons.cold, "peers": comparisons.peers, "reruns": comparisons.reruns}
+KINDS = {
+    "cold": comparisons.cold,
+    "limit": comparisons.limit,
+    "all-mutants": comparisons.all_mutants,
+    "dozen": comparisons.dozen,
+    "peers": comparisons.peers,
+    "reruns": comparisons.reruns,
+}
 
 
 def main() -> None:

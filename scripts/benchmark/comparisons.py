@@ -6,13 +6,14 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
 from corpus import Project, git
 from timing import Timing, timed
+from traces import summarise_trace
 
 _MUTGATE = (sys.executable, "-P", "-m", "mutgate")
 _SURVIVORS = ("Survived", "NoCoverage")
@@ -21,8 +22,12 @@ _EDITS = 5
 _IRRADIATE_SAMPLE = 300  # all of its mutants would take longer than the rest of the benchmark
 
 
-def _mutgate(root: Path, python: object) -> tuple[Timing, dict]:
-    timing = timed(root, *_MUTGATE, "run", "--jobs", 2, "--mutants", "stock", "--python", python)
+def _trace(root: Path) -> Path:
+    return root.with_name(f"{root.name}.trace")
+
+
+def _mutgate(root: Path, python: object, *more: str, mutants: str = "stock") -> tuple[Timing, dict]:
+    timing = timed(root, *_MUTGATE, "run", "--jobs", 2, "--mutants", mutants, "--python", python, *more)
     if timing.code:
         raise SystemExit(f"mutgate failed; see {root}.log")
     return timing, json.loads(subprocess.check_output([*_MUTGATE, "report", "--format", "json"], cwd=root))
@@ -45,7 +50,35 @@ def _first_run(project: Project) -> tuple[Timing, dict]:
     """It is made once for all the comparisons, and leaves its cache for the reruns."""
     project.reset()
     shutil.rmtree(project.root / ".mutgate", ignore_errors=True)
-    return _mutgate(project.root, project.python)
+    return _mutgate(project.root, project.python, "--trace", str(_trace(project.root)))
+
+
+def _suite_seconds(project: Project) -> float:
+    return timed(
+        project.root, project.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *project.entry.tests
+    ).wall
+
+
+def limit(project: Project) -> dict:
+    return {**_summary(*_first_run(project)), **summarise_trace(_trace(project.root))}
+
+
+def all_mutants(project: Project) -> dict:
+    """With the mutants that run at import too, which mutmut does not make."""
+    trace = project.root.with_name("all-mutants.trace")
+    run = _mutgate(project.root, project.python, "--no-cache", "--trace", str(trace), mutants="all")
+    return {**_summary(*run), **summarise_trace(trace)}
+
+
+def dozen(project: Project) -> dict:
+    """A dozen mutants of the function that has the most, by id and with no cache."""
+    by_function = defaultdict(list)
+    for mutant in _judged(_first_run(project)[1]):
+        by_function[mutant["description"].rpartition("__mutmut_")[0]].append(mutant["id"])
+    ids = max(by_function.values(), key=len)[:12]
+    suite = _suite_seconds(project)
+    timing, _ = _mutgate(project.root, project.python, "--no-cache", *ids)
+    return {"suite": suite, "wall": timing.wall, "suite_runs": round(timing.wall / suite, 2)}
 
 
 def cold(project: Project) -> dict:
@@ -54,6 +87,11 @@ def cold(project: Project) -> dict:
     metas = (json.loads(path.read_text()) for path in project.root.glob("mutants/**/*.meta"))
     codes = {name: code for meta in metas for name, code in meta["exit_code_by_key"].items()}
     ours, report = _first_run(project)
+    if theirs.code:
+        return {
+            "mutmut": f"cannot run this project; see {project.root}.log",
+            "mutgate": _summary(ours, report),
+        }
     mutants = {each["description"]: each for each in _judged(report)}
     differing = [
         each["id"]
@@ -117,13 +155,10 @@ def _peer_count(root: Path) -> int:
 
 def reruns(project: Project) -> dict:
     """The edited functions are spread evenly over those that have a killed mutant. The median is typical."""
-    root, suite = (
-        project.root,
-        (project.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *project.entry.tests),
-    )
+    root = project.root
     first, _ = _first_run(project)
     project.reset()
-    suite_seconds = statistics.median(timed(root, *suite).wall for _ in range(3))
+    suite_seconds = statistics.median(_suite_seconds(project) for _ in range(3))
     unchanged, report = _mutgate(root, project.python)
     functions = [
         (root / path, node.body[-1])

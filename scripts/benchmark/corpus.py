@@ -17,6 +17,7 @@ class Entry:
     needs: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
+    also_copy: tuple[str, ...] = ()  # for mutmut
 
 
 _TRELIX_TESTS = (
@@ -47,6 +48,27 @@ CORPUS = {
             "tests/unit/test_store.py::TestVector",
         ),
         patterns=(r"raise \w+", r"logger\.\w+"),
+    ),
+    # One module against the whole suite, with the project's own pytest settings.
+    "click": Entry("8.5.1", "src/click", "src/click/formatting.py"),
+    "flask": Entry(
+        "3.1.3",
+        "src/flask",
+        "src/flask/sessions.py",
+        needs=("pytest<9", "asgiref", "python-dotenv", "greenlet"),
+        tests=("--deselect", "tests/test_reqctx.py::test_bad_environ_raises_bad_request"),
+    ),
+    "tenacity": Entry("9.2.1", "tenacity", "tenacity/wait.py", needs=("tornado", "typeguard")),
+    "attrs": Entry(
+        "26.1.0",
+        "src/attr",
+        "src/attr/validators.py",
+        needs=("hypothesis", "cloudpickle", "pympler"),
+        tests=("--deselect", "tests/test_converters.py::TestPipe::test_wrapped_annotation"),
+        also_copy=("src/attrs",),
+    ),
+    "packaging": Entry(
+        "26.4", "src/packaging", "src/packaging/markers.py", needs=("pretend", "tomli_w", "hypothesis")
     ),
 }
 
@@ -94,6 +116,7 @@ def prepare(name: str, folder: Path, python: str) -> Project:
         "source_paths": [entry.package],
         "only_mutate": [f"{entry.mutate}*"],
         "do_not_mutate": [entry.skip] if entry.skip else [],
+        "also_copy": entry.also_copy,
         "do_not_mutate_patterns": entry.patterns,
         "pytest_add_cli_args_test_selection": entry.tests,
     }

@@ -1,10 +1,43 @@
 """What mutgate does as it runs: sentences for --verbose, and the same events as JSON for --trace."""
 
+import json
 import logging
 
 LOGGER = logging.getLogger("mutgate")
 
 
-def event(kind: str, message: str, *, level: int = logging.INFO, **fields: object) -> None:
-    """--verbose shows the message from INFO up. The trace has every event, with its fields."""
-    LOGGER.log(level, "%s", message, extra={"event": kind, "fields": fields})
+def event(kind: str, message: str, **fields: object) -> None:
+    LOGGER.info("%s", message, extra={"event": kind, "fields": fields})
+
+
+def detail(kind: str, message: str, **fields: object) -> None:
+    """An event that is too frequent and too small for --verbose."""
+    LOGGER.debug("%s", message, extra={"event": kind, "fields": fields})
+
+
+def mutant_event(mutant: str, place: str, verdict: str, how: str, **fields: object) -> None:
+    event(
+        "mutant",
+        f"{mutant} at {place}: {verdict}, {how}.",
+        mutant=mutant,
+        place=place,
+        verdict=verdict,
+        **fields,
+    )
+
+
+def phase_event(name: str, seconds: float) -> None:
+    event("phase", f"{name.capitalize()} took {seconds:.2f} s.", phase=name, seconds=round(seconds, 3))
+
+
+def is_tracing() -> bool:
+    return LOGGER.isEnabledFor(logging.INFO)
+
+
+class TraceFormatter(logging.Formatter):
+    """One line of JSON for each event. `at` is in seconds since mutgate started."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields = vars(record)
+        line = {"event": fields["event"], "at": round(record.relativeCreated / 1000, 3), **fields["fields"]}
+        return json.dumps({**line, "message": record.getMessage()})

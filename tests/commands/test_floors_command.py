@@ -103,7 +103,8 @@ def test_a_bad_report_changes_nothing(covered):
 
 def test_floors_load_no_mutation_machinery(covered):
     covered.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    imported = {line.split()[-1] for line in covered.mutgate("floors", "coverage.json").err.splitlines()}
+    said = covered.mutgate("floors", "coverage.json", forked=False).err
+    imported = {line.split()[-1] for line in said.splitlines()}
     assert "mutgate.gates.floors.check" in imported
     assert not imported & {"mutmut", "libcst", "pytest", "mutgate.engine", "mutgate.workspace.snapshot"}
 

@@ -66,10 +66,19 @@ def test_a_pragma_or_an_exclusion_cannot_pass(gated):
 
 
 def test_a_survivor_that_plain_pytest_kills_is_no_alarm(gated):
-    """Only a program outside Python reads this source, which no faster route can see."""
-    gated.append("src/shop/calc.py", "\n\ndef grepped(a, b):\n    return a // b\n")
-    grep = "\n\ndef test_grep():\n    assert __import__('os').system('grep -q // src/shop/calc.py') == 0\n"
-    gated.append("tests/test_calc.py", grep)
+    """The variables of `re` are not compared, so no faster route sees what the edit leaves there."""
+    leaves = "\n\ndef leaves(a, b):\n    import re\n    re.left.append(a // b)\n"
+    gated.append("src/shop/calc.py", leaves)
+    tests = """
+        import re
+        from shop.calc import leaves
+        re.left = []
+        def test_leaves():
+            leaves(6, 4)
+        def test_reads():
+            assert re.left == [1]
+    """
+    gated.write({"tests/test_left.py": tests})
     assert "which a faster route missed" in gated.mutgate("ratchet").out
 
 

@@ -135,6 +135,7 @@ def test_an_edit_costs_only_the_mutants_whose_tests_ran_it(measured):
     assert reused(measured, "--mutants", "stock") == len(measured.verdicts()) - 1
 
 
+@pytest.mark.unmeasured
 def test_installed_code_and_variables_that_tests_read_count(shop, tmp_path):
     python = make_venv(tmp_path / "env", {"checks.py": "def check(ok):\n    assert ok\n"})
     test = "    import os, checks\n    checks.check(weak(2, 3) == 6 or os.environ.get('LENIENT'))"
@@ -153,6 +154,7 @@ def test_installed_code_and_variables_that_tests_read_count(shop, tmp_path):
     assert weak() == {"Survived"}
 
 
+@pytest.mark.unmeasured
 def test_a_kill_rests_on_data_that_an_earlier_test_imported(shop):
     case = "def test_{}():\n    from cases import WANTED\n    assert weak(2, 3) in WANTED\n"
     tests = "from shop.calc import *\ndef test_first():\n    import cases\n    assert strong(2, 3) == 5\n"
@@ -168,6 +170,7 @@ def test_a_kill_rests_on_data_that_an_earlier_test_imported(shop):
     assert shop.statuses()["weak"] == {"Survived"}
 
 
+@pytest.mark.unmeasured
 def test_a_kill_at_collection_goes_with_the_test_that_made_it(shop):
     shop.append("src/shop/calc.py", "\n\nSIZES = [1]\n")
     mark = '@__import__("pytest").mark.parametrize("size", [[0, 1][calc.SIZES[0]]])\n'
@@ -222,6 +225,7 @@ def test_a_survivor_is_tried_again_only_by_the_tests_that_changed(shop, tmp_path
     ],
     ids=["in a test", "in a wide fixture"],
 )
+@pytest.mark.unmeasured
 def test_a_survivor_rests_on_code_that_only_its_edit_leads_to(shop, tests):
     shop.append("tests/test_calc.py", "import pytest\ndef lenient(value):\n    return True\n")
     shop.append("tests/test_calc.py", tests)
@@ -232,6 +236,7 @@ def test_a_survivor_rests_on_code_that_only_its_edit_leads_to(shop, tests):
     assert shop.statuses()["weak"] == {"Killed"}
 
 
+@pytest.mark.unmeasured
 def test_programs_that_tests_look_for_and_variables_found_by_prefix_count(shop, tmp_path):
     lenient = "shutil.which('lenient') or any(name.startswith('SHOP_') for name in os.environ)"
     test = f"    import os, shutil\n    assert ({lenient}, weak(2, 3) == 6) != (False, False)"
@@ -251,6 +256,7 @@ def test_programs_that_tests_look_for_and_variables_found_by_prefix_count(shop, 
     assert weak() == {"Survived"}
 
 
+@pytest.mark.unmeasured
 def test_a_survivor_rests_on_what_another_test_left_in_a_cache(shop):
     source = """
         import functools
@@ -299,6 +305,7 @@ def test_a_survivor_rests_on_what_another_test_left_in_a_cache(shop):
     ],
     ids=["decorator", "doctest"],
 )
+@pytest.mark.unmeasured
 def test_a_kill_rests_on_a_test_functions_text_though_its_body_never_ran(shop, tests):
     shop.append("pyproject.toml", 'addopts = "--doctest-modules"\n')
     shop.append("tests/test_calc.py", tests)
@@ -309,6 +316,7 @@ def test_a_kill_rests_on_a_test_functions_text_though_its_body_never_ran(shop, t
     assert shop.statuses()["weak"] == {"Survived"}
 
 
+@pytest.mark.unmeasured
 def test_a_variable_that_is_expanded_in_a_string_counts(shop):
     test = "    import os\n    n = int(os.path.expandvars('$SIZE'))\n    assert weak(n, 3) == n * 3"
     shop.edit("tests/test_calc.py", "    weak(2, 3)", test)

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from projects import DETECTED, make_venv
 
+pytestmark = pytest.mark.unmeasured
+
 CASES = Path(__file__).parent.parent / "cases"
 PLUGINS = {
     "pytest-cov": "pytest_cov.plugin",

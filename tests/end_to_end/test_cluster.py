@@ -132,7 +132,8 @@ def test_a_worker_with_another_mutgate_is_refused(client, cluster, tmp_path):
     shutil.copytree(mutgate.__path__[0], tmp_path / "other/mutgate")
     (tmp_path / "other/mutgate/newer.py").touch()
     client.env |= {"PYTHONPATH": str(tmp_path / "other"), **NO_COVERAGE}
-    assert "has another mutgate" in client.mutgate("run", "--scheduler", cluster.address, expect=2).err
+    result = client.mutgate("run", "--scheduler", cluster.address, expect=2, forked=False)
+    assert "has another mutgate" in result.err
 
 
 def test_a_shard_is_stopped_on_its_worker_when_time_runs_out(client, cluster):

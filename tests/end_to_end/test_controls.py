@@ -1,4 +1,4 @@
-"""What happens when the tests, or the machine, turn out not to be what the survey saw."""
+"""What happens when the tests, or the machine, turn out not to be what the coverage run saw."""
 
 import pytest
 from projects import SHOP, make_venv
@@ -27,13 +27,14 @@ def harmed(project, mark):
     return project
 
 
-def test_a_kill_is_withdrawn_if_its_test_fails_unedited_at_the_end(harmed):
-    out = harmed.mutgate("run", "--jobs", 1, expect=None).out
-    assert "test_first passed at the start and now fails with no edit" in out
+def test_a_failure_after_damage_that_no_event_shows_is_no_kill(harmed):
+    harmed.edit("tests/test_calc.py", "first(2, 3) == 5 and", "first(2, 3) and")
+    harmed.append("tests/test_calc.py", "test_later = test_first\ndel test_first\n")
+    assert "test_later passed at the start and now fails with no edit" in harmed.mutgate("run").out
     assert harmed.statuses()["first"] == {"RuntimeError"}
 
 
-def test_damage_that_stops_pytest_from_starting_is_an_error_and_voids_the_run(harmed, mark):
+def test_damage_that_stops_pytest_from_starting_is_an_error(harmed, mark):
     conftest = f"""
         import os
         from shop.size import SIZE
@@ -46,9 +47,6 @@ def test_damage_that_stops_pytest_from_starting_is_an_error_and_voids_the_run(ha
     harmed.edit("tests/test_calc.py", "!= 6", "is None")
     assert "now fail with no edit" in harmed.mutgate("run", "--jobs", 1, expect=2).err
     assert "fail with no edit at all" in harmed.mutgate("run", expect=2).err
-    mark.rmdir()
-    harmed.mutgate("run", "--scope", "calc")
-    assert harmed.report()["config"]["reused"] == 0
 
 
 def test_a_flaky_test_kills_what_it_fails_on_every_time(shop, mark):

@@ -3,6 +3,8 @@
 import pytest
 from projects import DETECTED
 
+pytestmark = pytest.mark.unmeasured
+
 WARNS = """
     import warnings
     def strong(a, old=False):
@@ -30,10 +32,8 @@ def pytest_sessionfinish(session):
 def test_a_thread_that_keeps_the_process_alive(shop):
     source = """
         import threading
-        def strong(wait):
-            thread = threading.Thread(target=wait)  # pragma: no mutate
-            thread.daemon = True
-            thread.start()  # pragma: no mutate
+        def strong(wait, daemon=True):
+            threading.Thread(target=wait, daemon=daemon).start()  # pragma: no mutate
     """
     tests = (
         "import threading\nfrom shop.calc import strong\ndef test():\n    strong(threading.Event().wait)\n"

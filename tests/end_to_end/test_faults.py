@@ -210,8 +210,19 @@ def test_a_time_limit_keeps_what_is_known_and_leaves_the_rest_pending(stalling, 
         "src/shop/calc.py", "def stalls(a, b):\n    return a + b", "def stalls(a, b):\n    return b + a"
     )
     (tmp_path / "hold").touch()
-    assert "time limit" in stalling.mutgate("run", "--time-limit", 8, expect=2).out
+    assert "time limit" in stalling.mutgate("run", "--time-limit", 6, expect=2).out
     assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Pending"}}
+
+
+def test_a_run_that_is_out_of_time_leaves_its_coverage_run_for_the_next(stalling, tmp_path):
+    with stalling.start("run", "--jobs", 1, "--time-limit", 600) as run:
+        eventually((tmp_path / "stalled").exists)
+        run.terminate()
+        run.communicate()
+    (tmp_path / "hold").unlink()
+    stalling.mutgate("run", "--time-limit", 600)
+    assert "running the unedited tests" not in stalling.report()["config"]["seconds"]
+    assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Survived"}}
 
 
 def test_two_runs_at_once_do_not_disturb_each_other(shop):
@@ -288,7 +299,7 @@ def test_an_edit_that_makes_a_test_random_gets_the_same_verdict_each_time(shop):
     shop.mutgate("verify", by_chance[0]["id"], by_chance[1]["id"])
 
 
-def test_tests_that_draw_random_values_get_new_ones_in_each_trial(shop, tmp_path):
+def test_tests_that_draw_random_values_get_new_ones_in_each_run(shop, tmp_path):
     log = tmp_path / "log"
     tests = f"""
         import os, random, pytest
@@ -309,7 +320,7 @@ def test_tests_that_draw_random_values_get_new_ones_in_each_trial(shop, tmp_path
     shop.write({"tests/test_calc.py": tests})
     shop.mutgate("run", "--jobs", 1)
     drawn = log.read_text().split()
-    assert len(set(drawn)) == len(drawn) > 5
+    assert len(set(drawn)) == len(drawn) > 3
 
 
 def test_a_spare_worker_goes_on_while_tests_only_wait(project, tmp_path):

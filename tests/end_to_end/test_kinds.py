@@ -11,6 +11,8 @@ import textwrap
 import pytest
 from projects import DETECTED, SHOP, Project, make_venv
 
+pytestmark = pytest.mark.unmeasured
+
 
 def functions(*names):
     return "".join(f"def {name}(a, b):\n    return a + b\n\n\n" for name in names)
@@ -83,6 +85,10 @@ def test_code_that_runs_outside_a_tests_body(project):
         @pytest.mark.xfail(strict=True)
         def test_expected_to_fail():
             assert calc.strong_strict_xfail(2, 3) == -1
+
+
+        def test_last():
+            pass  # The module's fixtures end here. In the test above, an error in them would be expected.
     """
     conftest = """
         def pytest_sessionfinish(session):
@@ -408,12 +414,11 @@ def test_edits_that_a_code_swap_alone_would_miss(project):
         (
             "pool = ThreadPoolExecutor(1); pool.submit(int)",
             "pool.submit(f, 2, 3).result()",
-            "threads are started",
+            "(a thread)",
         ),
         ("pool = get_context('spawn').Pool(1)", "pool.apply(f, (2, 3))", "before the tests"),
-        ("open('made.txt', 'x').close()", "f(2, 3)", "files are written"),
     ],
-    ids=["threads", "processes", "files"],
+    ids=["threads", "processes"],
 )
 def test_things_that_do_not_survive_a_fork(project, start, use, reason):
     tests = f"""

@@ -36,7 +36,7 @@ def lanes(shop, tmp_path):
 
 def test_workers_are_pinned_to_the_given_devices_and_the_cpu_lane_sees_none(shop, lanes):
     shop.env["CUDA_VISIBLE_DEVICES"] = "2,GPU-a1"
-    shop.mutgate("run")
+    shop.mutgate("run", "--lane", "all")
     assert shop.statuses()["scale"] == {"Killed"}
     assert set(lanes.read_text().split()) == {
         "test_strong=",

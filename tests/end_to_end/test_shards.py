@@ -1,4 +1,7 @@
+import pytest
 from projects import Project
+
+pytestmark = pytest.mark.unmeasured
 
 
 def test_shards_from_separate_clones_make_the_unsharded_verdicts_and_one_gate(shop, tmp_path):

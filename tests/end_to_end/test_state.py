@@ -1,81 +1,9 @@
 """What a test leaves behind is seen, and seen alike by every worker."""
 
-import collections
-import itertools
-import logging
-import types
-
 import pytest
 from projects import NO_COVERAGE
 
-from mutgate.worker.checksums import ModuleChecksum
-
-MODULE = """
-first, second = [1, 2], [3]
-table = {"a": None}
-queue = collections.deque([1])
-buffer = bytearray(2)
-counter = itertools.count()
-log = logging.Logger("made")
-class Box:
-    size = 1
-    def method(self, seen=[]):
-        pass
-box = Box()
-box.inside = {"deep": [{1}]}
-def make():
-    count = 0
-    def bump():
-        nonlocal count
-        count += 1
-    return bump
-bump = make()
-import contextvars, io, threading
-busy = contextvars.ContextVar("busy", default=False)
-held = contextvars.ContextVar("held")
-held.set([])
-text, binary = io.StringIO(), io.BytesIO()
-lock, again = threading.Lock(), threading.RLock()
-"""
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "first[0] = 9",
-        "first.insert(0, second.pop())",
-        "second.append(first.pop(0))",
-        "table['b'] = table.pop('a')",
-        "queue.append(2)",
-        "buffer[0] = 1",
-        "next(counter)",
-        "log.setLevel(30)",
-        "Box.size = 2",
-        "Box.method.__defaults__[0].append(1)",
-        "Box.method.calls = 1",
-        "box.inside['deep'][0].add(2)",
-        "bump()",
-        "busy.set(True)",
-        "held.get().append(1)",
-        "text.write('a')",
-        "text.close()",
-        "binary.write(b'a')",
-        "lock.acquire()",
-        "again.acquire()",
-        "added = None",
-        "del first",
-    ],
-)
-def test_any_change_to_a_module_changes_its_checksum(change):
-    module = types.ModuleType("made")
-    vars(module).update(collections=collections, itertools=itertools, logging=logging)
-    exec(MODULE, vars(module))
-    checksum = ModuleChecksum(module)
-    before = checksum.value()
-    exec("first[:] = [1, 2]", vars(module))
-    assert checksum.value() == before
-    exec(change, vars(module))
-    assert before != checksum.value() == ModuleChecksum(module).value()
+pytestmark = pytest.mark.unmeasured
 
 
 def test_something_built_on_first_use_does_not_tie_tests_together(shop, tmp_path):

@@ -1,5 +1,6 @@
 """What a snapshot takes, what a worktree is restored to, and files that cannot be read or written."""
 
+import contextlib
 import os
 import shutil
 import venv
@@ -50,27 +51,42 @@ def replace_with_a_link(path):
     "damage",
     [
         lambda top: (top / "folder/file").write_text("same size"),
-        lambda top: (top / "folder/file").chmod(0),
+        lambda top: (top / "folder/file").chmod(0o400),
         lambda top: (top / ".git").write_text("elsewhere"),
         lambda top: (top / "link").unlink(),
         lambda top: replace_with_a_link(top / "folder"),
-        lambda top: (top / "folder/new/deep").mkdir(mode=0, parents=True),
+        lambda top: (top / "folder/new/deep").mkdir(mode=0o500, parents=True),
         lambda top: (top / "large").write_bytes(bytes(100_000)),
     ],
 )
-def test_a_worktree_is_restored_whatever_was_done_to_it(tmp_path, damage):
+@pytest.mark.parametrize("has_inotify", [True, False])
+def test_a_worktree_is_restored_whatever_was_done_to_it(tmp_path, damage, has_inotify):
     master, top = tmp_path / "master", tmp_path / "top"
     (master / "folder").mkdir(parents=True)
     (master / "folder/file").write_text("some text")
-    os.utime(master / "folder/file", (1, 1))
+    os.utime(master / "folder/file", (0, 0))
     (master / "link").symlink_to("folder/file")
     shutil.copytree(master, top, symlinks=True)
     (top / ".git").write_text("gitdir: here")
-    keeper, before = FolderRestorer(top, master), contents(top)
-    damage(top)
-    assert keeper.restore()
-    assert contents(top) == before
-    assert keeper.restore() == {}
+    os.utime(top / ".git", (0, 0))
+    with contextlib.closing(FolderRestorer(top, master, tmp_path / "copies")) as restorer:
+        if not has_inotify:
+            restorer.close()
+        for _ in range(2):  # the second time, a folder that was made anew must be watched too
+            before = contents(top)
+            damage(top)
+            assert restorer.restore()
+            assert contents(top) == before
+            assert restorer.restore() == {}
+        damage(top)
+        restorer.adopt()
+        adopted = contents(top)
+        for path in [*top.iterdir()]:
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        restorer.restore()
+        assert contents(top) == adopted
+        restorer.reset()
+        assert contents(top) == before
 
 
 def test_the_local_environment_is_found_and_a_broken_one_is_refused(shop, monkeypatch):

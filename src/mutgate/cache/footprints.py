@@ -33,23 +33,6 @@ class Footprints:
         self._names[slot] = name
         return name
 
-    def address(self, slot: int) -> tuple[str, str, int]:
-        """A name for a file's slot that outlasts edits to other functions and files."""
-        path, distance = self._slots.place(slot)
-        return (
-            (path, "", distance)
-            if distance <= READ
-            else (path, *self._inputs.segments(path).address(distance - READ))
-        )
-
-    def at(self, path: str, segment: str, distance: int) -> int:
-        offset = self._slots.file_offset(path)
-        return (
-            line_slot(offset, self._inputs.segments(path).line(segment, distance))
-            if segment
-            else offset + distance
-        )
-
     def own_code(self, mutant: Mutant) -> tuple[str, tuple[str, int]]:
         """A seal of the function or file that the mutant is in, and the mutant's place there."""
         path = self._slots.prefix + mutant.path

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from mutgate.cache.inputs import code_version
 from mutgate.cache.store import Store
 from mutgate.files import digest
-from mutgate.mutants.model import Mutant, Source
+from mutgate.mutants.model import Mutant, Source, with_other_path_part
 from mutgate.project.config import Filters, MutantSet
 from mutgate.results.rows import mutant_from, mutant_row
 
@@ -23,8 +23,18 @@ class MutantRequest:
     source: Source
     filters: Filters
     mutants: MutantSet | None  # None: stubs
+    namesakes: tuple[Source, ...] = ()  # earlier modules whose ids end in the same digits
 
     def make(self) -> list[Mutant]:
+        everything = self.mutants and MutantSet.ALL
+        taken = {
+            each.id
+            for source in self.namesakes
+            for each in MutantRequest(source, Filters(), everything).make()
+        }
+        return [with_other_path_part(each) if each.id in taken else each for each in self._generate()]
+
+    def _generate(self) -> list[Mutant]:
         # Imported late: libcst and mutmut take longer to load than a cached run takes.
         if self.mutants is None:
             from mutgate.mutants.stubs import generate_stubs

@@ -1,7 +1,6 @@
 """One suite's part of the cache, as far as it can be used without running a test."""
 
-import uuid
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +8,10 @@ from mutgate.cache.inputs import EVERYTHING, Inputs
 from mutgate.cache.store import Store
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant
+from mutgate.results.coverage import CoverageRun
 from mutgate.results.rows import judgement_from
 from mutgate.results.verdict import Judgement
+from mutgate.worker.protocol import Report, decode, encode
 
 
 class SuiteCache:
@@ -19,8 +20,7 @@ class SuiteCache:
         self._context = digest(*context)
         self._lists: dict[str, tuple[str, ...] | None] = {}
         self._names: dict[tuple[str, ...], str] = {}
-        # `open` is set from a run's first verdict until its closing check has passed.
-        self._state: dict[str, Any] = self.get("state") or {"epoch": "", "open": False, "tree": None}
+        self._state: dict[str, Any] = self.get("state") or {"tree": None}
 
     def get(self, key: str) -> Any:
         return self.store.get(f"{self._context}:{key}")
@@ -45,21 +45,13 @@ class SuiteCache:
             self._lists[name] = None if items is None else tuple(items)
         return self._lists[name]
 
-    @property
-    def epoch(self) -> str:
-        return str(self._state["epoch"])
-
     def tree_seal(self, footprint: Iterable[str]) -> str:
-        return digest(self.epoch, self.inputs.surroundings, self.inputs.seal({EVERYTHING, *footprint}))
+        return digest(self.inputs.surroundings, self.inputs.seal({EVERYTHING, *footprint}))
 
     @cached_property
     def unchanged_tree(self) -> str | None:
-        """The seal of the last finished run, if nothing at all has changed since."""
-        footprint = (
-            None
-            if self._state["open"] or not self._state["tree"]
-            else self.list_named(self._state["footprint"])
-        )
+        """The seal of the last run's tree, if nothing at all has changed since."""
+        footprint = self.list_named(self._state["footprint"]) if self._state["tree"] else None
         is_unchanged = footprint is not None and self.tree_seal(footprint) == self._state["tree"]
         return self._state["tree"] if is_unchanged else None
 
@@ -74,11 +66,43 @@ class SuiteCache:
         covered_by = self.list_named(record["covered_by"])
         return None if covered_by is None else judgement_from(record["judgement"], covered_by)
 
-    def set_state(self, **changes: object) -> None:
-        self._state.update(changes)
+    def keep_tree(self, footprint: tuple[str, ...], notes: Sequence[str]) -> None:
+        self._state = {
+            "tree": self.tree_seal(footprint),
+            "footprint": self.keep_list(footprint),
+            "notes": notes,
+        }
         self.put("state", self._state)
 
-    def distrust_unfinished_run(self) -> None:
-        """The suite is red after a run that was cut short: its last kills may be a mutant's damage."""
-        if self._state["open"]:
-            self.set_state(epoch=uuid.uuid4().hex, open=False)
+    def keep_coverage_run(self, coverage: CoverageRun, measured: Collection[str]) -> None:
+        """So that a run which is out of time need not spend the next one's on the same coverage run."""
+        report = Report(
+            skipped=list(coverage.skips), selected=coverage.selected, recording=coverage.recording
+        )
+        sets = [sorted(each) for each in (measured, coverage.asked, coverage.flaky, coverage.unwatchable)]
+        self.put(
+            "coverage",
+            [
+                self._state["tree"],
+                encode(report).decode(),
+                *sets,
+                coverage.peak_memory,
+                coverage.startup_seconds,
+            ],
+        )
+
+    def unfinished_coverage_run(self, measured: Collection[str]) -> CoverageRun | None:
+        if not (stored := self.get("coverage")):
+            return None
+        tree, text, paths, asked, flaky, unwatchable, peak_memory, startup_seconds = stored
+        if tree != self.unchanged_tree or paths != sorted(measured):
+            return None
+        report = decode(text.encode(), Report)
+        assert report.recording
+        sets = (frozenset(asked), frozenset(flaky), frozenset(unwatchable))
+        return CoverageRun(
+            report.recording, report.selected, report.skipped, *sets, peak_memory, startup_seconds
+        )
+
+    def forget_coverage_run(self) -> None:
+        self.store.forget([f"{self._context}:coverage"])

@@ -1,7 +1,8 @@
 """Verdicts of earlier runs, reused only while everything that they rested on is unchanged."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from mutgate.cache.footprints import Footprints
@@ -10,7 +11,7 @@ from mutgate.cache.suite import SuiteCache
 from mutgate.execution.slots import Slots
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant
-from mutgate.results.coverage import CoverageRun, CoveredTest
+from mutgate.results.coverage import CoverageRun
 from mutgate.results.covering_tests import CoveringTests
 from mutgate.results.rows import judgement_from, judgement_row
 from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route, Verdict
@@ -19,11 +20,13 @@ from mutgate.worker.coverage_map import NO_TEST
 
 @dataclass(frozen=True)
 class Decision:
+    """A judgement, and what it rests on."""
+
     judgement: Judgement
     entries: frozenset[int]  # what ran with the edit in place, which can be more than runs without it
-    rests_on: tuple[int, ...] | None  # tests; None is all of them
-    believed: int | None = None  # the test whose failure was taken at its word
-    passed: frozenset[int] = frozenset()  # further tests, each of which can be run again without the others
+    rests_on: tuple[int, ...] | None  # tests that ran together; None is all of them
+    killer: int = NO_TEST  # the test whose failure was taken at its word
+    passed: frozenset[int] = frozenset()  # tests that can each be run again without the others
 
 
 @dataclass(frozen=True)
@@ -35,48 +38,60 @@ class Hints:
 
 
 class VerdictCache:
-    """The cache in the light of a new survey, which shows what each test runs now."""
+    """Decides which cached verdicts still hold, given this run's coverage."""
 
-    def __init__(self, suite_cache: SuiteCache, coverage_run: CoverageRun, slots: Slots) -> None:
-        self._suite_cache, self._coverage_run, self._inputs = suite_cache, coverage_run, suite_cache.inputs
-        self._footprints = footprints = Footprints(slots, self._inputs)
-        used = footprints.of(
-            {slot for test in coverage_run.tests for slot in test.entries} | coverage_run.outside_entries
-        )
+    def __init__(
+        self, suite_cache: SuiteCache, coverage: CoverageRun, slots: Slots, writers: Collection[int]
+    ) -> None:
+        """`writers` are the tests that leave state for later ones."""
+        self._suite_cache, self._coverage, self._inputs = suite_cache, coverage, suite_cache.inputs
+        self._footprints = Footprints(slots, self._inputs)
+        entries = frozenset(coverage.recording.entries)
+        used = self._footprints.of(entries)
         beyond_tree = {
-            *filter(None, map(self._inputs.library_name, coverage_run.libraries.values())),
-            *coverage_run.asked,
+            *filter(None, map(self._inputs.library_name, coverage.recording.libraries.values())),
+            *coverage.asked,
             # Some are read only when a mutant leads there.
             *(name.replace("import", "variables-named-in", 1) for name in used if name.startswith("import:")),
         }
-        startup = self._inputs.seal({*beyond_tree, *footprints.of(coverage_run.outside_entries)})
-        self._base = digest(suite_cache.epoch, self._inputs.surroundings, startup)
+        outside_tests = self._footprints.of(entries & (coverage.import_slots | coverage.hook_slots))
+        self._base = digest(self._inputs.surroundings, self._inputs.seal({*beyond_tree, *outside_tests}))
         self._tree_footprint = tuple(
             sorted({*beyond_tree, *(name for name in used if name.startswith("file:"))})
         )
         self._tree = suite_cache.tree_seal(self._tree_footprint)
-        self._test_functions = self._inputs.test_functions(used)
-        self._all_test_functions = self._inputs.seal(self._test_functions)
-        self._marks = [self._mark(test) for test in coverage_run.tests]
+        self._marks = list(self._marks_of_tests(self._inputs.test_functions(used), writers))
         self._all_marks = digest(self._marks)
-        self._number_of = {test.key: number for number, test in enumerate(coverage_run.tests)}
+        self._number_of = {test.key: number for number, test in enumerate(coverage.tests)}
         self._seals: dict[str, str | None] = {}
         self._stored_footprints: dict[frozenset[int], str] = {}
         self._earlier_footprints: dict[str, str] = {}  # of survivors that only some tests will try again
 
-    def _mark(self, test: CoveredTest) -> str:
-        """It changes when anything that the test runs does."""
-        footprint = self._footprints.of(test.entries)
-        # One that enters no test function may be made of one's decorator or docstring.
-        unentered = self._test_functions.isdisjoint(footprint) and self._all_test_functions
-        return digest(test.key, test.skipped, self._inputs.seal(footprint), unentered)
+    def _marks_of_tests(self, test_functions: set[str], writers: Collection[int]) -> Iterator[str]:
+        """A test's mark changes with anything that it runs, or that an earlier writer runs."""
+        all_test_functions = self._inputs.seal(test_functions)
 
-    def begin(self) -> None:
-        self._suite_cache.set_state(open=True)
+        @cache
+        def seal(entries: frozenset[int]) -> tuple[str, str | bool]:
+            footprint = self._footprints.of(entries)
+            # A test that enters no test function may be made of one's decorator or docstring.
+            return self._inputs.seal(footprint), test_functions.isdisjoint(footprint) and all_test_functions
 
-    def finish(self, notes: list[str]) -> None:
-        footprint = self._suite_cache.keep_list(self._tree_footprint)
-        self._suite_cache.set_state(open=False, tree=self._tree, footprint=footprint, notes=notes)
+        earlier_state = ""
+        for number, test in enumerate(self._coverage.tests):
+            mark = digest(test.key, test.skipped, seal(self._coverage.entries_of(number)), earlier_state)
+            yield mark
+            earlier_state = mark if number in writers or test.imports else earlier_state
+
+    def begin(self, measured: Collection[str] | None) -> None:
+        """With the `measured` modules, the coverage run is kept too, until the run is finished."""
+        self._suite_cache.keep_tree(self._tree_footprint, ())
+        if measured is not None:
+            self._suite_cache.keep_coverage_run(self._coverage, measured)
+
+    def finish(self, notes: Sequence[str]) -> None:
+        self._suite_cache.keep_tree(self._tree_footprint, notes)
+        self._suite_cache.forget_coverage_run()
 
     def _keep_footprint(self, entries: frozenset[int]) -> str:
         if entries not in self._stored_footprints:
@@ -92,28 +107,6 @@ class VerdictCache:
             names = self._suite_cache.list_named(footprint)
             self._seals[footprint] = None if names is None else self._inputs.seal(names)
         return self._seals[footprint] and digest(self._base, self._seals[footprint], *more)
-
-    def keep_isolation(
-        self,
-        test: int,
-        entries: Iterable[int],
-        is_dependent: bool,
-        differing: frozenset[int],
-        writes: Mapping[str, int],
-    ) -> None:
-        footprint = self._keep_footprint(frozenset(entries))
-        addresses = [self._footprints.address(slot) for slot in differing]
-        seal = self._seal(footprint, self._marks[test])
-        self._suite_cache.put(
-            f"alone:{self._coverage_run.tests[test].key}", [footprint, seal, is_dependent, addresses, writes]
-        )
-
-    def isolation(self, test: int) -> tuple[bool, frozenset[int], Mapping[str, int]] | None:
-        if record := self._suite_cache.get(f"alone:{self._coverage_run.tests[test].key}"):
-            footprint, seal, is_dependent, addresses, writes = record
-            if seal == self._seal(footprint, self._marks[test]):
-                return is_dependent, frozenset(self._footprints.at(*address) for address in addresses), writes
-        return None
 
     def _verdict_seal(
         self, record: dict[str, Any], mutant: Mutant, tests: Iterable[int] | None
@@ -141,7 +134,7 @@ class VerdictCache:
             ),
             "whole": rests_on is None,
             "witness": [
-                self._coverage_run.tests[test].key for test in rests_on or () if judgement.verdict in DETECTED
+                self._coverage.tests[test].key for test in rests_on or () if judgement.verdict in DETECTED
             ],
         }
         record["seal"] = self._verdict_seal(record, mutant, rests_on)
@@ -155,28 +148,33 @@ class VerdictCache:
         )
 
     def recall(
-        self, mutant: Mutant, reach: CoveringTests, can_stand: Callable[[list[int]], bool]
+        self, mutant: Mutant, covering: CoveringTests, can_stand: Callable[[list[int]], bool]
     ) -> Judgement | Hints:
         """Its verdict, if that still holds."""
         record = self._suite_cache.get(mutant.id)
         if not record:
             return Hints()
-        judgement = replace(judgement_from(record["judgement"], ()), covered_by=reach.covered_by)
-        tests: Sequence[int] | None = reach.in_order
-        singly = {*reach.direct, *reach.alone}.difference(reach.in_order)
+        judgement = replace(judgement_from(record["judgement"], ()), covered_by=covering.ids)
+        tests: Sequence[int] | None = ()
+        singly = set(covering.tests)
         if record["whole"]:
             tests, singly = None, set()
         elif judgement.verdict in DETECTED:
             tests, singly = [self._number_of.get(key, NO_TEST) for key in record["witness"]], set()
             if NO_TEST in tests or not can_stand(tests):
                 return Hints(judgement.test)
-        elif reach.outside_tests or reach.needs_whole or self._coverage_run.unwatchable:
+        elif (
+            covering.outside_tests
+            or covering.through_fixtures
+            or self._coverage.unwatchable
+            or any(self._coverage.tests[test].judged_at_end for test in singly)
+        ):
             return Hints()
         if record["seal"] != self._verdict_seal(record, mutant, tests):
             return Hints(judgement.test)
         marks = set(self._suite_cache.list_named(record["passed"]) or ())
         passed = frozenset(test for test in singly if self._marks[test] in marks)
-        is_as_reached = judgement.verdict in DETECTED or reach.is_reached == (
+        is_as_reached = judgement.verdict in DETECTED or covering.is_reached == (
             judgement.verdict is Verdict.SURVIVED
         )
         if passed != singly or not is_as_reached:

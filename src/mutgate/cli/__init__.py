@@ -54,6 +54,8 @@ class _Commands(click.Group):
             with tempfile.NamedTemporaryFile("w", prefix="mutgate-bug-", suffix=".log", delete=False) as log:
                 traceback.print_exc(file=log)
             _complain(CannotCheck(f"A bug in mutgate: {error!r}.", f"Please report it with {log.name}."))
+        finally:
+            gc.freeze()  # the collection at exit would take a fifth of a short run
         sys.exit(_CANNOT_CHECK)
 
 

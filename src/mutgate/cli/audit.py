@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from mutgate.cli.options import format_options, python_option
+from mutgate.cli.options import format_options, logging_options, python_option
 
 
 @click.command()
@@ -20,6 +20,7 @@ from mutgate.cli.options import format_options, python_option
 @click.option("--update", is_flag=True, help="Accept today's findings, in baselines/audit.json.")
 @python_option
 @format_options
+@logging_options
 def audit(format_name: str, output: Path | None, **options: Any) -> None:
     """Find tests and code that never run or cannot fail.
 

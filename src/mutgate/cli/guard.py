@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from mutgate.cli.options import format_options, not_blank, python_option
+from mutgate.cli.options import format_options, logging_options, not_blank, python_option
 
 
 @click.command()
@@ -20,6 +20,7 @@ from mutgate.cli.options import format_options, not_blank, python_option
 )
 @python_option
 @format_options
+@logging_options
 def guard(format_name: str, output: Path | None, **options: Any) -> None:
     """Prove that the checks declared in [tool.mutgate.guards] can fail.
 

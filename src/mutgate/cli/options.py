@@ -88,6 +88,23 @@ def format_options(command: Command) -> Command:
     return name(output(with_format))
 
 
+def logging_options(command: Command) -> Command:
+    """For commands that run tests."""
+
+    @wraps(command)
+    def with_logging(verbose: bool, trace: Path | None, **arguments: Any) -> None:
+        from mutgate.cli.logs import logging_to
+
+        with logging_to(verbose=verbose, trace=trace):
+            command(**arguments)
+
+    path = click.Path(dir_okay=False, path_type=Path)
+    trace = click.option("--trace", type=path, help="Write where the time went here, as lines of JSON.")
+    return click.option("--verbose", "-v", is_flag=True, help="Say what is being done, on stderr.")(
+        trace(with_logging)
+    )
+
+
 def not_blank(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
     """A reason must say something."""
     reasons = [value] if isinstance(value, str) else [pair[-1] for pair in value or ()]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mutgate.cli.options import format_options, not_blank, selection_options
+from mutgate.cli.options import format_options, logging_options, not_blank, selection_options
 
 if TYPE_CHECKING:
     from mutgate.selection.options import Selection
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     "--against", metavar="REF", help="Fail if the baseline was loosened since the merge base with REF."
 )
 @format_options
+@logging_options
 def ratchet(selection: Selection, format_name: str, output: Path | None, **options: Any) -> None:
     """Fail if a module has more survivors than its baseline allows.
 

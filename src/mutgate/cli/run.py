@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mutgate.cli.options import selection_options
+from mutgate.cli.options import logging_options, selection_options
 
 if TYPE_CHECKING:
     from mutgate.selection.options import Selection
@@ -33,6 +33,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     "--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Stop then; exit 2."
 )
 @click.option("--keep", is_flag=True, help="Leave the worktrees, and say where they are.")
+@logging_options
 def run(
     ids: tuple[str, ...],
     selection: Selection,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mutgate.cli.options import format_options, selection_options
+from mutgate.cli.options import format_options, logging_options, selection_options
 
 if TYPE_CHECKING:
     from mutgate.selection.options import Selection
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @selection_options
 @click.option("--update", is_flag=True, help="Accept today's findings, in baselines/audit.json.")
 @format_options
+@logging_options
 def stubs(selection: Selection, update: bool, format_name: str, output: Path | None) -> None:
     """Replace whole function bodies, and fail where no test notices.
 

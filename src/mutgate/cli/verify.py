@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from mutgate.cli.options import format_options, jobs_option, python_option
+from mutgate.cli.options import format_options, jobs_option, logging_options, python_option
 
 
 @click.command()
@@ -13,6 +13,7 @@ from mutgate.cli.options import format_options, jobs_option, python_option
 @jobs_option
 @python_option
 @format_options
+@logging_options
 def verify(
     ids: tuple[str, ...],
     sample: int | None,

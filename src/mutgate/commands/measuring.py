@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mutgate import log
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all, matching
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import latest_or_none, save_latest
+from mutgate.results.verdict import Verdict
 from mutgate.selection.options import no_mutants
 from mutgate.session.measure import measure_locally
 from mutgate.session.resources import Session
@@ -18,8 +20,17 @@ def measure(session: Session, task: Task) -> Measurement:
     if task.selection.scheduler:
         from mutgate.shards.cluster import measure_on_cluster  # Dask is optional
 
-        return measure_on_cluster(session, task)
-    return measure_locally(session, task)
+        measurement = measure_on_cluster(session, task)
+    else:
+        measurement = measure_locally(session, task)
+    for _, mutant, judgement in measurement.verdicts() if log.is_tracing() else ():
+        is_untried = judgement.verdict in (Verdict.PENDING, Verdict.SUPPRESSED)
+        if (is_untried or task.selection.scheduler) and (task.only is None or mutant.id in task.only):
+            how = "not tried" if is_untried else "on the cluster"
+            log.mutant_event(
+                mutant.id, f"{mutant.path}:{mutant.line}", judgement.verdict, how, route=judgement.route
+            )
+    return measurement
 
 
 def measure_and_keep(session: Session, task: Task, *, may_be_empty: bool = False) -> Measurement:

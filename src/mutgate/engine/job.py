@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from mutgate import log
 from mutgate.cache.suite import SuiteCache
 from mutgate.mutants.model import Mutant, Source
 from mutgate.results.verdict import Judgement
@@ -14,7 +15,7 @@ from mutgate.results.verdict import Judgement
 @dataclass
 class Job:
     sources: Mapping[str, Source]
-    suite_cache: SuiteCache
+    cache: SuiteCache
     forced: Collection[str] = ()  # ids to try again whatever the cache holds
     verdicts: dict[str, Judgement] = field(default_factory=dict)
     reused: int = 0
@@ -22,12 +23,15 @@ class Job:
     doing: str = "starting"
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    def record(self, mutant: Mutant, judgement: Judgement, *, reused: bool = False) -> None:
+    def reuse(self, mutant: Mutant, judgement: Judgement) -> None:
         self.verdicts[mutant.id] = judgement
-        self.reused += reused
+        self.reused += 1
+        log.mutant_event(
+            mutant.id, f"{mutant.path}:{mutant.line}", judgement.verdict, "from the cache", reused=True
+        )
 
-    def withdraw(self, mutants: list[Mutant]) -> None:
-        self.suite_cache.forget(mutants)
+    def withdraw(self, mutants: Collection[Mutant]) -> None:
+        self.cache.forget(mutants)
         for mutant in mutants:
             del self.verdicts[mutant.id]
 
@@ -37,4 +41,5 @@ class Job:
         try:
             yield
         finally:
-            self.seconds[name] += time.monotonic() - started
+            self.seconds[name] += (seconds := time.monotonic() - started)
+            log.phase_event(name, seconds)

@@ -1,185 +1,160 @@
-"""Choosing the fastest route that can be trusted for a mutant, and giving its verdict."""
+"""Takes one mutant down the routes, fastest first, until one of them can be trusted with its verdict."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 from mutgate.cache.verdicts import Decision, Hints
-from mutgate.engine.edits import edit_for
-from mutgate.engine.flaky_tests import FlakyTests, Tests
-from mutgate.engine.kill_check import Detection, KillCheck, StartAgain, TakeSlowerRoute
-from mutgate.engine.prioritiser import TestPrioritiser
-from mutgate.execution.pool import Worker, WorkerPool
-from mutgate.execution.requests import RunResult
-from mutgate.mutants.model import Mutant, Source
-from mutgate.results.coverage import CoverageRun
-from mutgate.results.covering_tests import CoveringTests
+from mutgate.engine.context import SuiteContext
+from mutgate.engine.fresh_route import FreshRoute
+from mutgate.engine.kill_check import Detection, FailsUnedited
+from mutgate.engine.mutant_run import MutantRun, Survival
+from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
+from mutgate.engine.swap_route import SwapRoute
+from mutgate.errors import CannotCheck
+from mutgate.mutants.model import Mutant
+from mutgate.results.causes import Cause
 from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST, RAN_OTHER_PROGRAM
 
-_MOST_RESTARTS = 12
+_SPARE_RESTARTS = 12  # besides those that each teach something about one test
+
+Way = Callable[[], Steps[Detection | Survival]]
 
 
-@dataclass(frozen=True)
-class SuiteContext:
-    """What is shared by all of a suite's mutants."""
-
-    pool: WorkerPool
-    coverage_run: CoverageRun
-    flaky_tests: FlakyTests
-    coverage: TestPrioritiser
-    only_plain: bool
-    hazard: str | None  # why nothing can be swapped
-
-
-def judge(context: SuiteContext, worker: Worker, mutant: Mutant, source: Source, hints: Hints) -> Decision:
-    reach = context.coverage.reach(mutant)
-    is_certainly_unreached = not (reach.direct or reach.outside_tests or context.coverage_run.unwatchable)
-    if is_certainly_unreached and not context.only_plain:
-        return Decision(Judgement(Verdict.UNREACHED), frozenset(), ())
-    decision = _MutantRun(context, worker, mutant, source, reach, hints).rule()
-    context.coverage.note_kill(mutant, decision.judgement.test)
-    return replace(decision, judgement=replace(decision.judgement, covered_by=reach.covered_by))
+def first_route(context: SuiteContext, mutant: Mutant) -> tuple[Route, int] | None:
+    """With the test at which it starts. None if no test needs to run."""
+    covering = context.covering(mutant)
+    if context.only_plain:
+        return Route.PLAIN, 0
+    if covering.outside_tests:
+        return Route.FRESH, 0
+    if covering.tests:
+        return Route.SWAP, covering.tests[0]
+    return (Route.PLAIN, 0) if context.coverage.unwatchable else None
 
 
-class _MutantRun:
-    def __init__(
-        self,
-        context: SuiteContext,
-        worker: Worker,
-        mutant: Mutant,
-        source: Source,
-        reach: CoveringTests,
-        hints: Hints,
-    ) -> None:
-        self._context, self._worker, self._mutant, self._reach = context, worker, mutant, reach
-        self._hints = hints
-        edit = edit_for(mutant, source, context.pool.config)
-        self._kill_check = KillCheck(worker, context.pool, context.flaky_tests, edit, reach)
-        self._slower_because = ""
-        self._steps = [self._swap, self._try_likely_killers, self._fresh, self._plain]
-        if context.only_plain:
-            self._steps = [self._plain]
-        elif reach.outside_tests:
-            self._slow_down("it runs at import or collection")
-        elif context.hazard or not edit.swap:
-            self._slow_down(context.hazard or "it is outside any function")
+class Judge:
+    def __init__(self, context: SuiteContext, mutant: Mutant, hints: Hints) -> None:
+        self._context, self._mutant = context, mutant
+        self._run = MutantRun(context, mutant, hints)
+        self._check, self._covering = self._run.check, self._run.covering
+        self.causes: list[str] = []  # why it left each faster way
 
-    def _slow_down(self, reason: str) -> None:
-        self._slower_because = self._slower_because or reason
-        del self._steps[0]
-
-    def rule(self) -> Decision:
-        for _ in range(_MOST_RESTARTS):
-            if NO_TEST in self._kill_check.unclear:
+    def decide(self) -> Steps[Decision]:
+        ways = self._ways()
+        for _ in range(_SPARE_RESTARTS + 4 * len(self._context.coverage.tests)):
+            if NO_TEST in self._check.unclear:
                 break
             try:
-                return self._steps[0]()
+                found = yield from ways[0]()
+                if isinstance(found, Survival):
+                    found = yield from self._try_remaining_tests(found)
+                return self._decision(found)
+            except FailsUnedited as failure:
+                if slower := self._learn_from(failure):
+                    self._slow_down(ways, slower)
             except TakeSlowerRoute as slower:
-                self._slow_down(str(slower))
+                self._slow_down(ways, slower)
             except StartAgain:
                 pass
         unclear = Judgement(Verdict.INCONCLUSIVE, reason="the tests kept giving different answers")
-        return self._decision(next(iter(self._kill_check.unclear.values()), unclear), None)
-
-    def _steady(self, tests: list[int] | tuple[int, ...]) -> tuple[int, ...]:
-        unsteady = self._context.flaky_tests.doubted.union(self._kill_check.unclear)
-        return tuple(test for test in tests if test not in unsteady) if unsteady else tuple(tests)
-
-    def _swap(self) -> Decision:
-        reach, coverage = self._reach, self._context.coverage
-        ranked = coverage.ranked(self._mutant, self._hints.last_killer)
-        alone = self._steady([test for test in ranked if test not in self._hints.passed])
-        # A process that is used again may hold state which the unedited code built.
-        # On a device it may also hold an earlier mutant's memory, which no checksum shows.
-        needs_own_process = reach.builds_state or self._context.pool.config.devices
-        quick = () if needs_own_process else coverage.quicker_than_a_fork(alone)
-        can_reuse = quick and self._worker.has_waiting_process
-        if can_reuse and (detection := self._kill_check.try_in_waiting_process(quick)):
-            return self._detected(detection)
-        passed = []
-        for tests, any_order in ((alone, True), (self._steady(reach.in_order), False)):
-            if tests:
-                in_place = any_order and bool(quick)
-                result = self._kill_check.attempt(Route.SWAP, tests, any_order=any_order, in_place=in_place)
-                if isinstance(result, Detection):
-                    return self._detected(result)
-                passed.append((tests, result))
-        return self._survived_swap(passed)
-
-    def _survived_swap(self, passed: list[tuple[tuple[int, ...], RunResult]]) -> Decision:
-        reach, flaky_tests = self._reach, self._context.flaky_tests
-        if self._context.coverage_run.unwatchable:
-            raise TakeSlowerRoute("a test passes only without probes")
-        if reach.needs_whole:
-            raise TakeSlowerRoute(reach.needs_whole)
-        if not all(
-            flaky_tests.leaves_usual_state(self._worker, tests, result.state) for tests, result in passed
-        ):
-            raise TakeSlowerRoute("it changes state that later tests could see")
-        reaching = frozenset((*reach.direct, *reach.alone, *reach.in_order))
-        if doubted := flaky_tests.doubted & reaching:
-            return self._undetected(Route.SWAP, doubted, tuple(reaching))
-        return replace(
-            self._undetected(Route.SWAP, doubted, reach.in_order),
-            entries=frozenset().union(
-                *(self._context.coverage.beyond_coverage_run(run) for _, run in passed)
-            ),
-            passed=reaching.difference(reach.in_order),
+        return Decision(
+            self._with_facts(next(iter(self._check.unclear.values()), unclear)), frozenset(), None
         )
 
-    def _try_likely_killers(self) -> Decision:
-        likely_killers = self._steady(
-            self._context.coverage.likely_killers(self._mutant, self._hints.last_killer)
+    def _ways(self) -> list[Way]:
+        if self._context.only_plain:
+            return [self._whole_plain]
+        slower: list[Way] = [FreshRoute(self._run).judge, self._whole_fresh, self._whole_plain]
+        if not self._covering.outside_tests:
+            return [SwapRoute(self._run).judge, *slower]
+        self.causes.append(
+            (Cause.AT_IMPORT if self._covering.at_import else Cause.IN_HOOK).naming(self._run.line)
         )
-        # Collection is most of the cost, and the first hunch alone needs the least.
-        for tests in filter(None, (likely_killers[:1], likely_killers[1:])):
-            result = self._kill_check.attempt(Route.FRESH, tests, any_order=True)
-            if isinstance(result, Detection):
-                return self._detected(result)
-        raise TakeSlowerRoute("")
+        return slower
 
-    def _fresh(self) -> Decision:
-        if self._context.coverage_run.unwatchable:
-            raise TakeSlowerRoute("a test passes only without probes")
+    def _slow_down(self, ways: list[Way], slower: TakeSlowerRoute) -> None:
+        self.causes.append(str(slower))
+        if len(ways) > 1:
+            del ways[0]
+        if slower.needs_whole_suite:
+            del ways[:-2]
+
+    def _whole_fresh(self) -> Steps[Detection | Survival]:
         return self._whole(Route.FRESH)
 
-    def _plain(self) -> Decision:
+    def _whole_plain(self) -> Steps[Detection | Survival]:
         return self._whole(Route.PLAIN)
 
-    def _whole(self, route: Route) -> Decision:
-        result = self._kill_check.attempt(route, None)
+    def _whole(self, route: Route) -> Steps[Detection | Survival]:
+        result = yield from self._check.attempt(Run(route))
         if isinstance(result, Detection):
-            return self._detected(result)
-        failed = frozenset(result.report.tolerated) & self._context.flaky_tests.doubted
-        if not self._reach.outside_tests:  # nothing was edited yet for tests before the first to reach it
-            failed = frozenset(
-                test for test in failed if test in self._reach.direct or test in self._reach.alone
+            return result
+        failed = set(result.report.tolerated)
+        if (
+            not self._covering.outside_tests
+        ):  # the edit cannot have failed a test before the first to reach it
+            failed = {test for test in failed if test in self._covering.tests}
+        return Survival(route, frozenset(failed), None)
+
+    def _try_remaining_tests(self, survival: Survival) -> Steps[Detection | Survival]:
+        """Those that the route left out: flaky tests, and tests that pass only without probes."""
+        flaky_tests, unwatchable = self._context.flaky_tests, self._context.coverage.unwatchable
+        if survival.route is not Route.PLAIN and (
+            tests := self._run.usable(sorted(unwatchable), Route.PLAIN)
+        ):
+            self.causes.append(Cause.PROBES.naming(self._context.test_id(tests[0])))
+            if isinstance(result := (yield from self._check.attempt(Run(Route.PLAIN, tests))), Detection):
+                return result
+            survival = replace(survival, rests_on=None)
+            self._check.entries.add(RAN_OTHER_PROGRAM)  # without probes, nothing shows what they used
+        for test in sorted(survival.tests & flaky_tests.doubted - self._check.unclear.keys()):
+            if detection := (
+                yield from self._check.try_doubted(self._run.in_place(survival.route, test), test)
+            ):
+                return replace(detection, witness=Run(survival.route), test=NO_TEST)
+        return survival
+
+    def _learn_from(self, failure: FailsUnedited) -> TakeSlowerRoute | None:
+        """Notes what a test that fails unedited needs. Returns why to take a slower route, if that is all."""
+        run, test, flaky_tests = failure.run, failure.control.test, self._context.flaky_tests
+        slower = TakeSlowerRoute(Cause.FAILS_UNEDITED, flaky_tests.name(failure.control))
+        if run.route is Route.PLAIN and run.tests is None:
+            if test == NO_TEST:
+                cause = f"The tests passed at the start and now fail with no edit: {failure.control.detail}."
+                raise CannotCheck(
+                    cause, "A mutant may have changed something outside the worktree. Undo that."
+                )
+            flaky_tests.broken.add(test)
+        elif run.tests is None or test == NO_TEST or run.route is Route.PLAIN:
+            return slower
+        elif run.route is Route.SWAP and run.start < test and test not in flaky_tests.own_start:
+            flaky_tests.ordered.add(test)
+            flaky_tests.own_start.add(test)
+        elif not (run.route is Route.SWAP and self._context.earlier.run_all_before(test)):
+            flaky_tests.unusable[run.route].add(test)
+        return None
+
+    def _decision(self, found: Detection | Survival) -> Decision:
+        entries = frozenset(self._check.entries)
+        if isinstance(found, Detection):
+            self._context.prioritiser.note_kill(self._mutant, found.judgement.test)
+            if (
+                found.test == NO_TEST
+            ):  # whatever is collected can be the cause, so any change voids the verdict
+                entries |= {RAN_OTHER_PROGRAM}
+            return Decision(
+                self._with_facts(found.judgement), entries, found.witness.tests, killer=found.test
             )
-        return self._undetected(route, failed, None)
+        verdict = Verdict.SURVIVED if self._covering.is_reached else Verdict.UNREACHED
+        judgement = self._with_facts(
+            replace(next(iter(self._check.unclear.values()), Judgement(verdict)), route=found.route)
+        )
+        if found.rests_on is None:
+            return Decision(judgement, entries, None)
+        return Decision(judgement, found.further_entries, found.rests_on, passed=found.tests)
 
-    def _undetected(self, route: Route, doubted: frozenset[int], rests_on: Tests) -> Decision:
-        for test in sorted(doubted - self._kill_check.unclear.keys()):
-            if detection := self._kill_check.try_doubted(route, test):
-                return self._decision(detection.judgement, rests_on)
-        verdict = Verdict.SURVIVED if self._reach.is_reached else Verdict.UNREACHED
-        judgement = next(iter(self._kill_check.unclear.values()), Judgement(verdict))
-        return self._decision(replace(judgement, route=route), rests_on)
-
-    def _detected(self, detection: Detection) -> Decision:
-        coverage, route, test = self._context.coverage, detection.judgement.route, detection.test
-        assert route
-        if test == NO_TEST:  # whatever is collected can be the cause, so any change must void the verdict
-            self._kill_check.entries.add(RAN_OTHER_PROGRAM)
-        elif detection.witness:
-            earlier = self._steady(coverage.must_precede(self._mutant, test))
-            if not set(earlier) <= set(detection.witness):
-                in_order = self._kill_check.attempt(route, (*earlier, test))
-                if not isinstance(in_order, Detection):
-                    raise TakeSlowerRoute("its tests depend on earlier ones")
-                detection = in_order
-        self._kill_check.entries |= coverage.only_alone(test)
-        return replace(self._decision(detection.judgement, detection.witness), believed=detection.test)
-
-    def _decision(self, judgement: Judgement, rests_on: Tests) -> Decision:
-        self._context.coverage.waiters |= self._kill_check.waiters
-        judgement = replace(judgement, slower_because=self._slower_because)
-        return Decision(judgement, frozenset(self._kill_check.entries), rests_on)
+    def _with_facts(self, judgement: Judgement) -> Judgement:
+        return replace(
+            judgement, slower_because=self.causes[-1] if self.causes else "", covered_by=self._covering.ids
+        )

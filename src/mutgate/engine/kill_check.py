@@ -1,212 +1,175 @@
-"""Running tests against one edit until a failure is either proven to be the edit's doing, or not."""
+"""Runs tests against one edit, until a failure is either proven to be the edit's doing or explained.
+
+A kill is a failure that comes twice with the edit, followed by a control: the same tests pass
+without the edit, by the same route and on the same worker.
+"""
 
 from dataclasses import dataclass, replace
 
-from mutgate.engine.flaky_tests import FlakyTests, Tests
-from mutgate.execution.limits import QUICK
-from mutgate.execution.pool import Worker, WorkerPool
-from mutgate.execution.requests import Edit, RunResult, Status
-from mutgate.results.covering_tests import CoveringTests
+from mutgate import log
+from mutgate.engine.context import SuiteContext
+from mutgate.engine.flaky_tests import Diagnosis, diagnose
+from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
+from mutgate.execution.requests import RunResult, Status
+from mutgate.mutants.model import Mutant
+from mutgate.results.causes import Cause
 from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
 
-_RETRIES = 6
-_RETRIES_OF_FLAKY = 12
-_OTHER_CHANCES = 8
-
-
-class TakeSlowerRoute(Exception):
-    """This route cannot settle the mutant; the argument says why."""
-
-
-class StartAgain(Exception):
-    """Something was learnt about a test, which changes what to run."""
+_REPEATS = 6
+_REPEATS_OF_FLAKY = 12
+_REPEATS_OF_WHOLE_CONTROL = 3
 
 
 @dataclass(frozen=True)
 class Detection:
     judgement: Judgement
-    witness: Tests  # the tests that were run to see it
+    witness: Run  # that showed it
     test: int
 
 
+class FailsUnedited(Exception):
+    """A test of this run never passes, even with no edit."""
+
+    def __init__(self, run: Run, control: RunResult) -> None:
+        self.run, self.control = run, control
+
+
 class KillCheck:
-    def __init__(
-        self, worker: Worker, pool: WorkerPool, flaky_tests: FlakyTests, edit: Edit, reach: CoveringTests
-    ) -> None:
-        self._worker, self._pool, self._flaky_tests, self._edit, self._reach = (
-            worker,
-            pool,
-            flaky_tests,
-            edit,
-            reach,
-        )
-        self.entries: set[int] = set()
-        self.waiters: set[int] = set()
+    def __init__(self, context: SuiteContext, mutant: Mutant) -> None:
+        self._context, self._flaky_tests, self._mutant = context, context.flaky_tests, mutant
+        self.entries: set[int] = set()  # all that ran with the edit
+        self._has_passed: set[int] = set()  # tests that failed with the edit, and then passed in that process
         self.unclear: dict[int, Judgement] = {}  # tests that gave no clear answer for this edit
 
-    def _run(
-        self,
-        route: Route,
-        tests: Tests,
-        *,
-        quick: bool = False,
-        control: bool = False,
-        reuse: bool = False,
-        compare_state: bool = False,
-    ) -> RunResult:
-        trial = self._flaky_tests.trial(route, tests)
-        tolerate = (*trial.tolerate, *self.unclear.keys() - {NO_TEST}) if tests is None else ()
-        trial = replace(
-            trial,
-            edit=self._edit,
-            tolerate=tolerate,
-            control=control,
-            reuse=reuse,
-            compare_state=compare_state,
+    def edited(self, run: Run) -> Steps[RunResult]:
+        result = yield from self.unedited(replace(run, mutant=self._mutant))
+        self.entries.update(result.entries)
+        if result.report.failed_again is False:
+            self._has_passed.add(result.test)
+        if result.waited:
+            self._context.prioritiser.waiters.add(result.test)
+        return result
+
+    def unedited(self, run: Run) -> Steps[RunResult]:
+        if self._flaky_tests.must_run_alone(run.tests):
+            run = replace(run, alone=True)
+        if run.tests is None:
+            unwatchable = () if run.route is Route.PLAIN else self._context.coverage.unwatchable
+            run = replace(
+                run,
+                tolerate=tuple(sorted({*self._flaky_tests.doubted, *self.unclear, *unwatchable} - {NO_TEST})),
+            )
+        result = yield run
+        match result.status:
+            case Status.CANNOT_FORK if result.test != NO_TEST:
+                name = self._context.test_id(result.test)
+                log.event("server", f"The swap server will not run {name}, which leaves {result.detail}.")
+                self._context.earlier.bar_after_failure(result.test)
+                raise StartAgain
+            case Status.CANNOT_FORK:
+                raise TakeSlowerRoute(Cause.CANNOT_FORK, result.detail)
+            case Status.CANNOT_SWAP:
+                raise TakeSlowerRoute(
+                    Cause.CANNOT_SWAP, f"{self._mutant.path}:{self._mutant.line}: {result.detail}"
+                )
+            case Status.OWN_ERROR:
+                log.event("error", result.detail, mutant=self._mutant.id)
+                raise TakeSlowerRoute(Cause.OWN_ERROR, result.detail.strip().splitlines()[-1])
+        return result
+
+    def attempt(self, run: Run) -> Steps[Detection | RunResult]:
+        """A detection, or the result of all the tests passing."""
+        result = yield from self.edited(replace(run, quick=True, repeat=True))
+        if result.status is Status.HUNG:  # only a suspicion, under the short limit
+            result = yield from self.edited(run)
+            return result if result.passed else (yield from self.confirm(run, result, came_twice=True))
+        return result if result.passed else (yield from self.confirm(run, result))
+
+    def confirm(self, run: Run, failure: RunResult, *, came_twice: bool = False) -> Steps[Detection]:
+        witness = run.up_to(failure.test)
+        # Outside its worktree a test can collide with another worker's, or meet another mutant's damage.
+        if WENT_OUTSIDE in failure.entries:
+            return (yield from self.examine(witness, failure, repeats=1))
+        # A pass with the edit may mean only that an earlier run changed its process. New forks tell.
+        is_repeated = came_twice or failure.report.failed_again
+        for _ in range(_REPEATS if failure.test in self._has_passed else 0 if is_repeated else 1):
+            if (yield from self.edited(witness)).passed:
+                return (yield from self.examine(witness, failure))
+        yield from self.require_control(witness)
+        return self.detection(witness, failure)
+
+    def require_control(self, run: Run) -> Steps[None]:
+        control = yield from self.unedited(replace(run, is_shared_control=True))
+        if not control.passed:
+            yield from self.examine(run, control, repeats=0)
+
+    def examine(self, run: Run, failure: RunResult, repeats: int = _REPEATS) -> Steps[Detection]:
+        """Repeats a doubtful failure alone. Unless the edit is its cause, this learns what is, and raises."""
+        alone = replace(run, alone=True)
+        edited = yield from self._repeat(alone, repeats, with_edit=True)
+        if any(result.passed for result in edited):
+            edited += yield from self._repeat(alone, _REPEATS - repeats, with_edit=True)
+        is_mixed = len({result.passed for result in edited}) > 1
+        controls = yield from self._repeat(alone, 1, with_edit=False)
+        if is_mixed or not edited or not controls[0].passed:
+            most = _REPEATS_OF_FLAKY if is_mixed else _REPEATS if run.tests else _REPEATS_OF_WHOLE_CONTROL
+            controls += yield from self._repeat(alone, most - 1, with_edit=False)
+        failures, failed_controls = (
+            [each for each in results if not each.passed] for results in (edited, controls)
         )
-        outcome = self._worker.run(replace(trial, time_limit=QUICK, repeat=True) if quick else trial)
-        if outcome.status is Status.REFUSED:
-            raise TakeSlowerRoute(outcome.detail)
-        self.entries.update(outcome.entries)
-        if outcome.waited:
-            self.waiters.add(outcome.test)
-        return outcome
-
-    def try_in_waiting_process(self, tests: tuple[int, ...]) -> Detection | None:
-        """Spares a fork. It can only prove a kill: a survivor must survive in a process of its own."""
-        outcome = self._run(Route.SWAP, tests, quick=True, control=True, reuse=True)
-        return self._proven_in_place(outcome)
-
-    def _proven_in_place(self, outcome: RunResult) -> Detection | None:
-        """In one process the test failed, passed without the edit, failed with it, and left no trace."""
-        if outcome.stayed and outcome.report.failed_again and outcome.test in self._reach.direct:
-            return self._detection(Route.SWAP, (outcome.test,), outcome)
-        return None
-
-    def attempt(
-        self, route: Route, tests: Tests, *, any_order: bool = False, in_place: bool = False
-    ) -> Detection | RunResult:
-        """A detection, or the outcome of the tests all passing."""
-        compare_state = route is Route.SWAP
-        outcome = self._run(route, tests, quick=True, control=in_place, compare_state=compare_state)
-        if detection := self._proven_in_place(outcome):
-            return detection
-        if outcome.status is Status.HUNG:
-            if any_order and tests and (detection := self._kill_by_others(route, tests, outcome)):
-                return detection
-            outcome = self._run(route, tests, compare_state=compare_state)
-            if not outcome.passed:  # it has now gone wrong twice
-                witness = _up_to(tests, outcome.test) if any_order else tests
-                return self._controlled(route, witness, outcome)
-        return outcome if outcome.passed else self._vouch(route, tests, outcome, any_order=any_order)
-
-    def _kill_by_others(self, route: Route, tests: tuple[int, ...], hang: RunResult) -> Detection | None:
-        """Where one test waits for ever another often fails at once, which spares the long wait."""
-        for _ in range(_OTHER_CHANCES):
-            if hang.status is not Status.HUNG or not hang.waited or hang.test not in tests[:-1]:
-                break
-            tests = tests[tests.index(hang.test) + 1 :]
-            hang = self._run(route, tests, quick=True)
-            if hang.status is Status.FAILED:
-                return self._vouch(route, tests, hang, any_order=True)
-        return None
-
-    def _vouch(self, route: Route, tests: Tests, failure: RunResult, *, any_order: bool) -> Detection:
-        """A failure counts when it comes twice, in conditions that plain pytest would also give it."""
-        witness, test = tests, failure.test
-        if any_order and tests and test != NO_TEST:
-            if test not in self._reach.direct and not self._reach.outside_tests:
-                raise TakeSlowerRoute("a test meets it only through what earlier tests leave")
-            witness = (test,)
-        failed_again = failure.report.failed_again if witness == _up_to(tests, test) else None
-        if failed_again is None:
-            again = self._run(route, witness)
-            if again.passed and witness != _up_to(tests, test):
-                raise TakeSlowerRoute("a test fails only after others")
-            failed_again = not again.passed
-            failure = failure if again.passed else again
-        elif not failed_again:  # its first run may have changed the process; being alone stalls the others
-            failed_again = not any(self._run(route, witness).passed for _ in range(_RETRIES))
-        if not failed_again:
-            return self._retry_alone(route, witness, failure, _RETRIES)
-        return self._controlled(route, witness, failure)
-
-    def _controlled(self, route: Route, witness: Tests, failure: RunResult) -> Detection:
-        # Outside its worktree a test can collide with another worker's, or meet a mutant's damage.
-        if WENT_OUTSIDE in failure.entries or not self._flaky_tests.has_control(self._worker, route, witness):
-            return self._retry_alone(route, witness, failure, 1)
-        return self._detection(route, witness, failure)
-
-    def _retry_alone(self, route: Route, witness: Tests, failure: RunResult, retries: int) -> Detection:
-        with self._pool.alone():
-            outcomes = [self._run(route, witness) for _ in range(retries)]
-            if any(outcome.passed for outcome in outcomes):
-                outcomes += [self._run(route, witness) for _ in range(_RETRIES - retries)]
-            failures = [outcome for outcome in outcomes if not outcome.passed]
-            control = self._worker.run(self._flaky_tests.trial(route, witness))
-            if not control.passed:
-                self._explain_failed_control(route, witness, control)
-            elif len(failures) == len(outcomes):
-                return self._detection(route, witness, failures[-1])
-            elif not failures:
-                self._flaky_tests.note_fluke(failure)
-            else:
-                self._blame_test_or_edit(route, witness, failures[-1])
+        match diagnose([each.passed for each in edited], [each.passed for each in controls]):
+            case Diagnosis.EDIT:
+                return self.detection(run, failures[-1])
+            case Diagnosis.FAILS_UNEDITED:
+                raise FailsUnedited(run, failed_controls[0])
+            case Diagnosis.FLAKY:
+                self._flaky_tests.note_flaky(each.test for each in failed_controls)
+            case Diagnosis.PASSES_ALONE:
+                self._flaky_tests.note_passes_alone(failure)
+                self._context.earlier.bar(self._flaky_tests.colliding & self._context.coverage.outgoing)
+            case Diagnosis.RANDOM_WITH_EDIT:
+                self.call_unclear(failures[-1], "with the edit the test sometimes fails and sometimes passes")
         raise StartAgain
 
-    def _explain_failed_control(self, route: Route, witness: Tests, control: RunResult) -> None:
-        if self._flaky_tests.examine(self._worker, route, witness, control):
-            return
-        if route is not Route.PLAIN:
-            raise TakeSlowerRoute("its tests do not pass by a faster route, even unedited")
-        self._flaky_tests.call_broken(control.test)
-        if control.test == NO_TEST:
-            self._call_unclear(control, "the tests now fail with no edit")
+    def _repeat(self, run: Run, times: int, *, with_edit: bool) -> Steps[list[RunResult]]:
+        results = []
+        for _ in range(times):
+            results.append((yield from (self.edited if with_edit else self.unedited)(run)))
+        return results
 
-    def _blame_test_or_edit(self, route: Route, witness: Tests, failure: RunResult) -> None:
-        controls = (
-            self._worker.run(self._flaky_tests.trial(route, witness)) for _ in range(_RETRIES_OF_FLAKY)
-        )
-        if failed := next((control for control in controls if not control.passed), None):
-            self._flaky_tests.call_flaky(failed.test)
-        else:
-            self._call_unclear(failure, "with the edit the test sometimes fails and sometimes passes")
+    def require_steady(self, run: Run, test: int) -> Steps[None]:
+        """After a test has both failed and passed with the edit: raises if it does so by itself."""
+        if test not in self._flaky_tests.steady:
+            results = yield from self._repeat(run, _REPEATS, with_edit=True)
+            if failure := next((result for result in results if not result.passed), None):
+                yield from self.examine(run, failure)
+            self._flaky_tests.steady.add(test)
 
-    def try_doubted(self, route: Route, test: int) -> Detection | None:
+    def try_doubted(self, run: Run, test: int) -> Steps[Detection | None]:
         """A flaky test kills only if it never passes with the edit, yet does without."""
-        with self._pool.alone():
-            failure = RunResult(Status.FAILED, test)
-            if test not in self._flaky_tests.broken:
-                for _ in range(_RETRIES_OF_FLAKY):
-                    failure = self._run(route, (test,))
-                    if failure.passed:
-                        return None
-                controls = [
-                    self._worker.run(self._flaky_tests.trial(route, (test,)))
-                    for _ in range(_RETRIES_OF_FLAKY)
-                ]
-                if sum(control.passed for control in controls) >= _RETRIES_OF_FLAKY // 4:
-                    return self._detection(route, (test,), failure)
-        self._call_unclear(replace(failure, test=test), "the test fails without the edit too")
+        run, failure = replace(run, alone=True), RunResult(Status.FAILED, test)
+        if test not in self._flaky_tests.broken:
+            for _ in range(_REPEATS_OF_FLAKY):
+                failure = yield from self.edited(run)
+                if failure.passed:
+                    return None
+            controls = yield from self._repeat(run, _REPEATS_OF_FLAKY, with_edit=False)
+            if sum(control.passed for control in controls) >= _REPEATS_OF_FLAKY // 4:
+                return self.detection(run, failure)
+        self.call_unclear(replace(failure, test=test), "the test fails without the edit too")
         return None
 
-    def _call_unclear(self, failure: RunResult, reason: str) -> None:
+    def call_unclear(self, failure: RunResult, reason: str) -> None:
         self.unclear[failure.test] = Judgement(Verdict.INCONCLUSIVE, self._flaky_tests.name(failure), reason)
 
-    def _detection(self, route: Route, witness: Tests, failure: RunResult) -> Detection:
+    def detection(self, run: Run, failure: RunResult) -> Detection:
         verdict = Verdict.TIMEOUT if failure.status is Status.HUNG else Verdict.KILLED
+        name: str | None = self._flaky_tests.name(failure)
         if failure.test != NO_TEST:
-            name, reason = (
-                self._flaky_tests.name(failure),
-                "" if failure.status is Status.FAILED else failure.detail,
-            )
-        elif failure.report.failed:
-            name, reason = failure.detail, "" if "::" in failure.detail else "collection error"
+            reason = "" if failure.status is Status.FAILED else failure.detail
+        elif failure.report.failed:  # a test that only the edit creates, or a file
+            reason = "" if "::" in failure.detail else "collection error"
         else:
             name, reason = None, failure.detail
-        return Detection(Judgement(verdict, name, reason, route), witness, failure.test)
-
-
-def _up_to(tests: Tests, last: int) -> Tests:
-    return tests[: tests.index(last) + 1] if tests and last in tests else tests
+        return Detection(Judgement(verdict, name, reason, run.route), run, failure.test)

@@ -7,52 +7,54 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from mutgate.errors import CannotCheck
-from mutgate.execution.config import PoolConfig
 from mutgate.execution.requests import RunResult
 from mutgate.worker.coverage_map import NO_TEST
+from mutgate.worker.protocol import Recording
 from mutgate.workspace.snapshot import Snapshot
 
 _TESTS_FAILED, _USAGE_ERROR, _NO_TESTS = 1, 4, 5
 _LINES_SHOWN = 40
 
 
-def red_suite(outcome: RunResult) -> CannotCheck:
-    failed = [failure.name for failure in outcome.report.failed]
+def red_suite(result: RunResult) -> CannotCheck:
+    failed = [failure.name for failure in result.report.failed]
     what = ", ".join(failed[:3]) + (f" and {len(failed) - 3} more" if len(failed) > 3 else "")
     return CannotCheck(
-        f"The tests fail with no edit at all: {what or outcome.detail}.",
+        f"The tests fail with no edit at all: {what or result.detail}.",
         "Mend them. If they pass in your checkout, check --python, and name any ignored file that they "
         "need under copy in [tool.mutgate]. As in a clone, an empty folder is not there.",
-        outcome.output_tail(_LINES_SHOWN),
+        result.output_tail(_LINES_SHOWN),
     )
 
 
-def require_tests(outcome: RunResult, config: PoolConfig) -> None:
+def require_tests(result: RunResult, arguments: Sequence[str], *, has_devices: bool) -> Recording:
     """Lets failed tests through, which may be flaky, but no other kind of failure."""
-    tests = outcome.report.recording.tests if outcome.report.recording else ()
-    command = shlex.join(["pytest", *config.arguments])
-    if outcome.exit_code == _USAGE_ERROR and "conftest" not in outcome.output:
+    tests = result.report.recording.tests if result.report.recording else ()
+    command = shlex.join(["pytest", *arguments])
+    if result.exit_code == _USAGE_ERROR and "conftest" not in result.output:
         remedy = "Install the plugins that its options need, and check tests in [tool.mutgate]."
-        raise CannotCheck(f"`{command}` stops with a usage error.", remedy, outcome.output_tail(_LINES_SHOWN))
-    has_failed_test = outcome.exit_code == _TESTS_FAILED and any(test.failed for test in tests)
-    collected = not any(failure.test == NO_TEST for failure in outcome.report.failed) or tests
-    if not (outcome.passed or outcome.exit_code == _NO_TESTS or (has_failed_test and collected)):
-        raise red_suite(outcome)
-    gpu_tests = set(outcome.report.selected.gpu_tests)
+        raise CannotCheck(f"`{command}` stops with a usage error.", remedy, result.output_tail(_LINES_SHOWN))
+    has_failed_test = result.exit_code == _TESTS_FAILED and any(test.failed for test in tests)
+    collected = not any(failure.test == NO_TEST for failure in result.report.failed) or tests
+    if not (result.passed or result.exit_code == _NO_TESTS or (has_failed_test and collected)):
+        raise red_suite(result)
+    gpu_tests = set(result.report.selected.gpu_tests)
     ran = {test.id for test in tests if not test.skipped}
-    if gpu_tests and not ran and not config.devices:
+    if gpu_tests and not ran and not has_devices:
         cause = f"`{command}` has only GPU tests to run, which the cpu lane leaves out."
         raise CannotCheck(cause, 'Set lane = "gpu" for the scope in [tool.mutgate.scopes].')
-    if gpu_tests and not gpu_tests & ran and config.devices:
+    if gpu_tests and not gpu_tests & ran and has_devices:
         cause = "Every GPU test was skipped, so the gpu lane is not measured."
         raise CannotCheck(
-            cause, "Check that the project's Python can use the device.", outcome.output_tail(_LINES_SHOWN)
+            cause, "Check that the project's Python can use the device.", result.output_tail(_LINES_SHOWN)
         )
     if not ran:
         cause = f"`{command}` {'skips every test' if tests else 'finds no tests'}."
         raise CannotCheck(
-            cause, "Write a test, or set tests in [tool.mutgate].", outcome.output_tail(_LINES_SHOWN)
+            cause, "Write a test, or set tests in [tool.mutgate].", result.output_tail(_LINES_SHOWN)
         )
+    assert result.report.recording  # some test ran
+    return result.report.recording
 
 
 def require_known_markers(unknown: Sequence[str]) -> None:

@@ -1,85 +1,101 @@
-"""The `fork` and `plain` runners: one procedure, with or without the fast routes."""
+"""The `fork` and `plain` runners: reuse what the cache holds, and have the other mutants judged."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from mutgate.cache.verdicts import Hints, VerdictCache
-from mutgate.engine.controls import can_use_spares, check_for_collisions, check_killers
-from mutgate.engine.flaky_tests import FlakyTests
-from mutgate.engine.isolation import Isolation, isolate
+from mutgate.cache.verdicts import Decision, Hints, VerdictCache
+from mutgate.engine.collisions import check_for_collisions
+from mutgate.engine.context import SuiteContext
+from mutgate.engine.fresh_route import tests_that_may_undo
 from mutgate.engine.job import Job
-from mutgate.engine.judge import SuiteContext, judge
-from mutgate.engine.prioritiser import TestPrioritiser
-from mutgate.execution.pool import Worker, WorkerPool
+from mutgate.engine.judge import Judge, first_route
+from mutgate.engine.runs import Executor, Steps
+from mutgate.engine.scheduler import Scheduler
+from mutgate.engine.trace import MutantTrace
 from mutgate.mutants.model import Mutant
-from mutgate.results.coverage import CoverageRun
-from mutgate.results.verdict import DETECTED
+from mutgate.results.verdict import DETECTED, Judgement, Verdict
+from mutgate.worker.coverage_map import NO_TEST
+
+
+@dataclass(frozen=True)
+class Workers:
+    executors: Sequence[Executor]  # the first has collected the tests already
+    spares: Sequence[Executor]  # they have no device and no MUTGATE_WORKER of their own
+    in_parallel: Callable[[Sequence[Callable[[], Any]]], list[Any]]
 
 
 class SuiteRunner:
-    def __init__(self, job: Job, pool: WorkerPool, coverage_run: CoverageRun, *, only_plain: bool) -> None:
-        self._job = job
-        self._memory = VerdictCache(job.suite_cache, coverage_run, pool.config.slots)
-        flaky_tests = FlakyTests(pool, coverage_run)
-        with job.phase("looking for state between tests"):
-            isolation = Isolation() if only_plain else isolate(pool, coverage_run, flaky_tests, self._memory)
-        coverage = TestPrioritiser(coverage_run, isolation, pool.config.slots, job.sources)
-        self._context = SuiteContext(pool, coverage_run, flaky_tests, coverage, only_plain, isolation.hazard)
+    def __init__(self, job: Job, context: SuiteContext, cache: VerdictCache, workers: Workers) -> None:
+        self._job, self._context, self._cache, self._workers = job, context, cache, workers
         self._hints: dict[str, Hints] = {}
-        self._believed: dict[int, list[Mutant]] = {}  # this run's kills, by the test that made them
-        self._lock = threading.Lock()
+        self._kills: dict[int, list[Mutant]] = {}  # of this run, by the test that made them
+        self._withdrawn: list[Mutant] = []
 
     def run(self, mutants: Sequence[Mutant]) -> None:
         context, job = self._context, self._job
-        todo = [mutant for mutant in mutants if not self._recall(mutant)]
-        # Slow routes last, when the most is known about which tests kill.
-        todo.sort(key=lambda mutant: context.coverage.reach(mutant).outside_tests)
-        self._memory.begin()
-        if todo:
-            with job.phase("checking for collisions"):
-                check_for_collisions(context)
-        while todo:
-            with job.phase("trying mutants"):
-                context.pool.share(self._judge, todo, with_spares=can_use_spares(context))
-            with job.phase("checking the killers again"):
-                check_killers(context, self._believed.keys() - context.flaky_tests.doubted)
-            todo = [mutant for test in context.flaky_tests.doubted for mutant in self._believed.pop(test, ())]
-            job.withdraw(todo)
+        with job.phase("looking for state between tests"):
+            todo = [mutant for mutant in mutants if not self._recall(mutant)]
+            covering = set[int]().union(*(each.tests for each in set(map(context.covering, todo))))
+            context.earlier.plan(covering, len(todo))
+        with job.phase("checking for collisions"):
+            check_for_collisions(context, covering, self._workers.executors, self._workers.in_parallel)
+        may_share = (
+            "variable:MUTGATE_WORKER" in context.coverage.asked or covering & context.coverage.outgoing
+        )
+        with job.phase("trying mutants"):
+            self._judge_all(todo, () if may_share else self._workers.spares)
+        with job.phase("checking the killers again"):
+            while self._withdrawn:
+                todo, self._withdrawn = self._withdrawn, []
+                self._judge_all(todo, ())
         job.notes += context.flaky_tests.notes()
-        self._memory.finish(context.flaky_tests.notes())
 
     def _recall(self, mutant: Mutant) -> bool:
-        context = self._context
-        found = self._memory.recall(mutant, context.coverage.reach(mutant), partial(self._can_stand, mutant))
+        found = self._cache.recall(mutant, self._context.covering(mutant), partial(self._can_stand, mutant))
         if mutant.id in self._job.forced:
             found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
         if isinstance(found, Hints):
             self._hints[mutant.id] = found
             return False
         if found.verdict in DETECTED:
-            context.coverage.note_kill(mutant, found.test)
-        self._job.record(mutant, found, reused=True)
+            self._context.prioritiser.note_kill(mutant, found.test)
+        self._job.reuse(mutant, found)
         return True
 
     def _can_stand(self, mutant: Mutant, witness: list[int]) -> bool:
-        """Its tests are still believed, and no new test leaves state for them."""
+        """A cached kill's tests are still believed, and no new test can hide the edit from them."""
         doubted = self._context.flaky_tests.doubted
-        earlier = {
-            each for test in witness[-1:] for each in self._context.coverage.must_precede(mutant, test)
-        }
-        return earlier - doubted <= set(witness) and not doubted.intersection(witness)
+        earlier = {each for test in witness[-1:] for each in tests_that_may_undo(self._context, mutant, test)}
+        return earlier - doubted <= set(witness) and doubted.isdisjoint(witness)
 
-    def _judge(self, worker: Worker, mutant: Mutant) -> None:
-        context = self._context
-        doubted = context.flaky_tests.doubted
-        decision = judge(
-            context, worker, mutant, self._job.sources[mutant.path], self._hints.pop(mutant.id, Hints())
+    def _judge_all(self, mutants: Sequence[Mutant], spares: Sequence[Executor]) -> None:
+        scheduler = Scheduler(self._context.earlier, self._context.coverage.startup_seconds)
+        scheduled = 0
+        for mutant in mutants:
+            trace = MutantTrace()
+            if start := first_route(self._context, mutant):
+                scheduler.add(*start, self._judge(mutant, trace), trace.observe)
+                scheduled += 1
+            else:
+                self._record(mutant, Decision(Judgement(Verdict.UNREACHED), frozenset(), ()), trace, ())
+        executors = [*self._workers.executors, *spares][:scheduled]
+        self._workers.in_parallel(
+            [partial(scheduler.serve, each, is_first=each is executors[0]) for each in executors]
         )
-        with self._lock:
-            self._memory.keep(mutant, decision)
-            if decision.judgement.verdict in DETECTED and decision.believed is not None:
-                self._believed.setdefault(decision.believed, []).append(mutant)
-            for test in context.flaky_tests.doubted - doubted:  # at once, in case the run is killed
-                self._job.suite_cache.forget(self._believed.get(test, ()))
-        self._job.record(mutant, decision.judgement)
+
+    def _judge(self, mutant: Mutant, trace: MutantTrace) -> Steps[None]:
+        judge = Judge(self._context, mutant, self._hints.pop(mutant.id, Hints()))
+        self._record(mutant, (yield from judge.decide()), trace, judge.causes)
+
+    def _record(self, mutant: Mutant, decision: Decision, trace: MutantTrace, causes: Sequence[str]) -> None:
+        self._cache.keep(mutant, decision)
+        self._job.verdicts[mutant.id] = decision.judgement
+        trace.finish(self._context, mutant, decision.judgement, decision.killer, causes)
+        if decision.killer != NO_TEST:
+            self._kills.setdefault(decision.killer, []).append(mutant)
+        # A flaky test may have killed by chance. One that broke later passed its controls until then.
+        for test in self._context.flaky_tests.flaky & self._kills.keys():
+            self._job.withdraw(self._kills[test])
+            self._withdrawn += self._kills.pop(test)

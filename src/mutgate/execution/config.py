@@ -1,14 +1,11 @@
-"""What each worker of a crew is given: its settings, its environment and the survey's findings."""
+"""What each worker of a pool is given: its settings and its environment."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mutgate.execution.requests import UsualTimes
 from mutgate.execution.slots import Slots
-from mutgate.results.verdict import Route
-from mutgate.worker.protocol import Stage, SuiteSettings
+from mutgate.worker.protocol import SuiteSettings
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.scratch import Scratch
 
@@ -31,21 +28,7 @@ _NOT_INHERITED = (
 
 
 @dataclass(frozen=True)
-class SuiteFacts:
-    """What the survey found that workers need."""
-
-    usual_times: UsualTimes
-    preloads: Mapping[Route, tuple[str, ...]]
-    keys: tuple[str, ...] = ()
-    drawing: tuple[int, ...] = ()  # tests for which `random` must not be seeded
-    patterns: tuple[tuple[str, int], ...] = ()  # regular expressions that were compiled, with their flags
-    fork_stage: Stage = "start"  # the stage of pytest's start-up at which the fresh route forks
-
-
-@dataclass(frozen=True)
 class PoolConfig:
-    """What a crew's workers have in common."""
-
     scratch: Scratch
     slots: Slots
     interpreter: Interpreter
@@ -67,14 +50,8 @@ class PoolConfig:
             "HYPOTHESIS_STORAGE_DIRECTORY": str(python.parent.parent / "hypothesis"),
         }
 
-    def settings(self, facts: SuiteFacts) -> SuiteSettings:
-        gpu_marker = self.scratch.snapshot.project.config.gpu_marker
+    @property
+    def settings(self) -> SuiteSettings:
         return SuiteSettings(
-            self.arguments,
-            gpu_marker,
-            not self.devices,
-            facts.keys,
-            facts.drawing,
-            facts.patterns,
-            facts.fork_stage,
+            self.arguments, self.scratch.snapshot.project.config.gpu_marker, not self.devices
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST
-from mutgate.worker.protocol import FunctionEdit, Report
+from mutgate.worker.protocol import Order, Report, SuiteSettings
 
 COMPUTING, WAITING = "never stops computing", "never stops waiting"
 
@@ -23,11 +23,13 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class UsualTimes:
-    """What the unedited tests need, which is what limits are set from."""
+class SuiteFacts:
+    """What a worker needs to know of the suite. All but the first come from the coverage run."""
 
-    test_seconds: tuple[float, ...]
-    startup_seconds: float
+    settings: SuiteSettings
+    test_seconds: tuple[float, ...] = ()  # time limits are set from these
+    startup_seconds: float = 0
+    preloads: Mapping[Route, tuple[str, ...]] | None = None  # the libraries that each server imports
 
 
 @dataclass(frozen=True)
@@ -40,30 +42,37 @@ class TimeLimit:
 
 
 @dataclass(frozen=True)
+class Limits:
+    memory: int
+    time: TimeLimit | None = None
+
+
+@dataclass(frozen=True)
 class Edit:
     path: str  # from the top of the worktree
     content: bytes
-    file: int = 0  # its offset on the board
-    swap: FunctionEdit | None = None
+    file: int = 0  # its offset in the coverage map
 
 
 @dataclass(frozen=True)
 class RunRequest:
     route: Route
-    memory: int
+    order: Order
+    limits: Limits
     edit: Edit | None = None
-    tests: tuple[int, ...] | None = None  # None: the whole selection, in pytest's order
-    tolerate: tuple[int, ...] = ()
-    time_limit: TimeLimit | None = None
-    keep_going: bool = False
-    repeat: bool = False
-    control: bool = False  # in the same process, which may then stay for another trial
-    reuse: bool = False  # run in the process that stayed, if one did
-    record: bool = False
-    explain: bool = False
-    compare_state: bool = False
-    settled: Mapping[str, int] = field(default_factory=dict)  # state that does not count as a change
-    want_statements: bool = False
+
+
+@dataclass(frozen=True)
+class RunFirst:
+    """The tests that the swap server must have run, unedited, before it forks for later requests."""
+
+    tests: tuple[int, ...]
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class WarmUp:
+    """Start the swap server, while the coverage run is still going on elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -71,16 +80,9 @@ class Command:
     """Any program, run in the worktree. `keep` names files to bring back, as patterns from the root."""
 
     arguments: tuple[str, ...]
-    memory: int
+    limits: Limits
     edits: tuple[Edit, ...] = ()
-    time_limit: TimeLimit | None = None
     keep: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class StartServer:
-    route: Route
-    preload: tuple[str, ...] | None = None  # None: only start; the survey is still running
 
 
 class Status(Enum):
@@ -88,11 +90,13 @@ class Status(Enum):
     FAILED = auto()
     CRASHED = auto()
     HUNG = auto()
-    REFUSED = auto()  # the route cannot try this edit
+    CANNOT_FORK = auto()
+    CANNOT_SWAP = auto()
+    OWN_ERROR = auto()  # mutgate's code raised in the test process
 
 
 class Activity(Enum):
-    """Sent during a trial, when its tests begin to wait and when they stop."""
+    """Sent during a run, when its tests begin to wait and when they stop."""
 
     IDLE = auto()
     BUSY = auto()
@@ -101,17 +105,15 @@ class Activity(Enum):
 @dataclass(frozen=True)
 class RunResult:
     status: Status
-    test: int = NO_TEST  # that failed, crashed or hung
+    test: int = NO_TEST  # that failed, crashed, hung, or left the server unable to fork
     detail: str = ""  # the id of the test that failed, or what happened instead
     exit_code: int | None = None
     seconds: float = 0
+    server_seconds: float = 0  # before that, to start the server and have it run earlier tests
     peak_memory: int = 0
     waited: bool = False  # it was cut short for waiting, even if only after a failure
-    stayed: bool = False  # its process was left clean, and waits for another trial
-    reused: bool = False
     entries: tuple[int, ...] = ()
-    statements: tuple[int, ...] = ()
-    state: Mapping[str, int] = field(default_factory=dict)
+    state: Mapping[str, int] = field(default_factory=dict)  # the report's, and any files that were left
     report: Report = field(default_factory=Report)
     output: str = ""
     kept: Mapping[str, bytes] = field(default_factory=dict)
@@ -124,4 +126,5 @@ class RunResult:
         return "\n".join(self.output.strip().splitlines()[-lines:])
 
 
-Request = RunRequest | Command | StartServer | UsualTimes
+Notice = Setup | SuiteFacts | RunFirst | WarmUp  # these get no answer
+Request = RunRequest | Command

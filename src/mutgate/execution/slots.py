@@ -2,6 +2,7 @@
 
 import marshal
 from bisect import bisect_right
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from mutgate.mutants.model import Mutant
@@ -14,21 +15,25 @@ from mutgate.workspace.snapshot import Snapshot
 
 
 class Slots:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.prefix = snapshot.prefix
-        sources = {snapshot.prefix + module.path for module in snapshot.project.modules}
+    def __init__(self, lines: Mapping[str, int], prefix: str, measured: Collection[str]) -> None:
+        """`lines` has the length of each file. `measured` modules get a probe on every statement."""
+        self.prefix, self._size = prefix, FIRST_FILE
+        probed = {prefix + path for path in measured}
         self._files: dict[str, tuple[int, int, bool]] = {}
-        self._size = FIRST_FILE
-        for path in snapshot.files:
-            if not (snapshot.repository.top / path).is_symlink():
-                lines = len(snapshot.read(path).splitlines()) if path.endswith(".py") else 0
-                self._files[path] = (self._size, lines, path in sources)
-                self._size = line_slot(self._size, lines) + 1
+        for path, count in lines.items():
+            self._files[path] = (self._size, count, path in probed)
+            self._size = line_slot(self._size, count) + 1
         self._paths = list(self._files)
         self._offsets = [offset for offset, _, _ in self._files.values()]
 
+    @classmethod
+    def of(cls, snapshot: Snapshot, measured: Collection[str]) -> "Slots":
+        paths = (path for path in snapshot.files if not (snapshot.repository.top / path).is_symlink())
+        lines = {path: len(snapshot.read(path).splitlines()) if path.endswith(".py") else 0 for path in paths}
+        return cls(lines, snapshot.prefix, measured)
+
     def install(self, home: Path) -> None:
-        (home / "board").write_bytes(bytes(self._size))
+        (home / "coverage-map").write_bytes(bytes(self._size))
         (home / "files").write_bytes(marshal.dumps(self._files, 4))
         (home.parent / "code").mkdir(exist_ok=True)
 
@@ -39,13 +44,13 @@ class Slots:
         """`path` is from the top of the repository, where a module's is from the project root."""
         return self._files[path][0]
 
-    def span(self, module_path: str) -> range:
-        offset, lines, _ = self._files[self.prefix + module_path]
-        return range(offset, line_slot(offset, lines) + 1)
-
     def reach_slot(self, mutant: Mutant) -> int:
         offset = self.offset(mutant.path)
         return line_slot(offset, mutant.reach_line) if mutant.reach_line else offset + LOADED
+
+    @staticmethod
+    def is_in_file(slot: int) -> bool:
+        return slot >= FIRST_FILE
 
     def place(self, slot: int) -> tuple[str, int]:
         """The file, and the slot's distance from its offset."""

@@ -1,14 +1,16 @@
 """Mutants as findings, for the ratchet and for the report of a run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.naming import some
 from mutgate.mutants.model import Mutant
+from mutgate.results.causes import split_cause
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 from mutgate.wording import counted
 
+_CULPRITS_SHOWN = 3
 _ALWAYS_SHOWN = (Verdict.KILLED, Verdict.SURVIVED, Verdict.UNREACHED)
 
 
@@ -66,17 +68,19 @@ def unfinished(measurement: Measurement) -> list[Finding]:
 
 
 def slower_routes(measurement: Measurement) -> list[Finding]:
-    reasons = Counter(judgement.slower_because for _, _, judgement in measurement.verdicts())
-    return [
-        Finding(
-            "slower-route",
-            Level.NOTE,
-            f"{counted(count, 'mutant')} took a slower route: {reason}.",
-            subject=reason,
-        )
-        for reason, count in reasons.most_common()
-        if reason
-    ]
+    """One note for each cause, naming its commonest culprits first."""
+    culprits: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for _, _, judgement in measurement.verdicts():
+        if judgement.slower_because:
+            cause, culprit, remedy = split_cause(judgement.slower_because)
+            culprits[cause, remedy][culprit] += 1
+    findings = []
+    for (cause, remedy), counts in sorted(culprits.items(), key=lambda item: -item[1].total()):
+        named = [culprit for culprit, _ in counts.most_common() if culprit]
+        which = f" ({some(named, _CULPRITS_SHOWN)})" if named else ""
+        message = f"{counted(counts.total(), 'mutant')} took a slower route: {cause}{which}."
+        findings.append(Finding("slower-route", Level.NOTE, message, subject=cause, remedy=remedy))
+    return findings
 
 
 def _left_out(measurement: Measurement) -> list[Finding]:

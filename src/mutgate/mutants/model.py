@@ -5,7 +5,7 @@ import io
 import re
 import tokenize
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -15,7 +15,6 @@ from mutgate.files import MEGABYTE, digest
 LARGEST_SOURCE = 2 * MEGABYTE
 _CONTENT_DIGITS, _PATH_DIGITS = 10, 6
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_ASSIGNED = re.compile(r"[ \t]*(\w+)[ \t]*[:=]")
 
 
 class Site(StrEnum):
@@ -53,7 +52,16 @@ class Mutant:
 
 def mutant_id(path: str, *content: object) -> str:
     """Content first and path last, so that a mutant can be recognised after a move."""
-    return digest(*content)[:_CONTENT_DIGITS] + digest(path)[:_PATH_DIGITS]
+    return digest(*content)[:_CONTENT_DIGITS] + path_part(path)
+
+
+def path_part(path: str) -> str:
+    return digest(path)[:_PATH_DIGITS]
+
+
+def with_other_path_part(mutant: Mutant) -> Mutant:
+    """For a mutant whose id another module's has too. Every other id stays as it is recorded."""
+    return replace(mutant, id=content_part(mutant.id) + digest(mutant.path)[_PATH_DIGITS : 2 * _PATH_DIGITS])
 
 
 def content_part(identifier: str) -> str:
@@ -93,14 +101,6 @@ class Source:
         """Line and column, both from 1."""
         line = bisect_right(self.line_starts, offset)
         return line, offset - self.line_starts[line - 1] + 1
-
-    def lines_sharing_name(self, mutant: Mutant) -> list[int]:
-        """For an edit to an assignment outside any function, the lines that mention the assigned name."""
-        if mutant.function or not mutant.reach_line:
-            return []
-        assigned = _ASSIGNED.match(self.text, self.line_starts[mutant.reach_line - 1])
-        mentions = re.finditer(rf"\b{assigned[1]}\b", self.text) if assigned else ()
-        return [self.position(mention.start())[0] for mention in mentions]
 
     def edited(self, mutant: Mutant) -> str:
         return self.text[: mutant.start] + mutant.replacement + self.text[mutant.end :]

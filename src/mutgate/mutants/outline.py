@@ -51,7 +51,7 @@ class Outline:
             raise CannotCheck(cause, "Mend the file, or exclude its scope.", error.message) from error
         self.positions = self.wrapper.resolve(PositionProvider)
         self.places: list[Place] = []
-        self._digests: dict[tuple[int, int], str] = {}
+        self._digests: dict[tuple[int, bool], str] = {}
         self._functions: dict[int, Function] = {}
         self._add(self.wrapper.module, None, ())
 
@@ -98,19 +98,20 @@ class Outline:
 
     def digest(self, place: Place, *, header_only: bool = False) -> str:
         """Of the code alone: comments, layout and the kind of quotes make no difference."""
-        end = place.end
-        if header_only:
-            inside = range(place.index + 1, place.end)
-            blocks = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.MatchCase)
-            end = next((index for index in inside if type(self.places[index].node) in blocks), end)
-        if (place.index, end) not in self._digests:
-            self._digests[place.index, end] = digest(
+        if (place.index, header_only) not in self._digests:
+            end = self._header_end(place) if header_only else place.end
+            self._digests[place.index, header_only] = digest(
                 [
                     (_token(inner.node), min(inner.end, end) - inner.index)
                     for inner in self.places[place.index : end]
                 ]
             )
-        return self._digests[place.index, end]
+        return self._digests[place.index, header_only]
+
+    def _header_end(self, place: Place) -> int:
+        blocks = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.MatchCase)
+        inside = range(place.index + 1, place.end)
+        return next((index for index in inside if type(self.places[index].node) in blocks), place.end)
 
 
 def qualified_name(place: Place) -> str:

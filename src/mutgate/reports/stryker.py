@@ -48,6 +48,8 @@ def _mutant(source: Source, mutant: Mutant, judgement: Judgement) -> dict[str, A
     )
     is_detected = judgement.verdict in DETECTED
     optional = {
+        "route": judgement.route,
+        "slowerBecause": judgement.slower_because,
         "description": mutant.mutmut_name,
         "statusReason": "; ".join(filter(None, (None if is_detected else judgement.test, judgement.reason))),
         "killedBy": is_detected and judgement.test and [judgement.test],

@@ -1,35 +1,101 @@
-"""What the unedited tests did in the coverage run."""
+"""What the unedited tests did in the coverage run. Tests are known by their number in its order."""
 
-from array import array
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-
-@dataclass(frozen=True, slots=True)
-class CoveredTest:
-    key: str  # the same in every process, as an id need not be
-    id: str
-    seconds: float
-    wide_seconds: float  # to set up its class, module and session fixtures
-    skipped: bool
-    judged_at_end: bool  # a plugin can fail the session for what it did, after it has passed
-    slots: "array[int]"
-    entries: tuple[int, ...]
-
-    @property
-    def file(self) -> str:
-        return self.key.partition("::")[0]
+from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
+from mutgate.worker.protocol import RecordedTest, Recording, Selected, Skip
 
 
 @dataclass(frozen=True)
 class CoverageRun:
-    tests: tuple[CoveredTest, ...]
-    outside_tests: frozenset[int]  # slots marked at import, at collection or at exit
-    outside_entries: frozenset[int]
-    libraries: Mapping[str, str]  # the file of each module from outside the worktree
-    asked: frozenset[str]  # the variables and programs that the project's code looked up, as inputs
-    added_arguments: tuple[str, ...]
-    gpu_tests: tuple[str, ...]
-    flukes: frozenset[int]  # failed, then passed
-    unwatchable: frozenset[int]  # pass only without probes
-    peak_memory: int
+    recording: Recording
+    selected: Selected = field(default_factory=Selected)
+    skips: Sequence[Skip] = ()
+    asked: frozenset[str] = frozenset()  # the variables and programs that the project's code looked up
+    flaky: frozenset[int] = frozenset()  # failed, then passed
+    unwatchable: frozenset[int] = frozenset()  # pass only without probes
+    peak_memory: int = 0
+    startup_seconds: float = 0
+
+    @property
+    def tests(self) -> Sequence[RecordedTest]:
+        return self.recording.tests
+
+    @cached_property
+    def import_slots(self) -> frozenset[int]:
+        return frozenset(self.recording.import_slots)
+
+    @cached_property
+    def hook_slots(self) -> frozenset[int]:
+        return frozenset(self.recording.hook_slots)
+
+    @cached_property
+    def entry_sets(self) -> list[frozenset[int]]:
+        """The functions, files and events in each of the recording's sets of slots."""
+        entries = frozenset(self.recording.entries)
+        return [entries.intersection(slots) for slots in self.recording.slot_sets]
+
+    def entries_of(self, test: int) -> frozenset[int]:
+        return self.entry_sets[self.tests[test].slots]
+
+    @cached_property
+    def _groups_marking(self) -> dict[int, list[list[int]]]:
+        groups: list[list[int]] = [[] for _ in self.recording.slot_sets]
+        for number, test in enumerate(self.tests):
+            groups[test.slots].append(number)
+        by_slot = defaultdict(list)
+        for slots, group in zip(self.recording.slot_sets, groups, strict=True):
+            for slot in slots:
+                by_slot[slot].append(group)
+        return by_slot
+
+    def tests_marking(self, slots: Iterable[int]) -> frozenset[int]:
+        groups = {id(group): group for slot in slots for group in self._groups_marking.get(slot, ())}
+        return frozenset().union(*groups.values())
+
+    @cached_property
+    def _users(self) -> dict[str, frozenset[int]]:
+        users = defaultdict(list)
+        for number, test in enumerate(self.tests):
+            for fixture in test.fixtures:
+                users[fixture].append(number)
+        return {fixture: frozenset(tests) for fixture, tests in users.items()}
+
+    def tests_using(self, fixture: str) -> frozenset[int]:
+        """Of a wide fixture."""
+        return self._users.get(fixture, frozenset())
+
+    @cached_property
+    def outgoing(self) -> frozenset[int]:
+        """Tests that reach beyond their worktree, and so may share a port, a file or a database."""
+        connected = (number for number, test in enumerate(self.tests) if test.blocks_fork)
+        return self.tests_marking([WENT_OUTSIDE, SPAWNED]).union(connected)
+
+    def seconds(self, tests: Iterable[int]) -> float:
+        """To run them together, with each wide fixture set up once."""
+        chosen = [self.tests[number] for number in tests]
+        fixtures = {fixture for test in chosen for fixture in test.fixtures}
+        return sum(test.seconds for test in chosen) + sum(
+            map(self.recording.fixture_seconds.__getitem__, fixtures)
+        )
+
+    @cached_property
+    def total_seconds(self) -> float:
+        return self.seconds(range(len(self.tests)))
+
+    def affordable(self, tests: Iterable[int], budget: float, *, at_least: int = 0) -> list[int]:
+        """The first of them, up to the one that would go over the budget in seconds."""
+        taken: list[int] = []
+        fixtures: set[str] = set()
+        for number in tests:
+            test = self.tests[number]
+            new = (self.recording.fixture_seconds[name] for name in test.fixtures if name not in fixtures)
+            budget -= test.seconds + sum(new)
+            if budget < 0 and len(taken) >= at_least:
+                break
+            taken.append(number)
+            fixtures.update(test.fixtures)
+        return taken

@@ -2,14 +2,36 @@
 
 from dataclasses import dataclass
 
+from mutgate.results.coverage import CoverageRun
+from mutgate.worker.coverage_map import RAN_OTHER_PYTHON, READ
+
 
 @dataclass(frozen=True, eq=False)
 class CoveringTests:
+    tests: tuple[int, ...]  # in order: those that run the statement, or read its file
+    ids: tuple[str, ...]  # of those that run it
+    through_fixtures: frozenset[int]  # those for which a wide fixture runs it
     is_reached: bool
-    outside_tests: bool  # it runs at import, collection or exit, so any test may depend on it
-    direct: frozenset[int]  # run it, or read its file, in the survey
-    alone: tuple[int, ...]  # tests to try in any order: the direct ones first
-    in_order: tuple[int, ...]  # tests that need their file's earlier tests, with those
-    builds_state: bool  # some test runs it only when no earlier test has
-    needs_whole: str | None  # why only the whole selection can show that a mutant survives
-    covered_by: tuple[str, ...]
+    at_import: bool  # it runs while modules are imported or tests collected
+    in_hook: bool  # it runs outside tests at another time, so any test or the session may depend on it
+
+    @property
+    def outside_tests(self) -> bool:
+        return self.at_import or self.in_hook
+
+    @classmethod
+    def of(cls, run: CoverageRun, slot: int, file: int, *, is_module_level: bool) -> "CoveringTests":
+        runners, slots = sorted(run.tests_marking([slot])), {slot, file + READ}
+        is_reached = bool(runners) or slot in run.import_slots or slot in run.hook_slots
+        fixtures = (
+            name for name, marked in run.recording.fixture_slots.items() if not slots.isdisjoint(marked)
+        )
+        return cls(
+            tests=tuple(sorted(run.tests_marking([*slots, RAN_OTHER_PYTHON]))),
+            ids=tuple(run.tests[number].id for number in runners),
+            through_fixtures=frozenset().union(*map(run.tests_using, fixtures)),
+            is_reached=is_reached,
+            # A module that a test imports stays imported for the tests after it.
+            at_import=(is_module_level and is_reached) or not slots.isdisjoint(run.import_slots),
+            in_hook=not slots.isdisjoint(run.hook_slots),
+        )

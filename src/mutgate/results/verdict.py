@@ -26,7 +26,7 @@ UNKNOWN = frozenset({Verdict.INCONCLUSIVE, Verdict.PENDING})
 class Route(StrEnum):
     """The ways to try a mutant, fastest first."""
 
-    SWAP = "swap"  # a fork of a process that has collected the tests, with the function's code swapped
+    SWAP = "swap"  # a fork of a process that is going through the tests, with the function swapped
     FRESH = "fresh"  # a fork of a process that has imported only libraries
     PLAIN = "plain"  # a new process
 

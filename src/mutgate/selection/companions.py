@@ -11,7 +11,7 @@ from mutgate.execution.devices import cores
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
 from mutgate.mutants.model import Mutant, Source, content_part
 from mutgate.project.model import Module, Suite
-from mutgate.selection.options import Selection, mutant_set, read_source
+from mutgate.selection.options import Selection, mutant_set, namesakes, read_source
 from mutgate.selection.since import Affected
 from mutgate.workspace.snapshot import Snapshot
 
@@ -38,14 +38,17 @@ class _Sources:
     ) -> None:
         self._snapshot, self._selection, self._store = snapshot, selection, store
         self._made: dict[str, list[Mutant]] = {}
-        self.modules = modules
+        self.modules, self._namesakes = modules, namesakes(snapshot, modules.values())
         self.now = {path: read_source(snapshot, path) for path in modules}
 
     def _make(self, sources: Iterable[Source]) -> dict[str, list[Mutant]]:
         config, selection = self._snapshot.project.config, self._selection
         requests = {
             each.path: MutantRequest(
-                each, config.filters, mutant_set(self.modules[each.path], selection, config)
+                each,
+                config.filters,
+                mutant_set(self.modules[each.path], selection, config),
+                self._namesakes[each.path],
             )
             for each in sources
         }

@@ -1,10 +1,12 @@
 """The selection options that commands share, and the stamp that they give a module."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from mutgate.errors import CannotCheck
 from mutgate.files import digest
-from mutgate.mutants.model import Source
+from mutgate.mutants.model import Source, path_part
 from mutgate.project.config import Config, Lane, MutantSet, Runner
 from mutgate.project.model import Module
 from mutgate.results.verdict import RULES_VERSION
@@ -45,6 +47,19 @@ def no_mutants() -> CannotCheck:
 def read_source(snapshot: Snapshot, path: str) -> Source:
     """`path` is from the project root."""
     return Source.decode(path, snapshot.read(snapshot.prefix + path))
+
+
+def namesakes(snapshot: Snapshot, modules: Iterable[Module]) -> dict[str, tuple[Source, ...]]:
+    """By path: the earlier modules whose paths have the same digest, and whose ids may therefore collide."""
+    by_digest: dict[str, list[str]] = defaultdict(list)
+    for path in sorted(module.path for module in snapshot.project.modules if not module.excluded):
+        by_digest[path_part(path)].append(path)
+    return {
+        module.path: tuple(
+            read_source(snapshot, path) for path in by_digest[path_part(module.path)] if path < module.path
+        )
+        for module in modules
+    }
 
 
 def mutant_set(module: Module, selection: Selection, config: Config) -> MutantSet:

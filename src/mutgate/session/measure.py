@@ -9,13 +9,13 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from functools import partial
 
+from mutgate import log
 from mutgate.cache.inputs import code_version
 from mutgate.cache.mutants import load_mutants
 from mutgate.cache.suite import SuiteCache
-from mutgate.engine.coverage_run import run_with_coverage
 from mutgate.engine.job import Job
-from mutgate.engine.runner import SuiteRunner
 from mutgate.errors import CannotCheck
 from mutgate.execution.devices import cores
 from mutgate.execution.pool import Stopped
@@ -25,6 +25,7 @@ from mutgate.project.model import Module, Suite
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.selection.options import stamp
 from mutgate.session.resources import Session
+from mutgate.session.suite import measure_suite
 from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, module_result, mutant_requests
 
 NO_DEVICE = "the gpu lane has no device"
@@ -79,6 +80,7 @@ class _Measuring:
                     jobs = self._task.selection.jobs or cores()
                     self._mutants.set_result(load_mutants(self._requests, self._session.store, jobs))
                     generating = time.monotonic() - started
+                    log.phase_event("making mutants", generating)
                     self._follow(lanes)
             except KeyboardInterrupt:
                 self._unfinished = OUT_OF_TIME if self._is_out_of_time else INTERRUPTED
@@ -131,7 +133,7 @@ class _Measuring:
                     job.doing = ""
 
     def _run_suite(self, suite: Suite, job: Job) -> None:
-        if (job.suite_cache.unchanged_tree or self._task.only is not None) and self._reuse_all(job):
+        if (job.cache.unchanged_tree or self._task.only is not None) and self._reuse_all(job):
             return
         # The lanes run side by side, so they share the cores and must not share a MUTGATE_WORKER.
         on_devices = max(
@@ -139,32 +141,21 @@ class _Measuring:
         )
         taken = on_devices if suite.lane is Lane.CPU else 0
         jobs = self._session.jobs(suite) if suite.jobs or not taken else max(cores() - taken, 1)
-        with self._session.pool(suite, jobs=jobs, first_number=taken) as pool:
-            with job.phase("running the unedited tests"):
-                try:
-                    coverage_run = run_with_coverage(pool, warm_up=suite.runner is Runner.FORK)
-                except CannotCheck:
-                    job.suite_cache.distrust_unfinished_run()
-                    raise
-            if suite.runner is Runner.MUTMUT:
-                from mutgate.session.mutmut_runner import run_stock
-
-                run_stock(job, pool, coverage_run, self._wanted(job.sources))
-            else:
-                runner = SuiteRunner(job, pool, coverage_run, only_plain=suite.runner is Runner.PLAIN)
-                runner.run(self._wanted(job.sources))
+        with self._session.pool(suite, job.sources, jobs=jobs, first_number=taken) as pool:
+            wanted = partial(self._wanted, job.sources)
+            measure_suite(job, pool, suite.runner, wanted, may_run_out_of_time=bool(self._task.deadline))
 
     def _reuse_all(self, job: Job) -> bool:
         """When nothing has changed, no worktree is made and no test runs."""
         found = []
         for mutant in self._wanted(job.sources):
-            judgement = None if mutant.id in job.forced else job.suite_cache.unchanged(mutant)
+            judgement = None if mutant.id in job.forced else job.cache.unchanged(mutant)
             if judgement is None:
                 return False
             found.append((mutant, judgement))
         for mutant, judgement in found:
-            job.record(mutant, judgement, reused=True)
-        job.notes += job.suite_cache.notes if found else []
+            job.reuse(mutant, judgement)
+        job.notes += job.cache.notes if found else []
         return True
 
     def _measurement(self, seconds: dict[str, float]) -> Measurement:

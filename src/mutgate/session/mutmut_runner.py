@@ -6,11 +6,12 @@ from itertools import groupby
 
 import tomlkit
 
+from mutgate import log
 from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck
-from mutgate.execution.limits import Limits
+from mutgate.execution.limits import mutant_limits
 from mutgate.execution.pool import WorkerPool
-from mutgate.execution.requests import Command, Edit
+from mutgate.execution.requests import Command, Edit, Limits
 from mutgate.mutants.model import Mutant
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Judgement, Verdict
@@ -37,13 +38,11 @@ def _run_module(
 ) -> None:
     meta, jobs = f"{_FOLDER}/{path}.meta", pool.config.jobs
     arguments = ("python", "-m", "mutmut", "run", "--max-children", str(jobs))
-    limits = Limits.after_coverage_run(
-        pool.config.scratch.snapshot.project.config, coverage_run.peak_memory, jobs
-    )
+    memory = mutant_limits(pool.config.scratch.snapshot.project.config, coverage_run.peak_memory, jobs).memory
     edits = _edits(job, pool, coverage_run, path)
-    outcome = pool.workers[0].run(Command(arguments, limits.memory * (jobs + 1), edits, keep=(meta,)))
+    result = pool.workers[0].run(Command(arguments, Limits(memory * (jobs + 1)), edits, keep=(meta,)))
     try:
-        codes = json.loads(outcome.kept[meta])["exit_code_by_key"]
+        codes = json.loads(result.kept[meta])["exit_code_by_key"]
     except (KeyError, ValueError):
         codes = {}
     untested = all(code is None for code in codes.values()) and not _is_reached(pool, coverage_run, mutants)
@@ -53,18 +52,19 @@ def _run_module(
         raise CannotCheck(
             f"mutmut gave no verdict for {len(missing)} of {counted(len(mutants), 'mutant')} of {path}.",
             "Mend what it says, or use the fork runner.",
-            outcome.output_tail(),
+            result.output_tail(),
         )
     for mutant in mutants:
         code = codes.get(mutant.mutmut_name)
         verdict = Verdict.UNREACHED if untested else _VERDICTS.get(code, Verdict.INCONCLUSIVE)
-        job.record(mutant, Judgement(verdict, reason="" if untested else f"mutmut's exit code {code}"))
+        log.mutant_event(mutant.id, f"{path}:{mutant.line}", verdict, "by mutmut")
+        job.verdicts[mutant.id] = Judgement(verdict, reason="" if untested else f"mutmut's exit code {code}")
 
 
 def _is_reached(pool: WorkerPool, coverage_run: CoverageRun, mutants: list[Mutant]) -> bool:
     """mutmut gives up on a module that no test runs, rather than say so of each mutant."""
     slots = {pool.config.slots.reach_slot(mutant) for mutant in mutants}
-    return any(slots.intersection(test.slots) for test in coverage_run.tests)
+    return bool(coverage_run.tests_marking(slots))
 
 
 def _edits(job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str) -> tuple[Edit, ...]:
@@ -73,7 +73,9 @@ def _edits(job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str) -> 
     pyproject = root / "pyproject.toml"
     document = tomlkit.parse(pyproject.read_text(encoding="utf-8-sig") if pyproject.exists() else "").unwrap()
     theirs = document.setdefault("tool", {}).get("mutmut", {})
-    left_out = [] if pool.config.devices else [f"--deselect={test}" for test in coverage_run.gpu_tests]
+    left_out = (
+        [] if pool.config.devices else [f"--deselect={test}" for test in coverage_run.selected.gpu_tests]
+    )
     document["tool"]["mutmut"] = {
         **{
             key: theirs[key]
@@ -86,7 +88,7 @@ def _edits(job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str) -> 
         "also_copy": sorted(entry.name for entry in root.iterdir()),
         "do_not_mutate_patterns": list(config.filters.patterns),
         "disable_mutation_types": list(config.filters.disabled_types),
-        "pytest_add_cli_args": [*coverage_run.added_arguments, *left_out],
+        "pytest_add_cli_args": [*coverage_run.selected.added_arguments, *left_out],
         "pytest_add_cli_args_test_selection": list(pool.config.arguments),
     }
     return (Edit(f"{snapshot.prefix}pyproject.toml", tomlkit.dumps(document).encode()),)

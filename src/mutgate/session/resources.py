@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -62,7 +62,9 @@ class Session:
         return min(seats, suite.jobs or seats)
 
     @contextlib.contextmanager
-    def pool(self, suite: Suite, *, jobs: int | None = None, first_number: int = 0) -> Iterator[WorkerPool]:
+    def pool(
+        self, suite: Suite, measured: Collection[str] = (), *, jobs: int | None = None, first_number: int = 0
+    ) -> Iterator[WorkerPool]:
         with self._lock:
             if self._is_stopped:
                 raise Stopped
@@ -70,7 +72,7 @@ class Session:
                 self._scratch = self._held.enter_context(open_scratch(self.snapshot, keep=self._keep))
             config = PoolConfig(
                 scratch=self._scratch,
-                slots=Slots(self.snapshot),
+                slots=Slots.of(self.snapshot, measured),
                 interpreter=self.interpreter(suite),
                 arguments=suite.tests,
                 devices=self.devices if suite.lane is Lane.GPU else (),

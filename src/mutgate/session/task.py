@@ -9,7 +9,7 @@ from mutgate.mutants.model import Mutant, Source
 from mutgate.project.model import Module
 from mutgate.results.measurement import ModuleResult, Shard
 from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
-from mutgate.selection.options import SelectedModules, Selection, mutant_set, read_source
+from mutgate.selection.options import SelectedModules, Selection, mutant_set, namesakes, read_source
 from mutgate.session.resources import Session
 
 INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
@@ -36,11 +36,13 @@ class Task:
 
 def mutant_requests(session: Session, task: Task) -> dict[str, MutantRequest]:
     snapshot, config = session.snapshot, session.snapshot.project.config
+    earlier = namesakes(snapshot, task.chosen.modules)
     return {
         module.path: MutantRequest(
             read_source(snapshot, module.path),
             config.filters,
             None if task.stubs else mutant_set(module, task.selection, config),
+            earlier[module.path],
         )
         for module in task.chosen.modules
     }

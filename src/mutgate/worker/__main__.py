@@ -1,34 +1,42 @@
 """`python -m mutgate_worker ROUTE BASETEMP [CHANNEL]`. As with `-m pytest`, the folder is on the path."""
 
+import os
 import sys
 from pathlib import Path
 
 from . import current
+from .coverage_map import MODE, RECORDED
 from .protocol import Order, decode
-from .recorder import Recorder
 from .server import Server, die_with_parent, limit_files
-from .session import run_pytest, run_session
+from .session import run_session
 from .tracker import RunTracker
 
 
 def main(route: str, basetemp: str, channel: str = "") -> None:
     die_with_parent()
-    if route == "plain":
-        tracker = RunTracker(decode(Path(current.home, "order.json").read_bytes(), Order))
-        limit_files(tracker.order)
-        recorder = Recorder(tracker) if tracker.order.record else None
-        code = run_session(tracker, basetemp, *filter(None, [recorder]))
-        tracker.report.recording = recorder.recording() if recorder else None
-        tracker.finish(code)
-    elif route == "fresh":
+    if route == "fresh":
         from .fresh_server import FreshServer
 
         FreshServer(Server(int(channel))).serve(basetemp)
-    else:
+    is_plain, recorder, plugins = route == "plain", None, list[object]()
+    tracker = RunTracker(
+        decode(Path(current.home, "order.json").read_bytes(), Order) if is_plain else Order(keep_going=True)
+    )
+    limit_files(tracker.order)
+    if current.coverage_map.header[MODE] == RECORDED:
+        from .recorder import Recorder
+
+        plugins.append(recorder := Recorder(tracker))
+    if not is_plain:
         from .swap_server import SwapServer
 
-        tracker = RunTracker(Order())
-        run_pytest(tracker, basetemp, SwapServer(Server(int(channel)), tracker))
+        server = Server(int(channel))
+        plugins += (SwapServer(server, tracker, recorder), server.fork_check)
+    # Of the swap server's processes, only a child that makes the coverage run gets past this.
+    code = run_session(tracker, basetemp, *plugins)
+    tracker.report.recording = recorder.recording() if recorder else None
+    tracker.finish(code)
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A checksum of all that some objects lead to, taken without running any of the project's code."""
+"""A checksum of all that a value leads to, taken without running any of the project's code."""
 
 from __future__ import annotations
 
@@ -9,24 +9,37 @@ import logging
 import marshal
 import operator
 import os
+import re
+import sys
 import threading
 import zlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from . import current
+from .loader import is_in_worktree
+from .protocol import UNKNOWN_CHECKSUM
 
 _MOST_OBJECTS = 200_000
-_MOST_KEPT = 2_000_000  # references, which is some 50 MB
-_ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
-_BOOKKEEPING = frozenset(
+# By id, since a class with a metaclass may be unhashable.
+_ATOMS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
+_TYPE_ATTRIBUTES, _HEAP_TYPE = vars(type), 1 << 9
+BOOKKEEPING = frozenset(
     {
         *("__builtins__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__", "_abc_impl"),
-        *("__doc__", "__annotations__", "__dict__", "__weakref__"),
+        *(
+            "__doc__",
+            "__annotations__",
+            "__annotations_cache__",
+            "__firstlineno__",
+            "__dict__",
+            "__weakref__",
+        ),
         *("_class_cleanups", "_classSetupFailed", "tearDown_exceptions"),  # unittest's
     }
 )
@@ -35,44 +48,61 @@ _SHOWN_BY_REPR = frozenset({"datetime", "decimal", "itertools", "uuid"})
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 
 _FENCE = (object(),)  # between holders, so that a move from one to the next shows
+_MEMO = type(cache(len))
+_NEVER_WALKED = (ModuleType, CodeType, FrameType)
+_FRAMEWORKS = ("_pytest", "pluggy", "typing", "hypothesis")
+# What a test's decorators hold: its marks and parameters, and a fixture's.
+_DECORATIONS = re.compile(r"Mark|MarkDecorator|ParameterSet|FixtureFunction\w+|Approx\w+|Raises\w+")
 
 
-def checksum(root: list[Any]) -> int:
-    return _Walk(root, None).value
+def checksum(value: object) -> int:
+    return _Walk(value, _MOST_OBJECTS, with_decorations=False).checksum
 
 
-class ModuleChecksum:
-    """A walk takes longer than most tests, so it is repeated only when something that it met has changed."""
+class Watched:
+    """A value's checksum. A walk is slow, so it is repeated only after an object that it met has changed."""
 
-    _room = _MOST_KEPT  # shared: many modules may lead to one large object
+    def __init__(self, value: object, *, limit: int = _MOST_OBJECTS, with_decorations: bool = False) -> None:
+        self.value, self._limit, self._with_decorations = value, limit, with_decorations
+        self.objects_walked = 0
+        self._walk()
 
-    def __init__(self, module: ModuleType) -> None:
-        self._namespace = vars(module)
-        self._references: _References | None = None
+    def _walk(self) -> None:
+        walk = _Walk(self.value, self._limit, with_decorations=self._with_decorations)
+        self.checksum, self.holders = walk.checksum, walk.holders
+        self.objects_walked += walk.size
+        self._references = References([walk.holders])
 
-    def value(self) -> int:
-        if not (self._references and self._references.is_unchanged()):
-            walk = _Walk(_entries(self._namespace), self._namespace.get("__name__"))
-            self._value = walk.value
-            if self._references is None:
-                ModuleChecksum._room -= walk.size
-            self._references = (
-                _References(self._namespace, walk) if self._references or self._room >= 0 else None
-            )
-        return self._value
+    def refresh(self) -> None:
+        if not self._references.are_unchanged():
+            self._walk()
+
+    def give_up(self) -> None:
+        self.checksum, self.holders = UNKNOWN_CHECKSUM, Holders()
+        self._references = References([])
 
 
-class _References:
-    """Asks the garbage collector, in one call, what each object of a walk holds now."""
+class Holders:
+    """The objects of a walk that can change."""
 
-    def __init__(self, namespace: dict[str, Any], walk: _Walk) -> None:
-        holders = [namespace, *walk.holders]
-        self._fenced = [each for holder in holders for each in (holder, _FENCE)]
-        self._dicts = [holder for holder in holders if issubclass(type(holder), dict)]
-        self._hiding, self._variables = walk.hiding, walk.variables
+    def __init__(self, *visible: object) -> None:
+        self.visible = list(visible)  # the garbage collector sees all of their state
+        self.hiding: list[Any] = []
+        self.variables: list[ContextVar[Any]] = []
+
+
+class References:
+    """Asks the garbage collector, in one call, what some objects hold now."""
+
+    def __init__(self, holders: Sequence[Holders]) -> None:
+        visible = [holder for each in holders for holder in each.visible]
+        self._fenced = [each for holder in visible for each in (holder, _FENCE)]
+        self._dicts: list[Any] = [holder for holder in visible if issubclass(type(holder), dict)]
+        self._hiding = [(thing, _hidden_state(thing)) for each in holders for thing in each.hiding]
+        self._variables = [variable for each in holders for variable in each.variables]
         self._held = self._held_now()
 
-    def is_unchanged(self) -> bool:
+    def are_unchanged(self) -> bool:
         held = self._held_now()
         is_same = len(held) == len(self._held) and all(map(operator.is_, held, self._held))
         return is_same and all(_hidden_state(thing) == state for thing, state in self._hiding)
@@ -83,65 +113,126 @@ class _References:
 
 
 class _Walk:
-    """Over all that `root` leads to. A class is looked into only in its `home` module."""
-
-    def __init__(self, root: list[Any], home: str | None) -> None:
-        self._home = home
-        self.holders: list[Any] = []  # the garbage collector sees all of their state
-        self.hiding: list[tuple[Any, Any]] = []  # with the state that it does not see
-        self.variables: list[ContextVar[Any]] = []
+    def __init__(self, root: object, limit: int, *, with_decorations: bool) -> None:
+        self._with_decorations = with_decorations
+        self.holders = Holders()
         atoms: list[Any] = []
-        pending = [root]
-        seen: dict[int, object] = {}  # holding each keeps its id from being reused
-        while pending and len(seen) < _MOST_OBJECTS:
+        pending = [[root]]
+        seen: dict[int, object] = {}  # holding each object keeps its id from being reused
+        while pending and len(seen) <= limit:
             for thing in pending.pop():
-                if type(thing) in _ATOMS:
+                if id(type(thing)) in _ATOMS:
                     atoms.append(thing)
-                elif (identity := id(thing)) not in seen:
+                elif (identity := id(thing)) in seen:
+                    atoms.append(...)
+                else:
                     seen[identity] = thing
                     parts = self._parts(thing)
                     atoms.append(len(parts))
                     pending.append(parts)
         self.size = len(atoms)
-        # Checksums are compared across workers and runs, each of which has the project at its own path.
-        self.value = zlib.crc32(marshal.dumps(atoms, 2).replace(os.fsencode(current.home), b""))
+        self.checksum = of_bytes(marshal.dumps(atoms, 2))
+        if len(seen) > limit:
+            self.checksum, self.holders = UNKNOWN_CHECKSUM, Holders()
 
     def _parts(self, thing: Any) -> list[Any]:
         kind: Any = type(thing)
+        if kind is tuple:
+            return list(thing)
         if kind is FunctionType:
-            self.holders += thing, thing.__dict__
+            self.holders.visible.append(thing.__dict__)
             return _function_parts(thing)
         if kind is dict:
-            self.holders.append(thing)
+            self.holders.visible.append(thing)
             return [*thing, *thing.values()]
+        if kind is WeakKeyDictionary:  # only a test that holds the very same key can read an entry
+            self.holders.visible.append(thing.data)
+            return [
+                entry
+                for entry in thing.items()
+                if issubclass(type(entry[0]), (type, FunctionType, ModuleType))
+            ]
         if kind is ContextVar:
-            self.variables.append(thing)
+            self.holders.variables.append(thing)
             return [_present_value(thing)]
         if issubclass(kind, type):
-            if (module := vars(thing).get("__module__")) != self._home:
-                return [module]
-            self.holders += gc.get_referents(vars(thing))
-            return _entries(vars(thing))
-        if _is_opaque(kind):
+            return self._class_parts(thing)
+        if self._is_opaque(kind) or (kind is _MEMO and not _is_projects(thing.__wrapped__)):
             return []
-        parts = []
+        parts = [kind]
         if (state := _hidden_state(thing)) is not None:
-            self.hiding.append((thing, state))
+            self.holders.hiding.append(thing)
             parts.append(state)
-        if not issubclass(kind, logging.Logger) and kind.__module__ not in _SHOWN_BY_REPR:
-            self.holders.append(thing)
+        if not issubclass(kind, logging.Logger) and _module_of(kind) not in _SHOWN_BY_REPR:
+            self.holders.visible.append(thing)
             parts += gc.get_referents(thing)
             parts += dict.keys(thing) if issubclass(kind, dict) else ()
         return parts
 
+    def _class_parts(self, cls: type) -> list[Any]:
+        """A class that its module names is a place of its own there."""
+        module, name = _module_of(cls), qualified_name(cls)
+        is_named = name.partition(".")[0] in getattr(sys.modules.get(module), "__dict__", ())
+        if (is_named and "<locals>" not in name) or not _type_attribute(cls, "__flags__") & _HEAP_TYPE:
+            return [module, name]
+        namespace = class_namespace(cls)
+        self.holders.visible.append(namespace)
+        return [part for entry in namespace.items() if entry[0] not in BOOKKEEPING for part in entry]
+
+    def _is_opaque(self, kind: type) -> bool:
+        package = _module_of(kind).partition(".")[0]
+        if package not in _FRAMEWORKS:
+            return issubclass(kind, _NEVER_WALKED)
+        is_decoration = package in ("typing", "hypothesis") or _DECORATIONS.fullmatch(qualified_name(kind))
+        return not (self._with_decorations and is_decoration)
+
+
+def _is_projects(function: object) -> bool:
+    """The memo of a library's function is left out, since no edit can change its values."""
+    return type(function) is not FunctionType or is_in_worktree(function.__code__.co_filename)
+
+
+def of_bytes(content: bytes) -> int:
+    """Checksums are compared across workers, each of which has the project at its own path."""
+    return zlib.crc32(content.replace(os.fsencode(current.home), b""))
+
+
+def _type_attribute(cls: type, name: str) -> Any:
+    """Without running a metaclass's code."""
+    return _TYPE_ATTRIBUTES[name].__get__(cls)
+
+
+def _module_of(cls: type) -> str:
+    try:
+        module = _type_attribute(cls, "__module__")
+    except AttributeError:
+        return ""
+    return module if type(module) is str else ""
+
+
+def qualified_name(cls: type) -> str:
+    return str(_type_attribute(cls, "__qualname__"))
+
+
+def class_namespace(cls: type) -> dict[str, Any]:
+    namespace: dict[str, Any] = gc.get_referents(_type_attribute(cls, "__dict__"))[0]
+    return namespace
+
 
 def _function_parts(function: FunctionType) -> list[Any]:
     held = [part for part in gc.get_referents(function) if part is not function.__globals__]
-    inside = [part for each in held if type(each) is tuple for part in each if type(part) not in _ATOMS]
+    defaults = (each for each in held if type(each) is tuple and each is not function.__closure__)
+    parts = [
+        function.__name__,
+        *(function.__closure__ or ()),
+        *chain.from_iterable(function.__dict__.items()),
+    ]
+    # Not through the attributes: reading those counts as reaching the defaults.
+    parts += (part for each in defaults for part in each if id(type(part)) not in _ATOMS)
     if "<locals>" in function.__qualname__:  # made by a call, so it may carry the edit to a later test
         code = next(each for each in held if type(each) is CodeType)
-        inside += (code.co_code, code.co_consts, code.co_names)
-    return [function.__name__, *inside, *chain.from_iterable(function.__dict__.items())]
+        parts += (code.co_code, code.co_consts, code.co_names)
+    return parts
 
 
 def _present_value(variable: ContextVar[Any]) -> Any:
@@ -159,19 +250,11 @@ def _hidden_state(thing: Any) -> Any:
         return thing.closed or (thing.getvalue(), thing.tell())
     if issubclass(kind, logging.Logger):
         return thing.level, thing.disabled, thing.propagate
-    if kind.__module__ in _SHOWN_BY_REPR:
+    if kind is re.Pattern:
+        return thing.flags
+    if _module_of(kind) in _SHOWN_BY_REPR:
         return repr(thing).partition(" at 0x")[0]
-    if kind.__module__ in ("builtins", "array", "numpy"):
+    if _module_of(kind) in ("builtins", "array", "numpy"):
         with contextlib.suppress(TypeError, ValueError, BufferError):
             return zlib.crc32(thing)
     return None
-
-
-def _entries(namespace: Mapping[str, Any]) -> list[Any]:
-    return [part for entry in namespace.items() if entry[0] not in _BOOKKEEPING for part in entry]
-
-
-@cache
-def _is_opaque(kind: type) -> bool:
-    home = str(kind.__module__).partition(".")[0]
-    return home in ("_pytest", "pluggy", "typing") or issubclass(kind, ModuleType | CodeType | FrameType)

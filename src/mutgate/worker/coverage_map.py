@@ -13,7 +13,7 @@ HEADER_BYTES = 32
 
 # Values of MODE.
 UNWATCHED, WATCHED, RECORDED = range(3)
-# TEST before the first test and after the last, and during one that the survey did not see.
+# TEST before the first test and after the last, and during one that the coverage run did not see.
 NO_TEST = -1
 
 # Slots for what a test did besides running code.
@@ -33,7 +33,7 @@ def line_slot(offset: int, line: int) -> int:
 
 class CoverageMap:
     def __init__(self, home: str) -> None:
-        with open(os.path.join(home, "board"), "r+b") as file:
+        with open(os.path.join(home, "coverage-map"), "r+b") as file:
             self.slots = mmap.mmap(file.fileno(), 0)
         self.header = memoryview(self.slots)[:HEADER_BYTES].cast("i")
 

@@ -29,6 +29,8 @@ class DeterminismPlugin:
         known = early_config.known_args_namespace  # what pytest-cov and the warning filters go by
         if "--no-cov" in added:
             known.no_cov = True
+        if f"--hypothesis-seed={_SEED}" in added:
+            _seed_hypothesis_as_outside_ci()
         filters = [each[2:] for each in added if each.startswith("-W")]
         known.pythonwarnings = [*(known.pythonwarnings or ()), *filters]
         yield
@@ -47,10 +49,16 @@ class DeterminismPlugin:
 
         collected = list(items)
         yield  # conftest files add markers in this hook
-        marks = {item: {mark.name for mark in item.iter_markers()} for item in (*collected, *items)}
+        marks = {item: list(item.iter_markers()) for item in (*collected, *items)}
         registered = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
-        asked = re.sub(r"\w+=\S+", "", f"{config.option.markexpr} {self._configured_marker or ''}")
-        known = registered.union({"and", "or", "not"}, *marks.values())
+        asked = re.sub(
+            r"""\w+\s*=\s*("[^"]*"|'[^']*'|[-\w]+)""",
+            "",
+            f"{config.option.markexpr} {self._configured_marker or ''}",
+        )
+        known = registered.union(
+            {"and", "or", "not"}, (mark.name for each in marks.values() for mark in each)
+        )
         unknown_markers = sorted(set(re.findall(r"\w+", asked)) - known)
         expression = Expression.compile(self._configured_marker or "gpu")
         gpu = {item for item in items if expression.evaluate(_matcher(marks[item]))}
@@ -77,5 +85,17 @@ def _deterministic_arguments(options: dict[str, Any]) -> Iterator[str]:
         yield "-Wignore:The --hypothesis-seed"  # said of each test that is derandomised already
 
 
-def _matcher(names: set[str]) -> Any:
-    return lambda name, **arguments: name in names
+def _matcher(marks: list[pytest.Mark]) -> Any:
+    def matches(name: str, /, **wanted: object) -> bool:
+        return any(mark.name == name and wanted.items() <= mark.kwargs.items() for mark in marks)
+
+    return matches
+
+
+def _seed_hypothesis_as_outside_ci() -> None:
+    """In CI Hypothesis loads a profile that ignores the seed, which would change verdicts there."""
+    from hypothesis import settings
+
+    if settings().derandomize:
+        settings.register_profile("ci", settings(), derandomize=False)
+        settings.load_profile("ci")

@@ -1,9 +1,10 @@
-"""Notes on the board what a test does besides running statements, through Python's audit events."""
+"""Notes in the coverage map what a test does besides running statements, through Python's audit events."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -22,11 +23,16 @@ from .coverage_map import (
     WENT_OUTSIDE,
 )
 from .environment import note_environment_reads
+from .source_reads import forget_reads
 
 _WRITES = os.O_WRONLY | os.O_RDWR
 # These read source to show it or to pick constants from it; no outcome rests on what they find.
 _BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest")
+# In a worker's folder: the worktree and each route's temporary folder.
+_SHARED_BY_TESTS = re.compile(r"/(tree|\w)/(?!.*\.pytest_cache)")
 _own_ports = False
+_written: set[str] = set()
+project_started_resource = False  # a thread or a socket
 
 
 def start() -> None:
@@ -62,6 +68,13 @@ def note_cached_source_reads() -> None:
     linecache.getlines = getlines
 
 
+def take_written() -> set[str]:
+    """The paths in the worktree and the temporary folder that were written since the last call."""
+    written = set(_written)
+    _written.clear()
+    return written
+
+
 def _mark(slot: int) -> None:
     current.coverage_map.slots[slot] = ENTRY
 
@@ -93,9 +106,24 @@ def _is_only_browsing(frame: FrameType | None) -> bool:
 
 def _changed(path: Any, *_: Any) -> None:
     path = loader.absolute(os.fsdecode(path))
-    harmless = path.startswith((current.home + os.sep, "/dev/null", "/dev/fd", "/dev/std", "/dev/tty"))
-    if not harmless and "__pycache__" not in path:
+    if "__pycache__" in path or path.startswith(("/dev/null", "/dev/fd", "/dev/std", "/dev/tty")):
+        return
+    if not path.startswith(current.home + os.sep):
         _mark(WENT_OUTSIDE)
+    elif _SHARED_BY_TESTS.match(path, len(current.home)):
+        _written.add(path)
+
+
+def _made_folder(path: Any, *_: Any) -> None:
+    if not os.path.isdir(path):
+        _changed(path)
+
+
+def _started_resource(*_: Any) -> None:
+    global project_started_resource
+    frame: FrameType | None = sys._getframe()
+    while frame and not project_started_resource:
+        project_started_resource, frame = loader.is_in_worktree(frame.f_code.co_filename), frame.f_back
 
 
 def _moved(source: Any, target: Any, *_: Any) -> None:
@@ -133,6 +161,11 @@ def _spawned(program: Any, arguments: Any, *_: Any) -> None:
     ]
     program = os.fsdecode(program or words[0])
     if not os.path.basename(program).startswith("python"):
+        if (
+            current.coverage_map.header[MODE] == RECORDED
+            and not current.coverage_map.slots[RAN_OTHER_PROGRAM]
+        ):
+            forget_reads()
         _mark(RAN_OTHER_PROGRAM)
     elif "-S" in words or not (program.startswith(current.home) or program in ("python", "python3")):
         _mark(RAN_OTHER_PYTHON)  # it will not run boot.py, so nothing shows what it runs
@@ -177,9 +210,13 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "sqlite3.connect": _opened_database,
     "socket.bind": _bound,
     "socket.connect": _connected,
+    "os.mkdir": _made_folder,
+    **dict.fromkeys(
+        ("_thread.start_new_thread", "_thread.start_joinable_thread", "socket.__new__"), _started_resource
+    ),
     "os.system": _ran_shell,
     **dict.fromkeys(("os.fork", "os.forkpty"), _forked),
     **dict.fromkeys(("subprocess.Popen", "os.exec", "os.posix_spawn"), _spawned),
-    **dict.fromkeys(("os.mkdir", "os.remove", "os.rmdir", "os.chmod", "os.truncate"), _changed),
+    **dict.fromkeys(("os.remove", "os.rmdir", "os.chmod", "os.truncate"), _changed),
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), _moved),
 }

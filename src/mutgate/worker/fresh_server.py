@@ -17,7 +17,7 @@ from .tracker import RunTracker, read_settings
 
 
 class FreshServer:
-    """It takes pytest's start-up as far as the survey saw it go without any of the project's code."""
+    """It takes pytest's start-up as far as the coverage run saw it go without any of the project's code."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -30,7 +30,11 @@ class FreshServer:
         compile_patterns(read_settings().patterns)
         try:
             self._fork_at("start")
-            self._tracker.finish(run_session(self._tracker, basetemp, self))
+            self._tracker.finish(
+                run_session(
+                    self._tracker, basetemp, self, self._server.fork_check, fork_stage=self._fork_stage
+                )
+            )
         except BaseException:
             sys.excepthook(*sys.exc_info())
             os._exit(1)
@@ -49,7 +53,7 @@ class FreshServer:
     def _fork_at(self, stage: Stage) -> None:
         """At the chosen stage, returns only in a child."""
         if stage == self._fork_stage:
-            self._server.reply(Reply(refused=self._server.settle()))
+            self._server.get_ready()
             while not self._server.fork(order := self._server.receive(Order)):
                 pass
             self._tracker.begin(order)

@@ -12,6 +12,7 @@ import pytest
 from .determinism import DeterminismPlugin
 from .loader import loaded_libraries
 from .protocol import Outcomes, encode
+from .tracker import skip_reason
 
 
 class OutcomeRecorder:
@@ -47,7 +48,7 @@ class OutcomeRecorder:
         if report.failed:
             self.uncollected.append(self.test_id(report.nodeid))
         elif report.skipped:
-            self.skipped[self.test_id(report.nodeid)] = _reason(report)
+            self.skipped[self.test_id(report.nodeid)] = skip_reason(report)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test = self.test_id(report.nodeid)
@@ -56,7 +57,7 @@ class OutcomeRecorder:
         elif report.failed:
             self.failed.append(test)
         elif report.skipped:
-            self.skipped[test] = _reason(report)
+            self.skipped[test] = skip_reason(report)
         elif report.when == "call":
             self.passed.append(test)
 
@@ -64,11 +65,6 @@ class OutcomeRecorder:
         return Outcomes(
             self.passed, self.failed, self.uncollected, self.skipped, self.named, loaded_libraries()
         )
-
-
-def _reason(report: pytest.CollectReport | pytest.TestReport) -> str:
-    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
-    return reason.removeprefix("Skipped: ")
 
 
 def run_deterministically(arguments: Sequence[str], determinism: DeterminismPlugin, *plugins: object) -> int:

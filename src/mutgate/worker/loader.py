@@ -21,6 +21,8 @@ from .coverage_map import EDITED_FILE, ENTRY, LOADED, READ, STATEMENT, line_slot
 from .probes import MAP_NAME, compile_probed, statement_starts
 
 _CO_OPTIMIZED = 0x1  # set on functions, not on modules and class bodies
+_IMPORT_MACHINERY = ("importlib", "_frozen_importlib", "_frozen_importlib_external", "pkgutil")
+_PLAIN_IMPORTERS = ("_pytest", "unittest")
 _COMPILER = f"{sys.hexversion}.{sys.implementation.name}.{sys.flags.optimize}"
 
 
@@ -41,7 +43,8 @@ def read_bytes(path: str) -> bytes:
 _files: dict[str, tuple[int, int, bool]] = {}
 # The code that each file was imported as, by offset; more than one if it was imported twice.
 loaded: dict[int, list[CodeType]] = {}
-edited_imports: list[str] = []  # an edit that was imported cannot be swapped back out
+imports = 0  # how many times a project file has been imported
+loaded_by_libraries: set[int] = set()
 _traced: dict[str, Callable[[FrameType, str, Any], Any]] = {}
 
 
@@ -51,6 +54,7 @@ def install() -> None:
     original = SourceFileLoader.get_code
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        global imports
         path = self.get_filename(fullname)
         file = find(path)
         # A loader with a compiler of its own keeps it, and its code is traced instead.
@@ -59,9 +63,27 @@ def install() -> None:
         current.coverage_map.slots[file.offset + LOADED] = ENTRY
         code = _code(path, file)
         loaded.setdefault(file.offset, []).append(code)
+        imports += 1
+        if _is_library_importing(sys._getframe(1)):
+            loaded_by_libraries.add(file.offset)
         return code
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
+
+
+def _is_library_importing(frame: FrameType | None) -> bool:
+    """A library that imports a module by name, as Django does its settings, may read anything in it."""
+    while frame:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in _IMPORT_MACHINERY:
+            return package not in _PLAIN_IMPORTERS and not is_in_worktree(frame.f_code.co_filename)
+        frame = frame.f_back
+    return False
+
+
+def source_files() -> dict[str, File]:
+    """Those whose mutants are being measured, by absolute path."""
+    return {join(current.top, path): File(*entry) for path, entry in _files.items() if entry[2]}
 
 
 def absolute(path: str) -> str:
@@ -83,13 +105,12 @@ def _is_edited(file: File) -> bool:
 
 def _code(path: str, file: File) -> CodeType:
     if _is_edited(file):
-        # Probing a file costs more than the trial. Without probes, all of the file counts as used.
+        # Probing a file costs more than the tests. Without probes, all of the file counts as used.
         current.coverage_map.slots[file.offset + READ] = ENTRY
-        edited_imports.append(path)
         return compile(read_bytes(path), path, "exec", dont_inherit=True)
     status = stat(path)
     # Beside the workers' homes, so that a file is compiled once for all of them.
-    name = f"{file.offset}-{status.st_mtime_ns}-{status.st_size}.{_COMPILER}"
+    name = f"{file.offset}-{file.is_source:d}-{status.st_mtime_ns}-{status.st_size}.{_COMPILER}"
     kept = join(dirname(current.home), "code", name)
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
@@ -156,6 +177,7 @@ def is_in_worktree(path: str | None) -> bool:
 
 
 def loaded_libraries() -> dict[str, str]:
-    """The file of each imported module from outside the worktree."""
+    """The file of each imported module from outside the worktree, except mutgate's own."""
     files = {name: module_file(module) for name, module in list(sys.modules.items())}
-    return {name: file for name, file in files.items() if file and not is_in_worktree(file)}
+    others = ((name, file) for name, file in files.items() if file and "mutgate_worker" not in file)
+    return {name: file for name, file in others if not is_in_worktree(file)}

@@ -1,7 +1,7 @@
 """Compiles the project's files with a probe before each statement and at each function's start.
 
-A probe sets one byte of the board. Unlike a trace function it costs almost nothing, works in
-every thread, and cannot be switched off by a debugger, a coverage tool or a RecursionError.
+A probe sets one byte of the coverage map. Unlike a trace function it costs almost nothing,
+works in every thread, and cannot be switched off by a debugger, a coverage tool or a RecursionError.
 """
 
 from __future__ import annotations

@@ -11,8 +11,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+from .coverage_map import NO_TEST
+
 # The stages of pytest's start-up at which a process can be forked, earliest first.
 Stage = Literal["start", "conftests", "collection"]
+
+# A place is somewhere that holds state between tests. A variable's place is `path:name`, with the
+# path from the top of the worktree. Any other place is a description that has no colon.
+FIXTURE_PLACE, PARAMETERS_PLACE = "fixture ", "parameters of test "
+# The checksum of a place that is too large to compare.
+UNKNOWN_CHECKSUM = -1
 
 _TYPES: dict[str, type[Message]] = {}
 _TYPE_KEY = "$"
@@ -84,6 +92,13 @@ class Preload(Message):
 
 
 @dataclass(frozen=True)
+class Advance(Message):
+    """Tests for the swap server itself to run, unedited, so that later forks inherit their state."""
+
+    tests: Sequence[int]
+
+
+@dataclass(frozen=True)
 class Order(Message):
     """Tests to run."""
 
@@ -91,11 +106,10 @@ class Order(Message):
     tolerate: Sequence[int] = ()  # their failures do not end the run
     keep_going: bool = False
     repeat: bool = False  # run a failed test once more
-    control: bool = False  # before that, run it without the edit; and stay for another order if clean
+    reuse: bool = False  # run in the child that stayed, control a failure there, and stay if nothing is left
     record: bool = False
-    explain: bool = False
+    explain: bool = False  # print tracebacks
     compare_state: bool = False
-    settled: Mapping[str, int] = field(default_factory=dict)  # state that does not count as a change
     largest_file: int | None = None
     swap: FunctionEdit | None = None
 
@@ -114,9 +128,10 @@ class AuditOrder(Message):
 
 @dataclass(frozen=True)
 class Reply(Message):
-    """A server's answer to a Preload or an Order."""
+    """A server's answer to any message."""
 
-    refused: str | None = None  # why it cannot fork, or cannot make the edit
+    refused: str | None = None  # why it cannot fork
+    test: int = NO_TEST  # of an Advance, after which it can no longer fork
     exit_code: int | None = None  # of the child
     staying: int | None = None  # the process id of a child that waits for another order
 
@@ -128,16 +143,28 @@ class Failure(Message):
 
 
 @dataclass(frozen=True)
+class Skip(Message):
+    test: int
+    name: str
+    reason: str
+
+
+@dataclass
 class RecordedTest(Message):
     key: str  # the same in every process, which pytest's id need not be
     id: str
-    seconds: float
-    wide_seconds: float  # to set up its class, module and session fixtures
-    skipped: bool
-    failed: bool
-    draws: bool  # from `random`
-    slots: Sequence[int]
-    judged_at_end: bool = False  # a plugin can fail the session for what the test did, though it passed
+    seconds: float  # without its wide fixtures: those of class, module, package or session scope
+    slots: int  # an index into Recording.slot_sets
+    fixtures: Sequence[str] = ()  # the wide ones
+    changes: Sequence[str] = ()  # the places where it leaves state
+    is_function: bool = True  # a doctest is not, and what it reads is not in any function
+    imports: bool = False  # it is the first to import some module of the project
+    skipped: bool = False
+    failed: bool = False
+    draws: bool = False  # from `random`
+    waits: bool = False  # for anything: a timer, a thread, a process or a server
+    blocks_fork: bool = False  # it leaves a thread or a connection, which a fork would not inherit
+    judged_at_end: str | None = None  # a plugin that can fail the session for what the test did
 
 
 @dataclass(frozen=True)
@@ -152,10 +179,16 @@ class Selected(Message):
 @dataclass(frozen=True)
 class Recording(Message):
     tests: Sequence[RecordedTest]
+    slot_sets: Sequence[Sequence[int]]  # many tests mark the same slots
+    entries: Sequence[int]  # the slots that stand for a function, a file or an event
+    import_slots: Sequence[int]  # marked while modules were imported and tests collected
+    hook_slots: Sequence[int]  # marked outside tests at any other time, such as the session's end
+    fixture_slots: Mapping[str, Sequence[int]]  # marked by each wide fixture
+    fixture_seconds: Mapping[str, float]
+    unwatched: Sequence[str]  # places that were too large, or changed too often, to follow
+    loaded_by_libraries: Sequence[int]  # the offsets of project files that a library imported
     fork_stage: Stage
     patterns: Sequence[tuple[str, int]]
-    outside_tests: Sequence[int]  # slots marked at import, at collection or at exit
-    entries: Sequence[int]
     libraries: Mapping[str, str]  # the file of each module from outside the worktree
 
 
@@ -165,10 +198,14 @@ class Report(Message):
 
     failed: list[Failure] = field(default_factory=list)
     tolerated: list[int] = field(default_factory=list)
-    skipped: list[int] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
     exit_code: int | None = None  # None until the run has ended
+    passed_unedited: bool = False  # the failed test, in the same process
     failed_again: bool | None = None  # None if the failed test was not repeated
     state: Mapping[str, int] = field(default_factory=dict)  # a checksum of each place that was changed
+    import_state: Mapping[str, int] = field(default_factory=dict)  # of every place, after collection
+    cannot_swap: str = ""  # why the edit could not be made in this process
+    error: str = ""  # a traceback, if mutgate's own code raised
     entries_by_test: Sequence[tuple[int, Sequence[int]]] = ()
     selected: Selected = Selected()
     recording: Recording | None = None

@@ -1,22 +1,38 @@
-"""The pytest plugin of the coverage run: which slots each test marks, and how long it takes."""
+"""The pytest plugin of the coverage run: what each test runs, what it leaves, and how long it takes."""
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Generator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from random import getstate
 from typing import Any
 
 import pytest
 
-from . import current
-from .coverage_map import ENTRY, STATEMENT
-from .loader import loaded, loaded_libraries
+from . import current, loader
+from .coverage_map import ENTRY, RAN_OTHER_PROGRAM, SPAWNED, STATEMENT, WENT_OUTSIDE
 from .protocol import RecordedTest, Recording, Stage
-from .session_end import PROJECT, last_judges, package_of
+from .session_end import PROJECT, exit_status_setters, package_of
 from .shortcuts import compiled_patterns
-from .tracker import RunTracker
+from .source_reads import mark_reads
+from .state_recorder import StateRecorder
+from .tracker import RunTracker, function_key
+
+if sys.platform != "win32":
+    from resource import RUSAGE_SELF, getrusage
+
+_LEAST_WAITS = 2  # any test may wait once for the disk
+_HookWrapper = Generator[None, Any, None]
+
+
+@dataclass
+class _WideFixture:
+    slots: set[int] = field(default_factory=set)
+    seconds: float = 0
+    draws: bool = False
+    blocks_fork: bool = False
 
 
 class Recorder:
@@ -25,106 +41,162 @@ class Recorder:
 
     def __init__(self, tracker: RunTracker) -> None:
         self._tracker = tracker
-        self._tests: list[tuple[RecordedTest, Sequence[str]]] = []  # each with its fixtures
-        self._outside_tests: set[int] = set()
-        self._current = self._outside_tests
-        self.entries: set[int] = set()
-        self._fork_stage: Stage = (
-            "start"  # the last stage of start-up that is reached with no project file loaded
-        )
-        self._wide: dict[str, set[int]] = {}
-        self._wide_seconds: dict[str, float] = {}
-        self._wide_drawing: set[str] = set()
+        self._tests: list[tuple[RecordedTest, frozenset[int], Sequence[str]]] = []  # with slots and fixtures
+        self._interned: dict[Any, Any] = {}
+        self._entries: set[int] = set()
+        self._import_slots: set[int] = set()
+        self._hook_slots: set[int] = set()
+        self._generating: dict[str, set[int]] = {}  # marked while a test function's cases were made
+        self._owner = self._import_slots  # of whatever is marked now
+        self._fork_stage: Stage = "start"  # the last that is reached with no project file loaded
+        self._wide: dict[str, _WideFixture] = {}
+        self._wide_seconds = 0.0  # of the running test
         self._fixtures: Sequence[str] = ()
-        self._providers: dict[str, set[str]] = {}  # the packages that define each fixture
-        self._last_judges: set[str] = set()
+        self._providers: dict[str, set[str]] = {}  # the packages that define each fixture which tests ask for
+        self._exit_status_setters: set[str] = set()
+        self._state: StateRecorder | None = None
+
+    def _take_marks(self) -> set[int]:
+        coverage_map = current.coverage_map
+        if coverage_map.slots[RAN_OTHER_PROGRAM]:
+            mark_reads()
+        entries = coverage_map.marked(ENTRY)
+        slots = {*entries, *coverage_map.marked(STATEMENT)}
+        for slot in slots:  # not the whole map: a thread may be marking it now
+            coverage_map.slots[slot] = 0
+        self._entries.update(entries)
+        self._owner |= slots
+        return slots
+
+    def _credit(self, owner: set[int]) -> _HookWrapper:
+        """The body of a hook wrapper that gives the hook's marks to `owner`."""
+        self._take_marks()
+        outer, self._owner = self._owner, owner
+        yield
+        self._take_marks()
+        self._owner = outer
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+    def pytest_load_initial_conftests(self) -> _HookWrapper:
         self._note_stage("conftests")
         yield
+        self._take_marks()
+        self._owner = self._hook_slots
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection(self) -> Generator[None, Any, None]:
+    def pytest_collection(self) -> _HookWrapper:
         self._note_stage("collection")
         yield
 
     def _note_stage(self, stage: Stage) -> None:
-        if not loaded:
+        if not loader.loaded:
             self._fork_stage = stage
 
-    def _take_marks(self) -> set[int]:
-        entries = current.coverage_map.marked(ENTRY)
-        slots = {*entries, *current.coverage_map.marked(STATEMENT)}
-        for slot in slots:  # not the whole board: a thread may be marking it now
-            current.coverage_map.slots[slot] = 0
-        self.entries.update(entries)
-        self._current |= slots
-        return slots
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self) -> _HookWrapper:
+        yield from self._credit(self._import_slots)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> _HookWrapper:
+        yield from self._credit(self._generating.setdefault(function_key(metafunc.definition), set()))
+
+    def has_gone_outside(self) -> bool:
+        """Whether pytest's start has begun a process, or touched anything outside the worktree."""
+        self._take_marks()
+        return not self._entries.isdisjoint((SPAWNED, WENT_OUTSIDE))
+
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        if self._tracker.order.compare_state:
+            self._state = StateRecorder(session)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+    def pytest_fixture_setup(self, fixturedef: Any) -> _HookWrapper:
         """What a wide fixture runs belongs to every test that uses it, not only to the first."""
-        self._providers.setdefault(fixturedef.argname, set()).add(package_of(fixturedef.func))
+        if not fixturedef._autouse:
+            self._providers.setdefault(fixturedef.argname, set()).add(package_of(fixturedef.func))
         if fixturedef.scope == "function":
             yield
             return
         self._take_marks()
+        fixture = self._wide.setdefault(fixturedef.argname, _WideFixture())
+        resources = self._state.resources() if self._state else 0
         started, generator = self._clock(), getstate()
         yield
-        name = fixturedef.argname
-        if getstate() != generator:
-            self._wide_drawing.add(name)
-        self._wide_seconds[name] = max(self._clock() - started, self._wide_seconds.get(name, 0))
-        self._wide.setdefault(name, set()).update(self._take_marks())
+        seconds, slots = self._clock() - started, self._take_marks()
+        self._wide_seconds += seconds
+        fixture.seconds = max(fixture.seconds, seconds)
+        fixture.slots |= slots
+        fixture.draws |= getstate() != generator
+        # A fork tears its fixtures down, and would take with it whatever they hold outside the worktree.
+        fixture.blocks_fork |= bool(slots & {SPAWNED, WENT_OUTSIDE})
+        fixture.blocks_fork |= bool(self._state and self._state.resources() > resources)
         fixturedef.addfinalizer(self._take_marks)  # runs first, so that its teardown is recorded apart
 
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if fixturedef.scope != "function" and fixturedef.cached_result is not None:
-            self._wide.setdefault(fixturedef.argname, set()).update(self._take_marks())
+            self._wide.setdefault(fixturedef.argname, _WideFixture()).slots |= self._take_marks()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
-        self._fixtures = getattr(getattr(item, "_request", None), "fixturenames", ())
+        self._fixtures = tuple(getattr(getattr(item, "_request", None), "fixturenames", ()))
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self._take_marks()
-        self._current, self._fixtures = set(), []
-        report = self._tracker.report
-        skips, failures, started = len(report.skipped), len(report.failed), self._clock()
-        generator = getstate()
-        yield
-        seconds = self._clock() - started
-        self._take_marks()
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> _HookWrapper:
+        report, slots = self._tracker.report, set(self._generating.get(function_key(item), ()))
+        self._fixtures, self._wide_seconds = (), 0
+        skips, failures, generator, waits = len(report.skipped), len(report.failed), getstate(), _waits()
+        imports, started = loader.imports, self._clock()
+        yield from self._credit(slots)
         test = RecordedTest(
             key=self._tracker.key_of.get(item, item.nodeid),
             id=item.nodeid,
-            seconds=seconds,
-            wide_seconds=sum(self._wide_seconds.get(name, 0) for name in self._fixtures),
+            seconds=round(self._clock() - started - self._wide_seconds, 5),
+            slots=0,
+            imports=loader.imports > imports,
+            is_function=isinstance(item, pytest.Function),
             skipped=len(report.skipped) > skips,
             failed=len(report.failed) > failures,
-            draws=getstate() != generator or not self._wide_drawing.isdisjoint(self._fixtures),
-            slots=list(self._current),
+            draws=getstate() != generator,
+            waits=_waits() - waits >= _LEAST_WAITS,
         )
-        self._tests.append((test, list(self._fixtures)))
-        self._current = self._outside_tests
+        self._tests.append((test, self._intern(frozenset(slots)), self._intern(self._fixtures)))
+        if self._state:
+            is_last_case = nextitem is None or function_key(nextitem) != function_key(item)
+            self._state.after_test(test, slots, is_last_case=is_last_case)
+
+    def _intern(self, value: Any) -> Any:
+        return self._interned.setdefault(value, value)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._last_judges = last_judges(session.config)
+        self._exit_status_setters = exit_status_setters(session.config)
 
     def recording(self) -> Recording:
         self._take_marks()
+        slot_sets: dict[frozenset[int], int] = {}
+        for test, slots, fixtures in self._tests:
+            test.fixtures = [name for name in fixtures if name in self._wide]
+            wide = [self._wide[name] for name in test.fixtures]
+            test.slots = slot_sets.setdefault(slots.union(*(each.slots for each in wide)), len(slot_sets))
+            test.draws |= any(each.draws for each in wide)
+            test.blocks_fork |= any(each.blocks_fork for each in wide)
+            concerned = {PROJECT}.union(*(self._providers.get(name, ()) for name in fixtures))
+            test.judged_at_end = min(concerned & self._exit_status_setters, default=None)
         return Recording(
-            tests=[self._with_fixtures(test, fixtures) for test, fixtures in self._tests],
+            tests=[test for test, _, _ in self._tests],
+            slot_sets=[sorted(slots) for slots in slot_sets],
+            entries=sorted(self._entries),
+            import_slots=sorted(self._import_slots.union(*self._generating.values())),
+            hook_slots=sorted(self._hook_slots),
+            fixture_slots={name: sorted(each.slots) for name, each in self._wide.items()},
+            fixture_seconds={name: each.seconds for name, each in self._wide.items()},
+            unwatched=sorted(self._state.unwatched) if self._state else (),
+            loaded_by_libraries=sorted(loader.loaded_by_libraries),
             fork_stage=self._fork_stage,
             patterns=compiled_patterns(),
-            outside_tests=sorted(self._outside_tests),
-            entries=sorted(self.entries),
-            libraries=loaded_libraries(),
+            libraries=loader.loaded_libraries(),
         )
 
-    def _with_fixtures(self, test: RecordedTest, fixtures: Sequence[str]) -> RecordedTest:
-        slots = set(test.slots).union(*(self._wide.get(name, ()) for name in fixtures))
-        concerned = {PROJECT}.union(*(self._providers.get(name, ()) for name in fixtures))
-        return replace(test, slots=list(slots), judged_at_end=bool(concerned & self._last_judges))
+
+def _waits() -> int:
+    """How many times this process has given up its core."""
+    return 0 if sys.platform == "win32" else getrusage(RUSAGE_SELF).ru_nvcsw

@@ -14,11 +14,12 @@ class RandomSeeder:
         random.seed = self._note_seed
 
     def _note_seed(self, *arguments: Any, **named: Any) -> None:
-        # A test that has the fixed seed left no trace on the generator in the survey, as with Hypothesis.
+        # Under the fixed seed, only a library that restores the generator seeds it, as Hypothesis does.
         self._is_projects |= not self._set_aside
         self._seed(*arguments, **named)
 
     def keep(self) -> None:
+        self.free()
         self._kept = random.getstate() if self._is_projects else None
 
     def restore(self) -> None:

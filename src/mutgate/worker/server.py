@@ -1,4 +1,4 @@
-"""A process that waits, warm, and forks a child for each trial."""
+"""A process that waits, warm, and forks a child for each order."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from . import current
 from .coverage_map import PID, SPAWNED
 from .loader import is_in_worktree
 from .protocol import Expected, Order, Reply, decode, encode
+from .resources import ForkCheck, open_descriptors
 
 _PR_SET_PDEATHSIG = 1
 if sys.platform == "linux":
@@ -46,7 +47,8 @@ class Server:
     def __init__(self, channel: int) -> None:
         self._channel = channel
         os.set_inheritable(channel, False)
-        self._inherited = set(open_descriptors())
+        self.fork_check = ForkCheck()
+        self._inherited = set(open_descriptors()) - {1, 2}
         self._files: list[tuple[int, int, int | None]] = []
 
     def reply(self, reply: Reply) -> None:
@@ -61,25 +63,21 @@ class Server:
             line += chunk
         return decode(line, expected)
 
-    def settle(self) -> str | None:
-        """Gets ready to fork, or says why a fork of this process would not be like the process."""
-        self._files.clear()
-        for descriptor, status in open_descriptors().items():
-            if descriptor in self._inherited and descriptor > 2:
-                continue
-            if stat.S_ISREG(status.st_mode):
-                # pytest captures output in nameless files, which forks share.
-                size = None if status.st_nlink else status.st_size
-                self._files.append((descriptor, os.lseek(descriptor, 0, os.SEEK_CUR), size))
-            elif not stat.S_ISCHR(status.st_mode):
-                return "a socket, pipe or event loop is opened before the tests start"
-            elif os.path.realpath(f"/dev/fd/{descriptor}").startswith(("/dev/nvidia", "/dev/kfd")):
-                return "the GPU is initialised before the tests start"
-        if _shares_memory():
-            return "shared memory is made before the tests start"
+    def get_ready(self) -> None:
+        """Prepares to fork, and replies with whatever stands in the way."""
         gc.collect()
         gc.freeze()  # the collector would otherwise copy every page in every child
-        return None
+        self.note_files()
+        self.reply(Reply(refused=self.fork_check.obstacle()))
+
+    def note_files(self) -> None:
+        """A fork shares the position in each open file, which is put back when the fork has ended."""
+        self._files = [
+            # pytest captures output in nameless files, which forks share.
+            (descriptor, os.lseek(descriptor, 0, os.SEEK_CUR), None if status.st_nlink else status.st_size)
+            for descriptor, status in open_descriptors().items()
+            if stat.S_ISREG(status.st_mode) and descriptor not in self._inherited
+        ]
 
     def fork(self, order: Order) -> bool:
         """True in the child. The server returns when the child has ended."""
@@ -92,30 +90,20 @@ class Server:
             return True
         current.coverage_map.header[PID] = pid
         _, status = os.waitpid(pid, 0)
-        self.rewind_files()
+        self._rewind_files()
         self.reply(Reply(exit_code=os.waitstatus_to_exitcode(status)))
         return False
 
-    def rewind_files(self) -> None:
+    def stay(self) -> None:
+        """In a child: answers in the server's place, and takes the next order itself."""
+        self._rewind_files()
+        self.reply(Reply(exit_code=0, staying=os.getpid()))
+
+    def _rewind_files(self) -> None:
         for descriptor, position, size in self._files:
             if size is not None and os.fstat(descriptor).st_size != size:
                 os.ftruncate(descriptor, size)
             os.lseek(descriptor, position, os.SEEK_SET)
-
-
-def open_descriptors() -> dict[int, os.stat_result]:
-    found = {}
-    for descriptor in map(int, os.listdir("/dev/fd")):
-        with contextlib.suppress(OSError):  # the listing's own
-            found[descriptor] = os.fstat(descriptor)
-    return found
-
-
-def _shares_memory() -> bool:
-    if sys.platform != "linux":
-        return False
-    with open("/proc/self/maps", "rb") as maps:
-        return any(b" rw-s " in line and not line.endswith(b"/board\n") for line in maps)
 
 
 class _KeepProjectOut:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
+import os
 import sys
 import threading
 from collections.abc import Generator
-from functools import partial
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import pytest
@@ -16,10 +15,13 @@ import pytest
 from . import current, events
 from .coverage_map import MODE, NO_TEST, UNWATCHED
 from .determinism import DeterminismPlugin
+from .partial_run import PartialRun, own_errors
+from .protocol import Stage
+from .state import SharedState
 from .tracker import RunTracker, read_settings
 
 
-def run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
+def _run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
     settings = read_settings()
     tracker.learn(settings)
     determinism = DeterminismPlugin(settings.gpu_marker, settings.leave_out_gpu)
@@ -35,8 +37,8 @@ def run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
     return code
 
 
-def run_session(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
-    code = run_pytest(tracker, basetemp, _PartialSession(tracker), *plugins)
+def run_session(tracker: RunTracker, basetemp: str, *plugins: object, fork_stage: Stage | None = None) -> int:
+    code = _run_pytest(tracker, basetemp, OrderedSession(tracker, fork_stage == "collection"), *plugins)
     # What the interpreter does on its way out, where an edit can still hang or be reached.
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
@@ -45,57 +47,67 @@ def run_session(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
     return code
 
 
-class _PartialSession:
+class OrderedSession:
     """Has pytest collect and run only the ordered tests, up to the first failure."""
 
-    def __init__(self, tracker: RunTracker) -> None:
-        self._tracker = tracker
-        self._wanted: set[str] | None = None
-        self._file_names = {"__init__.py"}
+    __name__ = "OrderedSession"  # by which pytest registers it
 
-    def pytest_collectstart(self) -> None:
-        """The ordered tests' files, and their outermost classes and functions."""
-        if self._wanted is None and self._tracker.order.tests is not None:
-            keys = (
-                self._tracker.keys[number].rpartition("#")[0].split("::")
-                for number in self._tracker.order.tests
-            )
-            self._wanted = {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
-            self._file_names.update(name.partition("::")[0].rpartition("/")[2] for name in self._wanted)
+    def __init__(self, tracker: RunTracker, is_forked_after_configuration: bool) -> None:
+        self._tracker, self._is_forked_after_configuration = tracker, is_forked_after_configuration
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        is_unwanted = self._wanted is not None and collection_path.name not in self._file_names
-        return True if is_unwanted and collection_path.is_file() else None
-
-    def _is_unwanted(self, nodeid: str) -> bool:
-        return self._wanted is not None and nodeid not in self._wanted
+    @cached_property
+    def _wanted(self) -> set[str] | None:
+        """The ordered tests' files, and their outermost classes. It is first needed after any fork."""
+        if self._tracker.order.tests is None:
+            return None
+        keys = (self._tracker.keys[number].split("::") for number in self._tracker.order.tests)
+        return {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """Every test module is imported, since that can hide an edit or expose one. Few are collected."""
         is_test_file = isinstance(collector, pytest.File) and collector.path.name != "__init__.py"
         is_outer_class = isinstance(collector, pytest.Class) and isinstance(collector.parent, pytest.Module)
-        if (is_test_file or is_outer_class) and self._is_unwanted(collector.nodeid):
-            return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        return None
+        if self._wanted is None or collector.nodeid in self._wanted or not (is_test_file or is_outer_class):
+            return None
+        if isinstance(collector, pytest.Module):
+            try:
+                _ = collector.obj
+            except BaseException:  # pytest meets it again, and reports it as a skip or an error
+                return None
+        return pytest.CollectReport(collector.nodeid, "passed", None, [])
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
-        tracker, self._session = self._tracker, session
-        if tracker.order.tests is not None:
-            session.items = tracker.ordered_items()
+    @pytest.hookimpl(hookwrapper=True, specname="pytest_runtestloop")
+    def pytest_runtestloop_wrapper(self, session: pytest.Session) -> Generator[None, Any, None]:
+        self._session, self._run = session, PartialRun(self._tracker, session)
         yield
-        if tracker.killer and tracker.order.repeat:
-            with contextlib.suppress(Exception):
-                session._setupstate.teardown_exact(None)
-            tracker.report.failed_again = tracker.rerun(tracker.killer) == "failed"
+        if self._wanted is None:
+            self._run.repeat_failure()
         current.coverage_map.begin(NO_TEST)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        """A collection error ends the session this way, and pytest would format its own traceback."""
-        if not self._tracker.order.explain:
-            excinfo.getrepr = partial(excinfo.getrepr, style="native")  # type: ignore[method-assign]
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        tracker, state = self._tracker, None
+        if self._wanted is None or session.testsfailed:
+            return None
+        if tracker.order.compare_state:
+            with own_errors(tracker):
+                state = SharedState(with_decorations=True)
+                tracker.report.import_state = state.checksums()
+                session.config.pluginmanager.register(state)
+        self._run.carry_out(state)
+        self._run.finish()
+        if self._is_forked_after_configuration:  # the session's end belongs to the server
+            tracker.finish(int(pytest.ExitCode.OK))
+            os._exit(0)
+        return True
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collectreport(self) -> None:
+        """An error at collection fails the session whatever follows, so the rest is not collected."""
+        if self._tracker.report.failed and not self._tracker.order.keep_going:
+            self._tracker.finish(int(pytest.ExitCode.INTERRUPTED))
+            os._exit(0)
 
     def pytest_runtest_logfinish(self) -> None:
         if self._tracker.killer:

@@ -9,7 +9,7 @@ import pytest
 
 from .loader import is_in_worktree
 
-PROJECT = ""
+PROJECT = "the project's own settings"
 
 
 def package_of(function: Any) -> str:
@@ -19,7 +19,7 @@ def package_of(function: Any) -> str:
     return str(getattr(function, "__module__", None)).partition(".")[0]
 
 
-def last_judges(config: pytest.Config) -> set[str]:
+def exit_status_setters(config: pytest.Config) -> set[str]:
     """The packages whose hooks set the exit status. A limit on warnings is the project's own choice."""
     hooks = (each.function for each in config.hook.pytest_sessionfinish.get_hookimpls())
     packages = {package_of(hook) for hook in hooks if _sets_exit_status(hook)} - {"_pytest"}

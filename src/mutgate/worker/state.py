@@ -1,41 +1,72 @@
-"""What tests leave behind for later ones, as a checksum for each place that holds state.
+"""A pytest plugin that sees what tests leave behind for later ones, as a checksum for each place.
 
-A mutant may pass every test that runs it and still fail a later one through a cache, a registry
-or a wide fixture. So a survivor is trusted only if it leaves what the unedited code leaves.
+A mutant may pass every test that runs it and still fail a later one, through a cache, a registry,
+a fixture or a file. So a survivor must leave the same state as the unedited code does.
 """
 
 from __future__ import annotations
 
-import gc
+import logging
 import os
+import re
 import sys
 import threading
-from bisect import bisect_right
-from collections.abc import Iterable
-from types import ModuleType
+import warnings
+from collections.abc import Generator, Iterable
+from functools import partial
+from os import getcwd, listdir  # bound now: a test may replace them in `os`
 from typing import Any
 
-from . import loader
-from .checksums import ModuleChecksum, checksum
+import pytest
+
+from . import current, events
+from .checksums import Watched, checksum
+from .file_state import files_checksum
+from .protocol import FIXTURE_PLACE, UNKNOWN_CHECKSUM
+from .variables import Variables
+
+_FILES = "files"
+_ENVIRONMENT: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+_OF_THE_WORKER = dict.fromkeys((b"MUTGATE_WORKER", b"CUDA_VISIBLE_DEVICES"))  # these differ between workers
+# pytest numbers the folder that it makes for each test, and links to the newest.
+_TESTS_OWN_FOLDER = re.compile(r"/\w/pytest(/[^/]*(\d|current)(/|$)|$)")
+
+
+class _WideFixture:
+    """Its value, and the files that it made while it was set up."""
+
+    def __init__(self, value: object, paths: set[str], budget: int | None) -> None:
+        self._value, self._budget = Watched(value), budget
+        self.paths = {path for path in paths if os.path.dirname(path) not in paths}
+        self.process = os.getpid()
+        self.checksum = 0
+        self.has_changed()
+
+    def has_changed(self) -> bool:
+        """Since the last call. One whose state is unknown always has."""
+        if self.checksum == UNKNOWN_CHECKSUM:
+            return True
+        self._value.refresh()
+        if self._budget and self._value.objects_walked > self._budget:
+            self._value.give_up()
+        parts = [self._value.checksum, files_checksum(self.paths)]
+        before, self.checksum = (
+            self.checksum,
+            UNKNOWN_CHECKSUM if UNKNOWN_CHECKSUM in parts else checksum(parts),
+        )
+        return self.checksum != before
 
 
 class SharedState:
-    def __init__(self) -> None:
-        self.fixtures: dict[str, int] = {}
+    def __init__(self, *, with_decorations: bool = False, budget: int | None = None) -> None:
+        """A value is given up once its walks have met `budget` objects in all."""
+        self._variables, self._budget = Variables(with_decorations=with_decorations, budget=budget), budget
+        self._fixtures: dict[_WideFixture, str] = {}  # the place of each
+        self._changed_fixtures: dict[str, int] = {}
+        self._written: set[str] = set()
         self._unraisable = 0
-        self._modules = _project_modules()
-        self._checksums = {name: ModuleChecksum(module) for name, module in self._modules.items()}
-        self._before = {name: each.value() for name, each in self._checksums.items()}
-        self._before["process"] = self._process_checksum()
-        self._neighbours = {
-            name: _neighbours(module) & self._modules.keys() for name, module in self._modules.items()
-        }
-        self._names_at: dict[int, list[str]] = {}
-        for name, module in self._modules.items():
-            if file := loader.find(loader.module_file(module) or ""):
-                self._names_at.setdefault(file.offset, []).append(name)
-        self._offsets = sorted(self._names_at)
-        self._imports = sum(map(len, loader.loaded.values()))
+        self._process = self._process_state()
+        events.take_written()
         report = sys.unraisablehook
 
         def count_unraisable(problem: Any) -> None:
@@ -44,53 +75,83 @@ class SharedState:
 
         sys.unraisablehook = count_unraisable
 
-    def watch_fixture(self, fixturedef: Any) -> None:
-        """Notes its value just before its teardown, if tests have changed it."""
-        value = fixturedef.cached_result and fixturedef.cached_result[0]
-        name, before = f"fixture {fixturedef.argname}", checksum([value])
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        if fixturedef.scope == "function":
+            yield
+            return
+        self._written |= events.take_written()
+        yield
+        paths = {path for path in events.take_written() if not path.endswith("/pytest")}
+        fixture = _WideFixture(fixturedef.cached_result and fixturedef.cached_result[0], paths, self._budget)
+        self._fixtures[fixture] = FIXTURE_PLACE + fixturedef.argname
+        fixturedef.addfinalizer(partial(self._forget, fixture))  # runs before the fixture's own teardown
 
-        def compare() -> None:
-            if (after := checksum([value])) != before:
-                self.fixtures[name] = checksum([self.fixtures.get(name), after])
+    def _forget(self, fixture: _WideFixture) -> None:
+        self._note_change(fixture)
+        del self._fixtures[fixture]
 
-        fixturedef.addfinalizer(compare)
+    def _note_change(self, fixture: _WideFixture) -> None:
+        if fixture.has_changed():
+            place = self._fixtures[fixture]
+            parts = [self._changed_fixtures.get(place), fixture.checksum]
+            self._changed_fixtures[place] = UNKNOWN_CHECKSUM if UNKNOWN_CHECKSUM in parts else checksum(parts)
 
-    def changes(self, entries: Iterable[int]) -> dict[str, int]:
-        """Of the modules that ran, and of those that they refer to."""
-        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
-            vars(sys).pop(name, None)  # pytest keeps a failure's frames here, and so its open files
-        gc.collect()  # pytest does so at the session's end, where an unclosed file can still fail it
-        places = {bisect_right(self._offsets, slot) - 1 for slot in entries} - {-1}
-        ran = {name for place in places for name in self._names_at[self._offsets[place]]}
-        near = ran.union(*(self._neighbours[name] for name in ran))
-        after = {name: self._checksums[name].value() for name in near}
-        if sum(map(len, loader.loaded.values())) > self._imports:
-            for name, module in _project_modules().items():
-                if name not in self._modules:
-                    after[name] = ModuleChecksum(module).value()
-        after["process"] = self._process_checksum()
-        return {name: value for name, value in after.items() if value != self._before.get(name)}
+    def has_own_files(self) -> bool:
+        """Whether a fixture that this process set up still needs files, which are swept after each run."""
+        return any(fixture.paths and fixture.process == os.getpid() for fixture in self._fixtures)
 
-    def _process_checksum(self) -> int:
-        lasting = sum(not thread.daemon for thread in threading.enumerate())  # the exit waits for them
-        held = [threading.active_count(), lasting, len(os.listdir("/dev/fd"))]
-        variables = dict(os.environ._data)  # type: ignore[attr-defined]
-        return checksum([variables, os.getcwd(), sys.path, sys.getrecursionlimit(), held, self._unraisable])
+    def checksums(self) -> dict[str, int]:
+        """Of every variable and of the process."""
+        process = {**self._process, "warning filters": [repr(each) for each in warnings.filters]}
+        return {**self._variables.checksums(), **{place: checksum(value) for place, value in process.items()}}
+
+    def changes(self, entries: Iterable[int] | None, *, with_new_modules: bool = False) -> dict[str, int]:
+        """Since the last call. `entries` are the slots of the code that ran; None looks everywhere."""
+        for fixture in self._fixtures:
+            self._note_change(fixture)
+        changed, self._changed_fixtures = self._changed_fixtures, {}
+        changed.update(self._variables.changes(entries))
+        new_modules = self._variables.add_new_modules()
+        changed.update(new_modules if with_new_modules else {})
+        before, self._process = self._process, self._process_state()
+        changed.update((place, checksum(now)) for place, now in self._process.items() if now != before[place])
+        if (files := files_checksum(self._loose_files())) is not None:
+            changed[_FILES] = files
+        return changed
+
+    def _loose_files(self) -> set[str]:
+        """Those written since the last call that belong to no one test and to no fixture."""
+        written, self._written = self._written | events.take_written(), set()
+        of_fixtures = tuple(f"{path}/" for fixture in self._fixtures for path in fixture.paths)
+        return {
+            path
+            for path in written
+            if not (f"{path}/".startswith(of_fixtures) or _TESTS_OWN_FOLDER.match(path, len(current.home)))
+        }
+
+    def _process_state(self) -> dict[str, object]:
+        loggers = [logging.root, *logging.root.manager.loggerDict.values()]
+        try:
+            folder = getcwd()
+        except OSError:
+            folder = ""
+        return {
+            "environment variables": {**_ENVIRONMENT, **_OF_THE_WORKER},
+            "working folder": folder,
+            "sys.path": list(sys.path),
+            "recursion limit": sys.getrecursionlimit(),
+            "threads": [thread.daemon for thread in threading.enumerate()],  # the exit waits for the others
+            "open files": len(listdir("/dev/fd")),
+            "unraisable exceptions": self._unraisable,
+            "loggers": [logging.root.manager.disable, *filter(None, map(_logger_settings, loggers))],
+        }
 
 
-def _project_modules() -> dict[str, ModuleType]:
-    modules = list(sys.modules.items())
-    return {name: module for name, module in modules if loader.is_in_worktree(loader.module_file(module))}
-
-
-def _neighbours(module: ModuleType) -> set[str]:
-    """With a package come its submodules, which `package.submodule.NAME` reaches."""
-    names, pending = set(), list(vars(module).values())
-    for value in pending:
-        if type(value) is ModuleType and value.__name__ not in names:
-            names.add(value.__name__)
-            if loader.is_in_worktree(loader.module_file(value)) or not loader.module_file(value):
-                pending += (inner for inner in vars(value).values() if type(inner) is ModuleType)
-        elif issubclass(type(value), type):
-            names.update(base.__module__ for base in value.__mro__)
-    return names
+def _logger_settings(logger: logging.Logger | logging.PlaceHolder) -> tuple[object, ...]:
+    """Empty for a logger that is as `getLogger` makes it."""
+    if not isinstance(logger, logging.Logger):
+        return ()
+    handlers = sum(not type(handler).__module__.startswith("_pytest") for handler in logger.handlers)
+    settings = (logger.level, logger.disabled, not logger.propagate, handlers, len(logger.filters))
+    return (logger.name, *settings) if any(settings) else ()

@@ -11,15 +11,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
+from weakref import WeakSet
 
 from . import loader
 from .protocol import FunctionEdit
 
 _KIND_FLAGS = 0x20 | 0x80 | 0x200  # generator, coroutine, asynchronous generator
 _SUSPENDED = {
-    types.GeneratorType: "gi_code",
-    types.CoroutineType: "cr_code",
-    types.AsyncGeneratorType: "ag_code",
+    id(types.GeneratorType): "gi_code",
+    id(types.CoroutineType): "cr_code",
+    id(types.AsyncGeneratorType): "ag_code",
 }
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -29,27 +30,36 @@ class CannotSwap(Exception):
 
 
 class LiveCode:
+    """An index of the project's function objects. It holds them weakly, so tests see them go as usual."""
+
     def __init__(self) -> None:
-        self._functions: dict[int, list[FunctionType]] = defaultdict(list)
-        # First lines, by file, of code that lives where no swap reaches it.
-        self._out_of_reach: dict[str, set[int]] = defaultdict(set)
+        self._functions: dict[int, WeakSet[FunctionType]] = defaultdict(WeakSet)  # by the id of their code
+        # Copied functions and started generators, whose code no swap reaches: by file and first line.
+        self._out_of_reach: dict[tuple[str, int], WeakSet[Any]] = defaultdict(WeakSet)
         self._definitions: dict[tuple[int, str, int], list[CodeType]] = defaultdict(list)
-        imported = set()
-        for offset, modules in loader.loaded.items():
-            for code in (inner for module in modules for inner in _all_code(module)):
-                imported.add(id(code))
-                self._definitions[offset, code.co_name, code.co_firstlineno].append(code)
+        self._imported: set[int] = set()  # ids of code
         gc.unfreeze()
+        self.add_new_objects()
+
+    def add_new_objects(self) -> None:
+        """Those made since the collector was last frozen."""
+        for offset, modules in loader.loaded.items():
+            new = [module for module in modules if id(module) not in self._imported]
+            for code in (inner for module in new for inner in _all_code(module)):
+                self._imported.add(id(code))
+                self._definitions[offset, code.co_name, code.co_firstlineno].append(code)
+        gc.collect()
         for thing in gc.get_objects():
             if type(thing) is FunctionType and loader.is_in_worktree(str(thing.__globals__.get("__file__"))):
                 code = thing.__code__
-                if id(code) in imported:
-                    self._functions[id(code)].append(thing)
+                if id(code) in self._imported:
+                    self._functions[id(code)].add(thing)
                 else:
-                    self._out_of_reach[code.co_filename].add(code.co_firstlineno)
-            elif type(thing) in _SUSPENDED:
-                code = getattr(thing, _SUSPENDED[type(thing)])
-                self._out_of_reach[code.co_filename].add(code.co_firstlineno)
+                    self._out_of_reach[code.co_filename, code.co_firstlineno].add(thing)
+            elif attribute := _SUSPENDED.get(id(type(thing))):
+                code = getattr(thing, attribute)
+                self._out_of_reach[code.co_filename, code.co_firstlineno].add(thing)
+        gc.freeze()
 
     def prepare(self, edit: FunctionEdit) -> Callable[[], None]:
         """Compiles the edited function. Each call of the result exchanges it with the one in place."""
@@ -59,8 +69,10 @@ class LiveCode:
             raise CannotSwap("the function's code was not found")
         changes: list[tuple[FunctionType, str, Any]] = []
         for original in originals:
-            lines = {code.co_firstlineno for code in _all_code(original)}
-            if lines & self._out_of_reach[original.co_filename]:
+            if any(
+                self._out_of_reach.get((code.co_filename, code.co_firstlineno))
+                for code in _all_code(original)
+            ):
                 raise CannotSwap("the function's code is copied or already running")
             try:
                 with warnings.catch_warnings():
@@ -95,7 +107,7 @@ class LiveCode:
 
     def _pairs(self, old: CodeType, new: CodeType) -> Iterator[tuple[CodeType, CodeType]]:
         """Old code that a function holds, with its edited twin. Closures outlive their maker."""
-        if id(old) in self._functions:
+        if self._functions.get(id(old)):
             yield old, new
         for name in {code.co_name for code in _inner_code(old)}:
             olds, news = (
@@ -104,7 +116,7 @@ class LiveCode:
             if len(olds) == len(news):
                 for pair in zip(olds, news, strict=True):
                     yield from self._pairs(*pair)
-            elif any(id(code) in self._functions for inner in olds for code in _all_code(inner)):
+            elif any(self._functions.get(id(code)) for inner in olds for code in _all_code(inner)):
                 raise CannotSwap("the edit removes a function that exists already")
 
 

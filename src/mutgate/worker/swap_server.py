@@ -1,149 +1,127 @@
-"""The server that has collected the tests: each child swaps one function's code and runs some."""
+"""The server that has collected the tests and goes through them in order, unedited.
+
+Each child is forked with the state that a plain run has at that point. It swaps in one function's
+edited code and runs some tests.
+"""
 
 from __future__ import annotations
 
 import linecache
 import os
-from collections.abc import Callable, Generator, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
 from . import current, loader, shortcuts
-from .checksums import checksum
 from .coverage_map import NO_TEST, SPAWNED, WENT_OUTSIDE
-from .protocol import Order, Preload, Reply
-from .recorder import Recorder
+from .partial_run import PartialRun, own_errors
+from .protocol import Advance, Message, Order, Preload, Reply
 from .server import Server, preload
+from .session import OrderedSession
 from .state import SharedState
 from .swap import CannotSwap, LiveCode
-from .tracker import RunTracker, forget_last_run, read_settings
-from .tracks import EntriesByTest
+from .tracker import RunTracker, read_settings
 
-_MOST_TRIALS_IN_A_PROCESS = 100
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+_MOST_ORDERS_IN_A_CHILD = 200
 
 
 class SwapServer:
-    def __init__(self, server: Server, tracker: RunTracker) -> None:
-        self._server, self._tracker = server, tracker
-        self._tracks: EntriesByTest | None = None
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
-        is_shared = fixturedef.scope != "function"
-        if is_shared and self._tracks:
-            self._tracks.credit(self._tracker.running)
-        yield
-        if is_shared and self._tracks:
-            self._tracks.credit()
-        if is_shared and self._tracker.order.compare_state:
-            self._state.watch_fixture(fixturedef)
+    def __init__(self, server: Server, tracker: RunTracker, recorder: Recorder | None) -> None:
+        self._server, self._tracker, self._recorder = server, tracker, recorder
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
-        """No child reaches the session's end, which would tear down what the server set up."""
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        """Returns only in a child that makes the coverage run, which spares a second collection."""
         self._tracker.seeder.keep()
-        self._session, self._live = session, LiveCode()
-        self._server.reply(Reply(refused="collection failed" if session.testsfailed else None))
-        self._get_ready(self._server.receive(Preload).modules)
-        while True:
-            order = self._server.receive(Order)
-            if (swap := self._prepare_or_refuse(order)) and self._server.fork(order):
-                try:
-                    self._work(order, swap)
-                except BaseException:  # pytest.exit(), or an error inside pytest
-                    self._tracker.finish(int(pytest.ExitCode.INTERRUPTED))
-                os._exit(0)
-
-    def _get_ready(self, libraries: Sequence[str]) -> None:
-        self._tracker.learn(settings := read_settings())
-        preload(libraries)
-        shortcuts.compile_patterns(settings.patterns)
-        shortcuts.take(self._session)
-        linecache.clearcache()
-        self._state = SharedState()
-        self._server.reply(Reply(refused=self._server.settle()))
-
-    def _prepare(self, order: Order) -> Callable[[], None]:
-        return self._live.prepare(order.swap) if order.swap else lambda: None
-
-    def _prepare_or_refuse(self, order: Order) -> Callable[[], None] | None:
-        try:
-            return self._prepare(order)
-        except CannotSwap as reason:
-            self._server.reply(Reply(refused=str(reason)))
-            return None
-
-    def _work(self, order: Order, swap: Callable[[], None]) -> None:
-        """In a child: this trial, and more for as long as each leaves the process as it found it."""
-        for left in reversed(range(_MOST_TRIALS_IN_A_PROCESS)):
-            if not self._try(order, swap) or not left:
-                return
-            self._server.rewind_files()
-            self._server.reply(Reply(exit_code=0, staying=os.getpid()))
-            order = self._server.receive(Order)
-            try:
-                swap = self._prepare(order)
-            except CannotSwap:
-                return
-
-    def _try(self, order: Order, swap: Callable[[], None]) -> bool:
-        tracker, state, config = self._tracker, self._state, self._session.config
-        tracker.begin(order)
-        state.fixtures.clear()
-        if hasattr(config, "_tmp_path_factory"):  # its folder was swept after the last trial
-            config._tmp_path_factory._basetemp = None
-        tracker.seeder.restore()
-        if recorder := Recorder(tracker) if order.record else None:
-            config.pluginmanager.register(recorder)
-        self._tracks = tracks = EntriesByTest() if order.swap and order.compare_state else None
-        swap()
-        changed = self._run_tests()
-        if tracks and not tracker.killer:
-            tracker.report.entries_by_test = tracks.by_test
-        may_stay = order.control and (not tracker.killer or self._control(tracker.killer, swap))
-        if (
-            tracker.killer
-            and order.repeat
-            and (may_stay or tracker.report.failed[0].test == (order.tests or [0])[0])
-        ):
-            tracker.report.failed_again = tracker.rerun(tracker.killer) == "failed"
-        current.coverage_map.begin(NO_TEST)
-        swap()
-        if may_stay or (order.compare_state and not tracker.killer):
-            entries = (
-                recorder.entries if recorder else current.coverage_map.entries()
-            )  # a recorder wipes the board
-            changed.update(state.changes(entries).items() - order.settled.items())
-        tracker.report.state = {**changed, **state.fixtures}
-        tracker.report.recording = recorder.recording() if recorder else None
-        tracker.finish(0)
-        is_clean = not (changed or loader.edited_imports)
-        return (
-            may_stay
-            and is_clean
-            and not (current.coverage_map.slots[SPAWNED] or current.coverage_map.slots[WENT_OUTSIDE])
+        self._server.note_files()
+        self._server.reply(
+            Reply(refused="a collection error" if session.testsfailed else self._recording_obstacle())
         )
+        while isinstance(message := self._server.receive(Message), Order):
+            if self._server.fork(message):
+                self._tracker.begin(message, self._tracker.report)
+                self._tracker.seeder.restore()
+                return
+        assert isinstance(message, Preload)
+        self._prepare(session, message)
+        while True:
+            message = self._server.receive(Message)
+            if isinstance(message, Advance):
+                self._advance(message)
+            elif isinstance(message, Order) and self._server.fork(message):
+                self._work(message)
 
-    def _run_tests(self) -> dict[str, int]:
-        """Returns the checksums of parameters that the tests changed: other tests may hold them too."""
-        items, changed = self._tracker.ordered_items(), {}
-        for item, following in zip(items, [*items[1:], None], strict=False):
-            parameters = list(getattr(getattr(item, "callspec", None), "params", {}).values())
-            before = checksum(parameters)
-            forget_last_run(item)
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            if self._tracks:
-                self._tracks.credit(self._tracker.running)
-            if (after := checksum(parameters)) != before:
-                changed[f"parameters of {self._tracker.key_of[item]}"] = after
-            if self._tracker.killer:
-                self._session._setupstate.teardown_exact(None)
-                break
-        return changed
+    def _recording_obstacle(self) -> str | None:
+        """The coverage run ends its session, and must not end with it anything that the server needs."""
+        if not self._recorder:
+            return None
+        if self._server.fork_check.has_plugin_resources or self._recorder.has_gone_outside():
+            return "something outside this process"
+        return self._server.fork_check.obstacle()
 
-    def _control(self, killer: pytest.Item, swap: Callable[[], None]) -> bool:
-        swap()
-        passed = self._tracker.rerun(killer) == "passed"
-        swap()
-        return passed
+    def _prepare(self, session: pytest.Session, libraries: Preload) -> None:
+        self._tracker.learn(settings := read_settings())
+        session.config.pluginmanager.unregister(name=OrderedSession.__name__)  # children steer themselves
+        if self._recorder:
+            session.config.pluginmanager.unregister(self._recorder)
+        self._live = LiveCode()
+        preload(libraries.modules)
+        shortcuts.compile_patterns(settings.patterns)
+        self._run, self._state = PartialRun(self._tracker, session), SharedState()
+        session.config.pluginmanager.register(self._run)
+        session.config.pluginmanager.register(self._state)
+        shortcuts.take(session)
+        self._get_ready()
+
+    def _advance(self, advance: Advance) -> None:
+        self._tracker.begin(Order(keep_going=True))
+        for test in advance.tests:
+            self._run.run_unchecked(test)
+            if resource := self._server.fork_check.new_resource():
+                self._server.reply(Reply(refused=resource, test=test))
+                return
+        self._tracker.seeder.keep()
+        current.coverage_map.begin(NO_TEST)
+        self._state.changes(None)
+        self._get_ready()
+
+    def _get_ready(self) -> None:
+        linecache.clearcache()  # so that a child reads the edited source
+        self._live.add_new_objects()
+        self._server.get_ready()
+
+    def _work(self, order: Order) -> NoReturn:
+        """In a child: this order, and more for as long as each leaves the process as it found it."""
+        try:
+            for _ in range(_MOST_ORDERS_IN_A_CHILD):
+                if not self._carry_out(order):
+                    break
+                self._server.stay()
+                order = self._server.receive(Order)
+        finally:
+            os._exit(0)
+
+    def _carry_out(self, order: Order) -> bool:
+        """Returns whether the child can be used again."""
+        tracker, report, slots = self._tracker, self._tracker.begin(order), current.coverage_map.slots
+        tracker.seeder.restore()
+        imports, exit_code = loader.imports, pytest.ExitCode.OK
+        try:
+            with own_errors(tracker):
+                self._run.carry_out(
+                    self._state, self._live.prepare(order.swap) if order.swap else lambda: None
+                )
+        except CannotSwap as reason:
+            report.cannot_swap = str(reason)
+        except BaseException:  # pytest.exit(), or KeyboardInterrupt
+            exit_code = pytest.ExitCode.INTERRUPTED
+        is_sound = report.passed_unedited or not (report.failed or report.error or exit_code)
+        has_left_something = report.state or loader.imports > imports or slots[SPAWNED] or slots[WENT_OUTSIDE]
+        can_stay = order.reuse and is_sound and not (has_left_something or self._state.has_own_files())
+        if not can_stay:
+            self._run.finish()
+        tracker.finish(int(exit_code))
+        return can_stay

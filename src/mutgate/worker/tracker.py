@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from _io import FileIO  # `open` may be a mock
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,14 @@ import pytest
 
 from . import current
 from .coverage_map import NO_TEST
-from .protocol import Failure, Order, Report, SuiteSettings, decode, encode
+from .protocol import Failure, Order, Report, Skip, SuiteSettings, decode, encode
 from .seeding import RandomSeeder
+
+
+class Outcome(Enum):
+    PASSED = auto()
+    FAILED = auto()
+    SKIPPED = auto()
 
 
 def read_settings() -> SuiteSettings:
@@ -34,12 +42,13 @@ class RunTracker:
         self._number_of = {key: number for number, key in enumerate(self.keys)}
         self._drawing = {NO_TEST, *settings.drawing}
 
-    def begin(self, order: Order) -> None:
+    def begin(self, order: Order, report: Report | None = None) -> Report:
         self.order, self._pid = order, os.getpid()
-        self.report = Report()
+        self.report = report or Report()
         self.killer: pytest.Item | None = None
         self.running = NO_TEST
         self._rerun: list[pytest.TestReport] | None = None
+        return self.report
 
     def save(self) -> None:
         """Appends a line, so that what is known outlasts a later hang or crash."""
@@ -51,22 +60,21 @@ class RunTracker:
         self.report.exit_code = exit_code
         self.save()
 
-    def ordered_items(self) -> list[pytest.Item]:
-        keys = (self.keys[number] for number in self.order.tests or ())
-        return [self._item_of[key] for key in keys if key in self._item_of]
+    def items(self, tests: Sequence[int]) -> Iterator[pytest.Item]:
+        """An edit that runs at collection can remove cases from a test function, or add more after them."""
+        for key in (self.keys[number] for number in tests):
+            function, _, case = key.rpartition("#")
+            for later in range(int(case), self._namesakes[function]):
+                if later > int(case) and f"{function}#{later}" in self._number_of:
+                    break
+                yield self._item_of[f"{function}#{later}"]
 
-    def rerun(self, item: pytest.Item) -> str:
-        """Its outcome, which is kept out of the report."""
-        reports: list[pytest.TestReport] = []
-        self._rerun = reports
-        try:
-            forget_last_run(item)
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
-        except Exception:
-            return "failed"
-        if any(map(_is_failure, reports)):
-            return "failed"
-        return "skipped" if any(report.skipped for report in reports) else "passed"
+    @contextlib.contextmanager
+    def unreported(self) -> Iterator[list[pytest.TestReport]]:
+        """Meanwhile, pytest's reports go to this list and not into the run's report."""
+        self._rerun = []
+        yield self._rerun
+        self._rerun = None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if not self.order.explain:
@@ -75,23 +83,23 @@ class RunTracker:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.report.failed.append(Failure(NO_TEST, report.nodeid or "collection"))
+        elif report.skipped:
+            self.report.skipped.append(Skip(NO_TEST, report.nodeid, skip_reason(report)))
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Parameter ids can differ in each process; positions do not.
-        path, _, name = item.nodeid.partition("::")
-        plain = f"{path}::{name.partition('[')[0]}"
+        plain = function_key(item)
         key = self.key_of[item] = f"{plain}#{self._namesakes[plain]}"
         self._item_of[key] = item
         self._namesakes[plain] += 1
-        if not self.order.explain:
-            # Formatting a traceback costs more than most tests do.
-            item._repr_failure_py = _brief  # type: ignore[method-assign,assignment]
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         """A wrapper, since a plugin that runs the test in its own way keeps plain hooks from being called."""
         self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
         current.coverage_map.begin(self.running)
+        if not self.order.explain:  # formatting a traceback costs more than most tests do
+            item._repr_failure_py = _brief  # type: ignore[method-assign,assignment]
         if self.running in self._drawing:
             self.seeder.free()
         else:
@@ -104,7 +112,7 @@ class RunTracker:
             self._rerun.append(report)
         elif not _is_failure(report):
             if report.skipped and not hasattr(report, "wasxfail") and not hasattr(report, "context"):
-                self.report.skipped.append(self.running)
+                self.report.skipped.append(Skip(self.running, report.nodeid, skip_reason(report)))
         elif self.running in self.order.tolerate:
             self.report.tolerated.append(self.running)
         elif (failure := Failure(self.running, report.nodeid)) not in self.report.failed:
@@ -114,11 +122,28 @@ class RunTracker:
                 self.save()
 
 
+def function_key(item: pytest.Item) -> str:
+    """Its id without parameters."""
+    path, _, name = item.nodeid.partition("::")
+    return f"{path}::{name.partition('[')[0]}"
+
+
+def skip_reason(report: pytest.CollectReport | pytest.TestReport) -> str:
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
+    return reason.removeprefix("Skipped: ")
+
+
 def forget_last_run(item: pytest.Item) -> None:
     """A test method gets a new `self` for each run."""
     if isinstance(item, pytest.Function) and item.cls and getattr(item, "funcargs", {}) is None:
         vars(item).pop("_instance", None)
         item._obj = None
+
+
+def outcome_of(reports: list[pytest.TestReport]) -> Outcome:
+    if any(map(_is_failure, reports)):
+        return Outcome.FAILED
+    return Outcome.SKIPPED if any(report.skipped for report in reports) else Outcome.PASSED
 
 
 def _is_failure(report: pytest.TestReport) -> bool:

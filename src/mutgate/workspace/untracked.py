@@ -11,7 +11,8 @@ from mutgate.project.layout import is_within
 from mutgate.workspace.inventory import without_foreign_folders
 from mutgate.workspace.repository import Repository
 
-_RESULT_SIGNATURE = b'{"mutgate": "result"'
+# How a result file and a trace begin.
+_OWN_OUTPUT = (b'{"mutgate": "result"', b'{"event": "mutgate"')
 _IMPORTABLE = (".py", ".pyi", ".so", ".pyd", ".dylib", ".dll")
 _LITTER = (
     *("__pycache__", ".git", ".mutgate", ".*_cache", ".hypothesis", ".DS_Store", "node_modules"),
@@ -31,7 +32,7 @@ def worth_taking(top: Path, untracked: list[str]) -> Iterator[str]:
             continue
         if (top / path).is_file():
             with (top / path).open("rb") as file:
-                if file.read(len(_RESULT_SIGNATURE)) == _RESULT_SIGNATURE:
+                if file.read(max(map(len, _OWN_OUTPUT))).startswith(_OWN_OUTPUT):
                     continue
         yield path.rstrip("/")
 

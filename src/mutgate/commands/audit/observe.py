@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from mutgate.engine.preconditions import red_suite, require_own_code
 from mutgate.errors import CannotCheck
-from mutgate.execution.limits import Limits
+from mutgate.execution.limits import unedited_limits
 from mutgate.execution.pool import WorkerPool
 from mutgate.execution.requests import Command, Edit, RunRequest
 from mutgate.gates.audit.hollow import mocked_and_unrun
 from mutgate.gates.audit.observed import Case, Function, Naming, Observed
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST, line_slot
-from mutgate.worker.protocol import AuditOrder, AuditReport, Failure, Message, Report, decode, encode
+from mutgate.worker.protocol import AuditOrder, AuditReport, Failure, Message, Order, Report, decode, encode
 
 _EXCHANGE = ".mutgate-audit.json"
 _NO_TESTS = 5
@@ -28,20 +28,18 @@ def observe(pool: WorkerPool, files: Sequence[str], checks: Sequence[str]) -> Ob
     )
     arguments = ("python", "-m", "mutgate_worker.audit_run", _EXCHANGE)
     edits = (Edit(snapshot.prefix + _EXCHANGE, encode(order)),)
-    outcome = pool.workers[0].run(
-        Command(arguments, Limits.before_coverage_run(config).memory, edits, keep=(_EXCHANGE,))
-    )
+    result = pool.workers[0].run(Command(arguments, unedited_limits(), edits, keep=(_EXCHANGE,)))
     # The order is still in the file if the worker stopped before it read it.
-    report = decode(outcome.kept[_EXCHANGE], Message) if _EXCHANGE in outcome.kept else None
+    report = decode(result.kept[_EXCHANGE], Message) if _EXCHANGE in result.kept else None
     if not isinstance(report, AuditReport):
-        raise red_suite(replace(outcome, detail=f"exit code {outcome.exit_code}"))
+        raise red_suite(replace(result, detail=f"exit code {result.exit_code}"))
     ended, session = report.outcomes, report.session
-    if outcome.exit_code not in (0, _NO_TESTS) or not session:
+    if result.exit_code not in (0, _NO_TESTS) or not session:
         failed = [Failure(NO_TEST, name) for name in (*ended.uncollected, *ended.failed)]
-        raise red_suite(replace(outcome, report=Report(failed), detail=f"exit code {outcome.exit_code}"))
+        raise red_suite(replace(result, report=Report(failed), detail=f"exit code {result.exit_code}"))
     if not session.tests and not ended.skipped:
         cause = f"`{shlex.join(['pytest', *pool.config.arguments])}` finds no tests."
-        raise CannotCheck(cause, "Write a test, or set tests in [tool.mutgate].", outcome.output_tail())
+        raise CannotCheck(cause, "Write a test, or set tests in [tool.mutgate].", result.output_tail())
     require_own_code(ended.libraries, snapshot)
     passed = set(ended.passed)
     return Observed(
@@ -59,11 +57,12 @@ def with_child_processes(pool: WorkerPool, observed: Observed, modules: Mapping[
     """A function that seems only mocked may run in a test's subprocess, which only the probes see."""
     if not (suspects := mocked_and_unrun(observed, modules)):
         return observed
-    memory = Limits.before_coverage_run(pool.config.scratch.snapshot.project.config).memory
-    outcome = pool.workers[0].run(RunRequest(Route.PLAIN, memory, keep_going=True, record=True))
-    if not outcome.report.recording:
-        raise red_suite(outcome)
-    entered, offset = set(outcome.report.recording.entries), pool.config.slots.offset
+    result = pool.workers[0].run(
+        RunRequest(Route.PLAIN, Order(keep_going=True, record=True, explain=True), unedited_limits())
+    )
+    if not result.report.recording:
+        raise red_suite(result)
+    entered, offset = set(result.report.recording.entries), pool.config.slots.offset
     functions = [
         replace(each, ran=line_slot(offset(each.path), each.line) in entered) if each in suspects else each
         for each in observed.functions

@@ -80,7 +80,7 @@ def _observe(
     config = snapshot.project.config
     tests = config.tests if settings.tests is None else settings.tests
     suite = Suite((*config.pytest_options, *tests), python=request.python)
-    with Session(snapshot) as session, session.pool(suite, jobs=1) as pool:
+    with Session(snapshot) as session, session.pool(suite, modules, jobs=1) as pool:
         observed = observe(pool, [path for path in files.paths if path.endswith(".py")], settings.checks)
         return (
             observed

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from mutgate.engine.preconditions import require_own_code
-from mutgate.execution.limits import Limits
+from mutgate.execution.limits import full_time_limit, unedited_limits
 from mutgate.execution.pool import WorkerPool
-from mutgate.execution.requests import Command, Edit, RunResult, Status, TimeLimit
+from mutgate.execution.requests import Command, Edit, Limits, RunResult, Status, TimeLimit
 from mutgate.gates.guards.definition import Guard
 from mutgate.gates.guards.proof import Run
 from mutgate.worker.protocol import Outcomes, decode
@@ -21,34 +21,33 @@ class GuardRunner:
 
     def __init__(self, pool: WorkerPool) -> None:
         self._pool, self._snapshot = pool, pool.config.scratch.snapshot
-        self._limits = Limits.before_coverage_run(self._snapshot.project.config)
 
     def check(self, guard: Guard, changes: Mapping[str, bytes | None], unedited: Run | None = None) -> Run:
         if guard.command is None:
             return self.tests(guard.tests, changes, unedited)
-        outcome = self._run(("sh", "-c", guard.command), changes, unedited)
-        is_broken = outcome.exit_code in (_NOT_EXECUTABLE, _NOT_FOUND)
-        return Run(_failure(outcome), is_broken, seconds=outcome.seconds, output=outcome.output_tail())
+        result = self._run(("sh", "-c", guard.command), changes, unedited)
+        is_broken = result.exit_code in (_NOT_EXECUTABLE, _NOT_FOUND)
+        return Run(_failure(result), is_broken, seconds=result.seconds, output=result.output_tail())
 
     def tests(
         self, tests: Sequence[str], changes: Mapping[str, bytes | None], unedited: Run | None = None
     ) -> Run:
         options = self._snapshot.project.config.pytest_options
         arguments = ("python", "-m", "mutgate_worker.guard_run", _REPORT, *options, *tests, "-q", "-x")
-        outcome = self._run(arguments, changes, unedited)
-        if _REPORT not in outcome.kept:  # a hang or a crash
-            return Run(_failure(outcome) or "it ended the process", output=outcome.output_tail())
-        report = decode(outcome.kept[_REPORT], Outcomes)
+        result = self._run(arguments, changes, unedited)
+        if _REPORT not in result.kept:  # a hang or a crash
+            return Run(_failure(result) or "it ended the process", output=result.output_tail())
+        report = decode(result.kept[_REPORT], Outcomes)
         if not changes:
             require_own_code(report.libraries, self._snapshot)
-        failure = _failure(outcome)
+        failure = _failure(result)
         if report.failed or report.uncollected:
             failure = report.failed[0] if report.failed else f"{report.uncollected[0]} does not collect"
-        elif outcome.exit_code == _USAGE_ERROR:
+        elif result.exit_code == _USAGE_ERROR:
             failure = f"`{shlex.join(['pytest', *tests])}` does not collect"
         is_broken = bool(failure) and not report.failed
         passed, named = tuple(report.passed), tuple(report.named)
-        return Run(failure, is_broken, passed, report.skipped, named, outcome.seconds, outcome.output_tail())
+        return Run(failure, is_broken, passed, report.skipped, named, result.seconds, result.output_tail())
 
     def broken_import(self, changes: Mapping[str, bytes | None], unedited: Run) -> str:
         """The error, if a changed module can be imported only without the changes."""
@@ -57,9 +56,9 @@ class GuardRunner:
             if path.endswith(".py") and path.startswith(prefix) and content is not None:
                 name = layout.module_name(path.removeprefix(prefix))
                 arguments = ("python", "-c", f"__import__({name!r})")
-                outcome = self._run(arguments, changes, unedited)
-                if not outcome.passed and self._run(arguments, {}, unedited).passed:
-                    return outcome.output_tail() or _failure(outcome)
+                result = self._run(arguments, changes, unedited)
+                if not result.passed and self._run(arguments, {}, unedited).passed:
+                    return result.output_tail() or _failure(result)
         return ""
 
     def _run(
@@ -70,15 +69,15 @@ class GuardRunner:
             up = "../" * self._snapshot.prefix.count("/")
             removal = shlex.join(["rm", "--", *(up + path for path in deleted)])
             arguments = ("sh", "-c", f'{removal} && exec "$@"', "sh", *arguments)
-        memory, time_limit, patient = self._limits.memory, None, self._limits.patient
+        config, limits = self._snapshot.project.config, unedited_limits()
         if unedited:
-            allowed = max(patient.computing, patient.waiting) + patient.factor * unedited.seconds
-            memory = self._snapshot.project.config.memory_limit or memory // 2
-            time_limit = TimeLimit(allowed, allowed, 0)
-        return self._pool.workers[0].run(Command(arguments, memory, edits, time_limit, (_REPORT,)))
+            full = full_time_limit(config)
+            allowed = max(full.computing, full.waiting) + full.factor * unedited.seconds
+            limits = Limits(config.memory_limit or limits.memory // 2, TimeLimit(allowed, allowed, 0))
+        return self._pool.workers[0].run(Command(arguments, limits, edits, (_REPORT,)))
 
 
-def _failure(outcome: RunResult) -> str:
-    if outcome.passed:
+def _failure(result: RunResult) -> str:
+    if result.passed:
         return ""
-    return "it hangs" if outcome.status is Status.HUNG else f"exit code {outcome.exit_code}"
+    return "it hangs" if result.status is Status.HUNG else f"exit code {result.exit_code}"

@@ -1,4 +1,4 @@
-"""`mutgate guard`: the null arm, then each wrong implementation, then the null arm again."""
+"""`mutgate guard`: the check on unchanged code, under each wrong implementation, and unchanged again."""
 
 import contextlib
 import posixpath
@@ -125,7 +125,7 @@ class _GuardCheck:
                         attempt, controls=runner.tests(guard.controls, wrong.changes, unedited_controls)
                     )
             tried.append(attempt)
-        # A check that passes only once, or that an arm spoiled from outside the tree, fails under anything.
+        # A check that passes only once, or that was spoiled outside the tree, fails under anything.
         require_unedited_pass(runner.check(guard, {}, unedited), "the check, run once more,")
         return judge(guard, unedited, tried, target or guard.patches[0], wrongs[0].line)
 

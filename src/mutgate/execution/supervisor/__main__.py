@@ -5,8 +5,9 @@ import sys
 import threading
 from typing import Any
 
-from mutgate.execution.supervisor.executor import Executor
+from mutgate.execution.requests import Activity, RunResult
 from mutgate.execution.supervisor.processes import adopt_orphans, end_descendants
+from mutgate.execution.supervisor.supervisor import Supervisor
 
 
 def _listen(requests: "queue.SimpleQueue[Any]") -> None:
@@ -19,7 +20,7 @@ def _listen(requests: "queue.SimpleQueue[Any]") -> None:
         os._exit(0)
 
 
-def _send(message: object) -> None:
+def _send(message: RunResult | Activity | Exception) -> None:
     try:
         sys.stdout.buffer.write(pickle.dumps(message))
         sys.stdout.buffer.flush()
@@ -29,19 +30,16 @@ def _send(message: object) -> None:
 
 def main() -> None:
     adopt_orphans()
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    executor = None
-    while True:
-        request = requests.get()
-        try:
-            if executor is None:
-                executor = Executor(request, _send)
-                continue
-            reply: object = executor.handle(request)
-        except Exception as error:
-            reply = error
-        _send(reply)
+    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(messages,), daemon=True).start()
+    try:
+        supervisor = Supervisor(messages.get(), _send)
+        while True:
+            if result := supervisor.handle(messages.get()):
+                _send(result)
+    except Exception as error:  # the coordinator raises it in place of the next result
+        _send(error)
+        threading.Event().wait()
 
 
 main()

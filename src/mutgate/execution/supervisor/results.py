@@ -1,23 +1,19 @@
-"""What happened in a trial, from the worker's report and the way its process ended."""
+"""What happened in a run, from the worker's report and the way its process ended."""
 
 import signal
 from pathlib import Path
 
-from mutgate.execution.requests import WAITING, RunRequest, RunResult, Status
-from mutgate.execution.supervisor.processes import LimitMonitor
+from mutgate.execution.requests import WAITING, RunResult, Status
+from mutgate.execution.supervisor.monitor import LimitMonitor
 from mutgate.worker.coverage_map import NO_TEST, TEST
-from mutgate.worker.protocol import Reply, Report, decode
+from mutgate.worker.protocol import Order, Report, decode
 
 _TESTS_FAILED, _NO_TESTS_COLLECTED = 1, 5
 
 
-def read_result(
-    file: Path, reply: Reply, monitor: LimitMonitor, trial: RunRequest, *, reused: bool
-) -> RunResult:
-    if reply.refused:
-        return RunResult(Status.REFUSED, detail=reply.refused)
+def read_result(file: Path, exit_code: int | None, monitor: LimitMonitor, order: Order) -> RunResult:
     report = _take_last_report(file)
-    status, test, detail = _classify(report, reply.exit_code, monitor, trial)
+    status, test, detail = _classify(report, exit_code, monitor, order)
     return RunResult(
         status,
         test,
@@ -25,9 +21,6 @@ def read_result(
         exit_code=report.exit_code,
         peak_memory=monitor.peak_memory,
         waited=monitor.hung == WAITING,
-        stayed=bool(reply.staying),
-        reused=reused,
-        state=report.state,
         report=report,
     )
 
@@ -42,11 +35,15 @@ def _take_last_report(file: Path) -> Report:
 
 
 def _classify(
-    report: Report, ended: int | None, monitor: LimitMonitor, trial: RunRequest
+    report: Report, ended: int | None, monitor: LimitMonitor, order: Order
 ) -> tuple[Status, int, str]:
     running = monitor.coverage_map.header[TEST]
     if report.failed:
         return Status.FAILED, report.failed[0].test, report.failed[0].name
+    if report.cannot_swap:
+        return Status.CANNOT_SWAP, NO_TEST, report.cannot_swap
+    if report.error:
+        return Status.OWN_ERROR, NO_TEST, report.error
     if monitor.over_memory:
         return Status.CRASHED, running, "went over the memory limit"
     if monitor.hung:
@@ -58,7 +55,7 @@ def _classify(
     excused = {0}
     if report.tolerated:
         excused.add(_TESTS_FAILED)
-    if trial.tests is not None:  # their file may skip itself while other files still have tests
+    if order.tests is not None:  # their file may skip itself while other files still have tests
         excused.add(_NO_TESTS_COLLECTED)
     if report.exit_code in excused:
         return Status.PASSED, NO_TEST, ""

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from mutgate.execution.supervisor import processes
-from mutgate.worker.protocol import Order, Preload, Reply, decode, encode
+from mutgate.worker.protocol import Advance, Order, Preload, Reply, decode, encode
 
 
 class ServerHandle:
@@ -20,10 +20,11 @@ class ServerHandle:
             self._process = processes.start(arguments, folder, environment, log, [theirs.fileno()])
         self.pid = self._process.pid
         self.is_preloaded = False
-        self.staying: int | None = None  # the id of a child that waits for another trial
+        self.staying: int | None = None  # the process id of a child that waits for another order
+        self.tests_run: tuple[int, ...] = ()
         self._replies = self._socket.makefile("rb")
 
-    def send(self, message: Order | Preload) -> None:
+    def send(self, message: Advance | Order | Preload) -> None:
         with contextlib.suppress(OSError):  # its death shows in the reply
             self._socket.sendall(encode(message))
 
@@ -37,15 +38,11 @@ class ServerHandle:
         except (OSError, ValueError):
             return None
 
-    def hazard(self) -> str | None:
-        """Waits until the server is ready, and says why it must not be forked, if so."""
-        reply = self.reply()
-        if reply is None or reply.refused:
-            return reply.refused if reply else "pytest ends before it reaches the tests"
-        process = psutil.Process(self.pid)
-        if process.num_threads() > 1:
-            return "threads are started before the tests are"
-        return "a process is started before the tests are" if process.children() else None
+    def holds_processes(self) -> bool:
+        return bool(psutil.Process(self.pid).children())
+
+    def memory(self) -> int:
+        return psutil.Process(self.pid).memory_info().rss
 
     def dismiss_child(self) -> None:
         if self.staying:

@@ -1,0 +1,36 @@
+"""Where a run's time went, from its trace alone."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+_WORKERS = 2
+
+
+def summarise_trace(path: Path) -> dict:
+    """The limit is one killing test for each killed mutant and the covering tests for each survivor.
+
+    It is timed in the coverage run, and shared among the workers.
+    """
+    events = [json.loads(line) for line in path.read_text().splitlines()]
+    mutants = [event for event in events if event["event"] == "mutant" and "runs" in event]
+    seconds: Counter[str] = Counter()
+    for event in events:
+        if event["event"] == "server":
+            seconds["starting servers, and their earlier tests"] += event.get("seconds", 0)
+        elif event["event"] == "phase" and event["phase"] == "running the unedited tests":
+            seconds["the coverage run"] += event["seconds"]
+    for mutant in filter(lambda each: each["route"], mutants):
+        cause = mutant["slower_because"][-1].partition(" (")[0] if mutant["slower_because"] else ""
+        seconds[", ".join(filter(None, (mutant["verdict"], mutant["route"], cause)))] += mutant["seconds"]
+    wall, limit = events[-1]["at"], sum(mutant["least_seconds"] for mutant in mutants) / _WORKERS
+    return {
+        "limit": round(limit, 2),
+        "times_the_limit": round(wall / limit, 1),
+        "percent_needing_whole_suite": round(
+            100 * sum(each["whole_suite"] for each in mutants) / len(mutants), 1
+        ),
+        "percent_of_time": {
+            name: round(100 * value / seconds.total()) for name, value in seconds.most_common()
+        },
+    }

@@ -1,0 +1,46 @@
+"""What the decisions about all of a suite's mutants share."""
+
+from collections.abc import Callable, Mapping
+
+from mutgate.engine.earlier_tests import EarlierTests
+from mutgate.engine.flaky_tests import FlakyTests
+from mutgate.engine.prioritiser import TestPrioritiser
+from mutgate.engine.readers import ReaderIndex
+from mutgate.execution.slots import Slots
+from mutgate.mutants.model import Mutant, Site
+from mutgate.results.coverage import CoverageRun
+from mutgate.results.covering_tests import CoveringTests
+
+
+class SuiteContext:
+    def __init__(
+        self,
+        coverage: CoverageRun,
+        slots: Slots,
+        read: Callable[[str], bytes],
+        *,
+        workers: int,
+        only_plain: bool = False,
+        has_devices: bool = False,
+    ) -> None:
+        """`read` takes a path from the top of the repository."""
+        self.coverage, self.only_plain, self._slots = coverage, only_plain, slots
+        self.readers = ReaderIndex(coverage, slots, read)
+        self.earlier = EarlierTests(coverage, self.readers)
+        # A process that has used a device cannot be forked, and may hold memory that no checksum shows.
+        self.can_reuse_children = not has_devices
+        self.earlier.bar(range(len(coverage.tests)) if has_devices else ())
+        self.prioritiser = TestPrioritiser(coverage)
+        self.flaky_tests = FlakyTests(coverage, workers)
+        self.usual_states: dict[object, Mapping[str, int]] = {}  # that unedited runs left
+        self._covering: dict[tuple[int, bool], CoveringTests] = {}
+
+    def covering(self, mutant: Mutant) -> CoveringTests:
+        key = (self._slots.reach_slot(mutant), mutant.site is Site.MODULE)
+        if key not in self._covering:
+            file = self._slots.offset(mutant.path)
+            self._covering[key] = CoveringTests.of(self.coverage, key[0], file, is_module_level=key[1])
+        return self._covering[key]
+
+    def test_id(self, test: int) -> str:
+        return self.coverage.tests[test].id

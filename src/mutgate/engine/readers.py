@@ -1,0 +1,166 @@
+"""Which tests can read a place that holds state.
+
+To read a variable, a test must enter a function that mentions its name, the name of something made
+from it at import, or its module as a whole. Where that cannot be relied on, any test may read it.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from mutgate.engine.mentions import FunctionBody, Mentions, Statement, whole_module
+from mutgate.execution.slots import Slots
+from mutgate.mutants.model import Mutant
+from mutgate.results.coverage import CoverageRun
+from mutgate.worker.coverage_map import line_slot
+from mutgate.worker.protocol import FIXTURE_PLACE, PARAMETERS_PLACE
+
+_READ_BY_PYTEST = re.compile(r"pytest_\w+|collect_ignore\w*")
+_DUNDER = re.compile(r"__\w+__")
+
+
+@dataclass(frozen=True)
+class Readers:
+    tests: frozenset[int]
+    functions: frozenset[int] = frozenset()  # the slots of those that mention it
+
+
+class ReaderIndex:
+    def __init__(self, coverage: CoverageRun, slots: Slots, read: Callable[[str], bytes]) -> None:
+        """`read` takes a path from the top of the repository."""
+        self._coverage, self._slots, self._read = coverage, slots, read
+        self._found: dict[str, Readers | None] = {}
+        self._mentions: dict[str, Mentions | None] = {}
+
+    def of(self, place: str) -> Readers | None:
+        """None if any test may read it."""
+        if place not in self._found:
+            self._found[place] = self._find(place)
+        return self._found[place]
+
+    def can_read(self, tests: Iterable[int], place: str) -> bool:
+        readers = self.of(place)
+        return readers is None or not readers.tests.isdisjoint(tests)
+
+    def assigned_by(self, mutant: Mutant) -> list[str]:
+        """The places that the edit sets at import, as far as its own statement shows."""
+        path = self._slots.prefix + mutant.path
+        if mutant.function:
+            names = set() if mutant.reach_line else {mutant.function.name}
+        else:
+            mentions = self._mentions_in(path)
+            statements = mentions.statements if mentions else ()
+            names = {name for each in statements if each.line == mutant.reach_line for name in each.binds}
+        return [f"{path}:{name}" for name in sorted(names)]
+
+    def used_by(self, mutant: Mutant) -> list[str]:
+        """The variables of its module that the edited function or statement mentions."""
+        path, line = (
+            self._slots.prefix + mutant.path,
+            mutant.function.line if mutant.function else mutant.reach_line,
+        )
+        if not (mentions := self._mentions_in(path)):
+            return []
+        parts: list[FunctionBody | Statement] = [*mentions.functions, *mentions.statements]
+        used = {name for part in parts if part.line == line for name in part.mentions}
+        variables = {name for statement in mentions.statements for name in statement.binds}
+        definitions = {name for function in mentions.functions for name in function.owners}
+        return [f"{path}:{name}" for name in sorted(used & variables - definitions)]
+
+    def _find(self, place: str) -> Readers | None:
+        if place.startswith(FIXTURE_PLACE):
+            return Readers(self._coverage.tests_using(place.removeprefix(FIXTURE_PLACE)))
+        if place.startswith(PARAMETERS_PLACE):
+            key = self._coverage.tests[int(place.removeprefix(PARAMETERS_PLACE))].key
+            return Readers(self._tests_named(key.partition("::")[0], None))
+        path, colon, name = place.rpartition(":")
+        if not colon or path not in self._words_by_path or _READ_BY_PYTEST.fullmatch(name):
+            return None
+        return self._of_variable(path, name)
+
+    def _of_variable(self, path: str, dotted_name: str) -> Readers | None:
+        names = {
+            name for name in dotted_name.split(".") if "." not in dotted_name or not _DUNDER.fullmatch(name)
+        }
+        pending = [(path, name) for name in (*names, whole_module(_module_name(path)))]
+        seen, functions, tests, is_mentioned = set(pending), set(), set(self._not_functions), False
+        for home, name in pending:  # each name leads on to those that are made from it at import
+            if self._slots.file_offset(home) in self._coverage.recording.loaded_by_libraries:
+                return None
+            tests |= self._tests_named(home, None if name == "pytestmark" else name)
+            for other in self._paths_by_word.get(name.rpartition(" ")[2], set()) | {home}:
+                if not (mentions := self._mentions_in(other)):
+                    return None
+                offset, is_home = self._slots.file_offset(other), other == home
+                is_visible = is_home or name in names or not _DUNDER.fullmatch(name)
+                for function in mentions.functions:
+                    if (is_visible and name in function.mentions) or (is_home and name in function.owners):
+                        functions.add(line_slot(offset, function.line))
+                for statement in (each for each in mentions.statements if name in each.mentions):
+                    if statement.has_lambda and not statement.binds:
+                        return None
+                    is_mentioned = True
+                    pending += (new := {(other, each) for each in statement.binds} - seen)
+                    seen |= new
+        # A variable that no code mentions is there for a library to read.
+        is_for_a_library = not (
+            functions or is_mentioned or _DUNDER.fullmatch(dotted_name) or self._tests_named(path, None)
+        )
+        if is_for_a_library or not self._coverage.hook_slots.isdisjoint(functions):
+            return None
+        return Readers(self._coverage.tests_marking(functions) | tests, frozenset(functions))
+
+    def _mentions_in(self, path: str) -> Mentions | None:
+        if path not in self._mentions:
+            try:
+                self._mentions[path] = Mentions(self._read(path), _module_name(path))
+            except (SyntaxError, ValueError, RecursionError):  # written for a newer Python than ours
+                self._mentions[path] = None
+        return self._mentions[path]
+
+    @cached_property
+    def _words_by_path(self) -> dict[str, set[bytes]]:
+        """Of the files that the tests loaded. Only those that hold a wanted word are parsed."""
+        paths = {
+            self._slots.place(slot)[0]
+            for slot in self._coverage.recording.entries
+            if self._slots.is_in_file(slot)
+        }
+        return {
+            path: set(re.findall(rb"[\w\x80-\xff]+", self._read(path)))
+            for path in paths
+            if path.endswith(".py")
+        }
+
+    @cached_property
+    def _paths_by_word(self) -> dict[str, set[str]]:
+        paths = defaultdict(set)
+        for path, words in self._words_by_path.items():
+            for word in words:
+                paths[word.decode(errors="replace")].add(path)
+        return paths
+
+    @cached_property
+    def _not_functions(self) -> frozenset[int]:
+        return frozenset(number for number, test in enumerate(self._coverage.tests) if not test.is_function)
+
+    @cached_property
+    def _tests_by_file(self) -> dict[str, dict[str, list[int]]]:
+        """By a file's base name, then by the outermost class or function."""
+        found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, test in enumerate(self._coverage.tests):
+            file, _, inside = test.key.rpartition("#")[0].partition("::")
+            found[posixpath.basename(file)][inside.partition("::")[0]].append(number)
+        return found
+
+    def _tests_named(self, path: str, name: str | None) -> frozenset[int]:
+        """Those of a test file, or of one class or function in it. A skipped test enters no function."""
+        groups = self._tests_by_file.get(posixpath.basename(path), {})
+        return frozenset().union(*groups.values()) if name is None else frozenset(groups.get(name, ()))
+
+
+def _module_name(path: str) -> str:
+    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))

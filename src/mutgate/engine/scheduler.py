@@ -1,0 +1,184 @@
+"""Gives runs to workers in the order of the suite, since a swap server can only go forward.
+
+A run that lies behind every server costs a restart, so it waits until nothing lies ahead.
+"""
+
+import math
+import threading
+import time
+from bisect import bisect_left, insort
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mutgate.engine.earlier_tests import EarlierTests
+from mutgate.engine.runs import Executor, Run, Steps
+from mutgate.execution.requests import RunResult
+from mutgate.results.verdict import Route
+
+Position = tuple[int, int]  # the route's rank, and the first test that has the same earlier tests
+_RANKS = {route: rank for rank, route in enumerate(Route)}
+_SWAP = _RANKS[Route.SWAP]
+_SECONDS_PER_DECISION = 0.05
+_SECONDS_TO_STOP = 0.04
+_POLL_SECONDS = 0.05
+_CONTROL_DELAY = 2  # seconds; a kill that still lacks its control is lost if the run is stopped
+_WORK_PER_CONTROL = 10  # slow controls wait longer, so that they stay a small share of the time
+
+# Told of each run, its result, and the share of its time that falls on this decision.
+Observer = Callable[[Run, RunResult, float], None]
+
+
+@dataclass(eq=False, slots=True)
+class _Decision:
+    steps: Steps[None]
+    observe: Observer
+    run: Run | None = None  # None until it has begun
+
+
+@dataclass(eq=False)
+class _WorkerState:
+    executor: Executor
+    is_first: bool
+    is_spare: bool
+    position: Position = (_SWAP, 0)
+    last_seconds: float = math.inf  # of its latest run
+    server_start: int = 0
+    controls: dict[Run, list[_Decision]] = field(default_factory=dict)  # that failures here wait for
+    controls_due: float = 0  # at once the first time, so that even a short run finishes some verdicts
+
+
+class Scheduler:
+    """Decisions advance under one lock, so the engine's shared state needs no other."""
+
+    def __init__(self, earlier: EarlierTests, restart_seconds: float) -> None:
+        self._earlier, self._restart_seconds = earlier, restart_seconds
+        self._changed = threading.Condition()
+        self._queues: dict[Position, deque[_Decision]] = {}
+        self._positions: list[Position] = []  # of the queues, sorted
+        self._workers: list[_WorkerState] = []
+        self._unfinished = 0
+        self._has_failed = False
+
+    def add(self, route: Route, start: int, steps: Steps[None], observe: Observer) -> None:
+        self._unfinished += 1
+        self._queue_at(self._position(route, start)).append(_Decision(steps, observe))
+
+    def serve(self, executor: Executor, *, is_first: bool = True) -> None:
+        """Runs tests on one executor until every decision is made. Each worker's thread calls this."""
+        worker = _WorkerState(executor, is_first, is_spare=not executor.has_core())
+        try:
+            while (decision := self._next_decision(worker)) or worker.controls:
+                if decision:
+                    self._continue(worker, decision, None)
+                else:
+                    self._run_controls(worker)
+        except BaseException:
+            self._has_failed = True
+            raise
+
+    def _position(self, route: Route, start: int) -> Position:
+        return _RANKS[route], self._earlier.earliest_equal(start) if route is Route.SWAP else 0
+
+    def _queue_at(self, position: Position) -> deque[_Decision]:
+        if position not in self._queues:
+            insort(self._positions, position)
+        return self._queues.setdefault(position, deque())
+
+    def _next_decision(self, worker: _WorkerState) -> _Decision | None:
+        """None when the worker's controls come first, or when all is done."""
+        idle_since = time.monotonic()
+        with self._changed:
+            while self._unfinished and not self._has_failed:
+                position = self._choose(worker, time.monotonic() - idle_since)
+                if worker.controls and (
+                    position != worker.position or time.monotonic() >= worker.controls_due
+                ):
+                    return None
+                if position:
+                    return self._take(worker, position)
+                self._changed.wait(_POLL_SECONDS)
+        worker.controls.clear()
+        return None
+
+    def _choose(self, worker: _WorkerState, idle_seconds: float) -> Position | None:
+        if not self._positions or not worker.executor.has_core():
+            return None
+        if self._is_not_worth_starting(worker, idle_seconds):
+            return None
+        ahead = bisect_left(self._positions, (_SWAP, worker.server_start))
+        if worker.is_spare and self._positions[-1][0] != _SWAP:  # which spares it the earlier tests
+            return self._positions[-1]
+        if later := self._positions[ahead : ahead + len(self._workers) + 1]:
+            return next((each for each in later if not self._is_nearly_done(each, worker)), later[0])
+        first = self._positions[0]
+        is_ahead_of_another = any(each.server_start <= first[1] for each in self._workers)
+        return first if idle_seconds >= self._restart_seconds or not is_ahead_of_another else None
+
+    def _is_not_worth_starting(self, worker: _WorkerState, idle_seconds: float) -> bool:
+        """Whether the first worker should finish the few remaining swaps before this one could collect."""
+        if worker.is_first or worker in self._workers or self._positions[-1][0] != _SWAP:
+            return False
+        return max(self._unfinished * _SECONDS_PER_DECISION, idle_seconds) < self._restart_seconds
+
+    def _is_nearly_done(self, position: Position, worker: _WorkerState) -> bool:
+        """Whether another worker will finish its runs before this one could stop there and fork."""
+        others = (each for each in self._workers if each.position == position != worker.position)
+        return any(len(self._queues[position]) * each.last_seconds < _SECONDS_TO_STOP for each in others)
+
+    def _take(self, worker: _WorkerState, position: Position) -> _Decision:
+        if worker not in self._workers:
+            self._workers.append(worker)
+        worker.position = position
+        if position[0] == _SWAP:
+            worker.server_start = position[1]
+        decision = self._queues[position].popleft()
+        if not self._queues[position]:
+            del self._queues[position]
+            self._positions.remove(position)
+        return decision
+
+    def _continue(self, worker: _WorkerState, decision: _Decision, result: RunResult | None) -> None:
+        """Carries a decision on for as long as its runs are at the worker's position."""
+        while run := self._next_run(worker, decision, result):
+            result = self._execute(worker, run)
+            worker.last_seconds = result.seconds
+            decision.observe(run, result, 1)
+
+    def _next_run(self, worker: _WorkerState, decision: _Decision, result: RunResult | None) -> Run | None:
+        with self._changed:
+            try:
+                run = decision.steps.send(result) if result else decision.run or next(decision.steps)
+            except StopIteration:
+                self._unfinished -= 1
+                self._changed.notify_all()
+                return None
+            if run.is_shared_control:  # in the process that saw the failure, and after it
+                worker.controls.setdefault(run, []).append(decision)
+                return None
+            position, is_reusing = (
+                self._position(run.route, run.start),
+                bool(decision.run and decision.run.reuse),
+            )
+            decision.run = run
+            if position != worker.position:
+                self._queue_at(position).appendleft(decision)
+            elif is_reusing and not run.reuse:  # a fork of its own would end the child that others can reuse
+                self._queue_at(position).append(decision)
+            else:
+                return run
+            self._changed.notify_all()
+            return None
+
+    def _run_controls(self, worker: _WorkerState) -> None:
+        controls, worker.controls, started = worker.controls, {}, time.monotonic()
+        results = {run: self._execute(worker, run) for run in controls}
+        ended = time.monotonic()
+        worker.controls_due = ended + max(_CONTROL_DELAY, _WORK_PER_CONTROL * (ended - started))
+        for run, decisions in controls.items():
+            for decision in decisions:
+                decision.observe(run, results[run], 1 / len(decisions))
+                self._continue(worker, decision, results[run])
+
+    def _execute(self, worker: _WorkerState, run: Run) -> RunResult:
+        return worker.executor.run(run, self._earlier.in_server(run.start) if run.route is Route.SWAP else ())

@@ -1,0 +1,50 @@
+"""Whether tests that passed with an edit left other state than they do without it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from mutgate.engine.context import SuiteContext
+from mutgate.engine.kill_check import KillCheck
+from mutgate.engine.runs import Run, Steps, TakeSlowerRoute
+from mutgate.execution.requests import RunResult
+from mutgate.mutants.model import Mutant
+from mutgate.results.causes import Cause
+from mutgate.results.verdict import Route
+from mutgate.worker.coverage_map import NO_TEST
+from mutgate.worker.protocol import UNKNOWN_CHECKSUM
+
+
+def differing_places(
+    context: SuiteContext, check: KillCheck, mutant: Mutant, run: Run, result: RunResult
+) -> Steps[set[str]]:
+    """A place whose state is unknown counts as different, as does one that differs in every run."""
+    tests = run.tests or ()
+    for skip in result.report.skipped:
+        if skip.test != NO_TEST and not context.coverage.tests[skip.test].skipped:
+            raise TakeSlowerRoute(Cause.SKIPPED, skip.name, needs_whole_suite=True)
+    unknown = {place for place, value in result.state.items() if value == UNKNOWN_CHECKSUM}
+    differing = {place for place in unknown if context.readers.can_read(tests, place)}
+    differing.update(
+        place for place, value in result.report.import_state.items() if value == UNKNOWN_CHECKSUM
+    )
+    if (
+        run.route is Route.SWAP
+        and result.state.keys() == unknown
+        and context.earlier.writers.isdisjoint(tests)
+    ):
+        return differing
+    control = replace(run, unprobed=mutant.path if run.route is Route.FRESH else None)
+    key = (control.unprobed, len(context.earlier.in_server(run.start)), hash(frozenset(tests)))
+    usual = context.usual_states
+    # A control in another process can differ by an address alone, so a difference is checked again here.
+    if key not in usual or (run.route is Route.SWAP and usual[key] != result.state):
+        unedited = yield from check.unedited(control)
+        if not unedited.passed:
+            yield from check.examine(run.up_to(unedited.test), unedited, repeats=0)
+        usual[key], usual[control.unprobed] = unedited.state, unedited.report.import_state
+    at_import = _differences(result.report.import_state, usual[control.unprobed])
+    return differing | at_import | _differences(result.state, usual[key])
+
+
+def _differences(found: Mapping[str, int], usual: Mapping[str, int]) -> set[str]:
+    return {place for place, _ in found.items() ^ usual.items()}

@@ -1,0 +1,80 @@
+"""A worker's worktree, its temporary folder for each route, and its log of output."""
+
+import errno
+import os
+import shutil
+from pathlib import Path
+
+from mutgate.execution.requests import Setup
+from mutgate.results.verdict import Route
+from mutgate.workspace.restore import FolderRestorer
+
+_LEAST_FREE_SPACE = 8 * 2**20
+_OUTPUT_TAIL = 8000
+
+
+class Folders:
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._log, home = setup, setup.home / "log", setup.home
+        self._log.touch()
+        (home / "empty").mkdir()
+        self.tree = FolderRestorer(setup.top, setup.master, home / "tree-copies")
+        self.tree_owner: Route | None = None  # whose server has written files in the worktree
+        self._temporary: dict[Route, FolderRestorer] = {}
+        for route in Route:
+            self._temporary_folder(route).mkdir()
+            self._temporary[route] = FolderRestorer(
+                self._temporary_folder(route), home / "empty", home / f"{route}-copies"
+            )
+
+    def _temporary_folder(self, route: Route) -> Path:
+        return self._setup.home / route[0]  # short, as a socket's path must be
+
+    def pytest_command(self, route: Route) -> list[str]:
+        return [
+            str(self._setup.python),
+            "-m",
+            "mutgate_worker",
+            route,
+            str(self._temporary_folder(route) / "pytest"),
+        ]
+
+    def launch(self, route: Route) -> tuple[Path, dict[str, str], Path]:
+        """The working folder, environment and log of the route's processes."""
+        variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._temporary_folder(route)))
+        return self._setup.root, {**self._setup.environment, **variables}, self._log
+
+    def adopt(self, route: Route) -> None:
+        """The files that a server has written are part of the state that its forks start from."""
+        self._temporary[route].adopt()
+        self.tree.adopt()
+        self.tree_owner = route if self.tree.has_adopted else None
+
+    def reset(self, route: Route) -> None:
+        """Removes the files of a server that has stopped."""
+        self._temporary[route].reset()
+        if self.tree_owner in (None, route):
+            self.tree.reset()
+            self.tree_owner = None
+
+    def restore(self, route: Route) -> dict[str, int]:
+        """Undoes a run's writes. Returns a checksum of each file that later tests could have seen."""
+        left = self.tree.restore() | self._temporary[route].restore()
+        if self.is_disk_full():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._setup.home))
+        # The worker itself compares the files under pytest's folder, since it knows whose they are.
+        is_pytests = (path for path in left if path.partition("/")[0] == "pytest" or ".pytest_cache" in path)
+        return {path: left[path] for path in left.keys() - is_pytests}
+
+    def is_disk_full(self) -> bool:
+        return shutil.disk_usage(self._setup.home).free < _LEAST_FREE_SPACE
+
+    def clear_output(self) -> None:
+        if self._log.stat().st_size:
+            os.truncate(self._log, 0)
+
+    def output(self) -> str:
+        with self._log.open("rb") as log:
+            log.seek(max(self._log.stat().st_size - _OUTPUT_TAIL, 0))
+            text = log.read().decode(errors="replace")
+        return text.replace(f"{self._setup.root}{os.sep}", "")

@@ -1,0 +1,251 @@
+"""Carries out one request at a time in one worktree."""
+
+import contextlib
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from mutgate.execution.requests import (
+    Activity,
+    Command,
+    Limits,
+    Notice,
+    Request,
+    RunFirst,
+    RunRequest,
+    RunResult,
+    Setup,
+    Status,
+    SuiteFacts,
+    WarmUp,
+)
+from mutgate.execution.supervisor import processes
+from mutgate.execution.supervisor.folders import Folders
+from mutgate.execution.supervisor.monitor import LimitMonitor
+from mutgate.execution.supervisor.results import read_result
+from mutgate.execution.supervisor.servers import ServerHandle
+from mutgate.results.verdict import Route
+from mutgate.worker import coverage_map as layout
+from mutgate.worker.coverage_map import CoverageMap
+from mutgate.worker.protocol import Advance, Preload, Reply, encode
+
+_LEFT_FILES = "files that it leaves"
+_SECONDS_TO_REPLY = 10
+
+
+class Supervisor:
+    _facts: SuiteFacts
+    _run_first: RunFirst
+
+    def __init__(self, setup: Setup, tell: Callable[[Activity], None]) -> None:
+        self._setup, self._tell = setup, tell
+        self._folders = Folders(setup)
+        self._map = CoverageMap(str(setup.home))
+        self._servers: dict[Route, ServerHandle] = {}
+        self._obstacles: dict[Route, str] = {}  # why a route's server can never fork
+        self._without_preload: set[Route] = set()
+
+    def handle(self, message: Request | Notice) -> RunResult | None:
+        is_for_child = isinstance(message, RunRequest) and message.order.reuse
+        for server in () if is_for_child else self._servers.values():
+            server.dismiss_child()
+        match message:
+            case RunRequest():
+                return self._run_tests(message)
+            case Command():
+                return self._run_command(message)
+            case SuiteFacts():
+                self._facts = message
+                (self._setup.home / "suite.json").write_bytes(encode(message.settings))
+            case RunFirst():
+                self._run_first = message
+            case WarmUp():
+                self._start(Route.SWAP)
+        return None
+
+    def _run_tests(self, request: RunRequest) -> RunResult:
+        route, edit, order, started = request.route, request.edit, request.order, time.monotonic()
+        if (
+            refusal := self._get_ready_to_record()
+            if order.record and route is Route.SWAP
+            else self._get_ready(route)
+        ):
+            return replace(refusal, server_seconds=time.monotonic() - started)
+        ready = time.monotonic()
+        self._clear_map(
+            layout.RECORDED if order.record else layout.UNWATCHED if route is Route.PLAIN else layout.WATCHED
+        )
+        if edit:
+            self._folders.tree.edit(self._setup.top / edit.path, edit.content)
+            self._map.header[layout.EDITED_FILE] = edit.file
+        monitor = self._monitor(request.limits)
+        if route is Route.PLAIN:
+            (self._setup.home / "order.json").write_bytes(encode(order))
+            reply = Reply(exit_code=self._run_process(monitor, self._folders.pytest_command(route)))
+        else:
+            reply = self._fork(monitor, request)
+        result = read_result(self._setup.home / "report", reply.exit_code, monitor, order)
+        if self._folders.is_disk_full():  # a failure may be the disk's doing, so it must be repeated alone
+            self._map.slots[layout.WENT_OUTSIDE] = layout.ENTRY
+        left = self._clean_up(route)
+        left.pop(edit.path if edit else "", None)
+        return replace(
+            result,
+            seconds=time.monotonic() - ready,
+            server_seconds=ready - started,
+            entries=tuple(self._map.entries()),
+            state={
+                **result.report.state,
+                **({_LEFT_FILES: hash(tuple(sorted(left.values())))} if left else {}),
+            },
+            output=self._folders.output() if order.explain else "",
+        )
+
+    def _run_command(self, command: Command) -> RunResult:
+        self._get_ready(Route.PLAIN)
+        self._clear_map(layout.UNWATCHED)
+        for edit in command.edits:
+            self._folders.tree.edit(self._setup.top / edit.path, edit.content)
+        monitor, started, root = self._monitor(command.limits), time.monotonic(), self._setup.root
+        try:
+            code = self._run_process(monitor, command.arguments)
+            files = (path for pattern in command.keep for path in root.glob(pattern))
+            kept = {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+        finally:
+            self._clean_up(Route.PLAIN)
+        ended = Status.CRASHED if code < 0 else Status.FAILED if code else Status.PASSED
+        return RunResult(
+            Status.HUNG if monitor.hung else ended,
+            exit_code=code,
+            seconds=time.monotonic() - started,
+            output=self._folders.output(),
+            kept=kept,
+        )
+
+    def _get_ready(self, route: Route) -> RunResult | None:
+        """Returns why the route cannot be used, if so."""
+        owner = self._folders.tree_owner
+        if owner and owner is not route:  # other routes must not see the files that its server wrote
+            self._stop(owner)
+        if route is Route.PLAIN:
+            return None
+        earlier, server = self._run_first.tests if route is Route.SWAP else (), self._servers.get(route)
+        if (
+            server
+            and server.tests_run is not earlier
+            and server.tests_run != earlier[: len(server.tests_run)]
+        ):
+            self._stop(route)
+        if route not in self._servers and route not in self._obstacles:
+            self._start(route)
+        if route in self._servers and not self._servers[route].is_preloaded:
+            self._preload(route)
+        if route in self._obstacles:
+            return RunResult(Status.CANNOT_FORK, detail=self._obstacles[route])
+        return self._advance(earlier) if len(earlier) > len(self._servers[route].tests_run) else None
+
+    def _get_ready_to_record(self) -> RunResult | None:
+        if Route.SWAP not in self._servers:
+            self._start(Route.SWAP, layout.RECORDED)
+        obstacle = self._obstacles.pop(Route.SWAP, None)  # it may stand in the way of recording alone
+        return RunResult(Status.CANNOT_FORK, detail=obstacle) if obstacle else None
+
+    def _start(self, route: Route, mode: int = layout.WATCHED) -> None:
+        self._clear_map(mode)
+        self._servers[route] = ServerHandle(self._folders.pytest_command(route), *self._folders.launch(route))
+        if obstacle := self._await_server(route):
+            self._obstacles[route] = obstacle
+
+    def _preload(self, route: Route) -> None:
+        assert self._facts.preloads
+        libraries = () if route in self._without_preload else self._facts.preloads[route]
+        self._servers[route].send(Preload(libraries))
+        self._servers[route].is_preloaded = True
+        if (obstacle := self._await_server(route)) and not libraries:
+            self._obstacles[route] = obstacle
+        elif obstacle:  # a library may be the cause, so leave each for the tests to import
+            self._without_preload.add(route)
+            self._start(route)
+            if route in self._servers:
+                self._preload(route)
+
+    def _await_server(self, route: Route) -> str | None:
+        """Returns what keeps it from forking, and has then stopped it."""
+        reply = self._servers[route].reply()
+        return self._settle(route, reply.refused if reply else "pytest ends before it reaches the tests")
+
+    def _settle(self, route: Route, obstacle: str | None, *, may_have_spawned: bool = True) -> str | None:
+        if not obstacle and may_have_spawned and self._servers[route].holds_processes():
+            obstacle = "a child process"
+        if obstacle:
+            self._stop(route)
+        else:
+            self._folders.adopt(route)
+        return obstacle
+
+    def _advance(self, earlier: tuple[int, ...]) -> RunResult | None:
+        server = self._servers[Route.SWAP]
+        self._clear_map(layout.WATCHED)
+        self._map.header[layout.PID] = server.pid
+        server.send(Advance(earlier[len(server.tests_run) :]))
+        monitor = replace(self._monitor(self._run_first.limits), spare=self._server_pids() - {server.pid})
+        reply = server.reply() if monitor.until(server.has_replied) else None
+        reply = reply or Reply(refused="a hang or a crash", test=self._map.header[layout.TEST])
+        server.tests_run, has_spawned = earlier, bool(self._map.slots[layout.SPAWNED])
+        if obstacle := self._settle(Route.SWAP, reply.refused, may_have_spawned=has_spawned):
+            return RunResult(
+                Status.CANNOT_FORK, earlier[-1] if reply.test == layout.NO_TEST else reply.test, obstacle
+            )
+        return None
+
+    def _stop(self, route: Route) -> None:
+        self._servers.pop(route).stop()
+        processes.end_descendants(self._server_pids())
+        self._folders.reset(route)
+
+    def _server_pids(self) -> set[int]:
+        return {server.pid for server in self._servers.values()}
+
+    def _clear_map(self, mode: int) -> None:
+        self._map.slots[:] = bytes(len(self._map.slots))
+        self._map.header[layout.MODE] = mode
+        self._map.header[layout.TEST] = layout.NO_TEST
+        self._folders.clear_output()
+
+    def _monitor(self, limits: Limits) -> LimitMonitor:
+        return LimitMonitor(self._map, self._facts, limits, self._server_pids(), self._tell)
+
+    def _fork(self, monitor: LimitMonitor, request: RunRequest) -> Reply:
+        server = self._servers[request.route]
+        self._map.header[layout.PID], server.staying = server.staying or 0, None
+        monitor.peak_memory = server.memory() if request.order.record else 0  # a short run is never sampled
+        server.send(request.order)
+        if not monitor.until(server.has_replied):
+            processes.end_descendants(self._server_pids())
+        reply = server.reply() if server.has_replied(_SECONDS_TO_REPLY) else None
+        if reply and reply.staying:
+            server.staying = reply.staying
+        elif pid := self._map.header[layout.PID]:
+            processes.end_group(pid)
+        if reply is None:  # the child took its server with it; the next request starts another
+            self._stop(request.route)
+        return reply or Reply()
+
+    def _run_process(self, monitor: LimitMonitor, arguments: Sequence[str]) -> int:
+        process = processes.start(arguments, *self._folders.launch(Route.PLAIN))
+        self._map.header[layout.PID] = process.pid
+
+        def ended(seconds: float) -> bool:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(seconds)
+            return process.returncode is not None
+
+        if not monitor.until(ended):
+            processes.end_group(process.pid)
+        return process.wait()
+
+    def _clean_up(self, route: Route) -> dict[str, int]:
+        if route is Route.PLAIN or self._map.slots[layout.SPAWNED]:
+            processes.end_descendants(self._server_pids())
+        return self._folders.restore(route)

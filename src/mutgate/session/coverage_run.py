@@ -1,0 +1,102 @@
+"""The unedited run: proof that the suite is green in the worktree, and what each test reaches."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from mutgate.engine import preconditions
+from mutgate.engine.red_suite import require_green
+from mutgate.errors import CannotCheck
+from mutgate.execution.limits import unedited_limits
+from mutgate.execution.pool import Worker, WorkerPool
+from mutgate.execution.requests import RunRequest, RunResult, SuiteFacts, WarmUp
+from mutgate.results.coverage import CoverageRun
+from mutgate.results.verdict import Route
+from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
+from mutgate.worker.protocol import Order, Recording
+
+
+def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
+    """`for_forks` also records the state that tests leave, and has another worker collect meanwhile."""
+    worker, snapshot = pool.workers[0], pool.config.scratch.snapshot
+    plain = Order(keep_going=True, explain=True)
+
+    def run(route: Route, order: Order) -> RunResult:
+        return worker.run(RunRequest(route, order, unedited_limits()))
+
+    def record(route: Route) -> RunResult:
+        return run(route, replace(plain, record=True, compare_state=for_forks))
+
+    def recording_of(result: RunResult) -> Recording:
+        if recording := result.report.recording:
+            preconditions.require_own_code(recording.libraries, snapshot)
+            preconditions.require_known_markers(result.report.selected.unknown_markers)
+        return preconditions.require_tests(
+            result, pool.config.arguments, has_devices=bool(pool.config.devices)
+        )
+
+    routes = [Route.SWAP, Route.PLAIN] if for_forks else [Route.PLAIN]
+    tasks: list[Callable[[], RunResult | None]] = [partial(record, routes[0])]
+    tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2] if for_forks)
+    first = pool.in_parallel(tasks)[0]
+    assert first
+    # Anything but passed and failed tests may be the fork's doing, and plain pytest must say it.
+    recorded = first.report.recording
+    if routes[0] is Route.SWAP and not (
+        recorded and (first.passed or any(test.failed for test in recorded.tests))
+    ):
+        del routes[0]
+        first = record(Route.PLAIN)
+    recording = recording_of(first)
+    in_tests = CoverageRun(recording).total_seconds
+    startup_seconds = max(first.server_seconds + first.seconds - in_tests, 0)
+    tell_workers(pool, CoverageRun(recording, startup_seconds=startup_seconds))
+    recorders = [partial(lambda route: recording_of(record(route)), route) for route in routes]
+    green = require_green(recording, recorders, lambda tests: run(Route.PLAIN, replace(plain, tests=tests)))
+    limit = snapshot.project.config.memory_limit
+    if limit and limit < first.peak_memory:
+        cause = f"The unedited tests use {first.peak_memory // 2**20} MB, which is over memory-limit."
+        raise CannotCheck(cause, "Raise it in [tool.mutgate].")
+    return CoverageRun(
+        green.recording,
+        selected=first.report.selected,
+        skips=first.report.skipped,
+        asked=_asked(worker),
+        flaky=green.flaky,
+        unwatchable=green.unwatchable,
+        peak_memory=first.peak_memory,
+        startup_seconds=startup_seconds,
+    )
+
+
+def tell_workers(pool: WorkerPool, coverage: CoverageRun) -> None:
+    recording, tests = coverage.recording, coverage.tests
+    # Outside the worktree, a name that is drawn at random may have to differ from the last run's.
+    drawing = coverage.tests_marking([WENT_OUTSIDE, SPAWNED]).union(
+        n for n, test in enumerate(tests) if test.draws
+    )
+    settings = replace(
+        pool.config.settings,
+        keys=[test.key for test in tests],
+        drawing=sorted(drawing),
+        patterns=recording.patterns,
+        fork_stage=recording.fork_stage,
+    )
+    libraries = tuple(name for name in recording.libraries if name != "__main__")
+    # Before pytest is configured, a package's submodules may need settings that are not there yet.
+    outermost = tuple(
+        name for name in libraries if "." not in name or name.split(".")[0] in sys.stdlib_module_names
+    )
+    # Alone in a process, a test pays for the fixtures that it shared in the coverage run.
+    seconds = tuple(coverage.seconds([number]) for number in range(len(tests)))
+    pool.facts = SuiteFacts(
+        settings, seconds, coverage.startup_seconds, {Route.SWAP: libraries, Route.FRESH: outermost}
+    )
+
+
+def _asked(worker: Worker) -> frozenset[str]:
+    assert worker.home
+    file = worker.home / "asked"
+    return frozenset(os.fsdecode(file.read_bytes()).split("\0")[:-1] if file.exists() else ())

@@ -1,0 +1,75 @@
+"""Measures one suite's mutants on a pool of workers."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from mutgate.cache.verdicts import VerdictCache
+from mutgate.engine.context import SuiteContext
+from mutgate.engine.job import Job
+from mutgate.engine.runner import SuiteRunner, Workers
+from mutgate.execution.limits import mutant_limits
+from mutgate.execution.pool import WorkerPool
+from mutgate.mutants.model import Mutant
+from mutgate.project.config import Runner
+from mutgate.results.coverage import CoverageRun
+from mutgate.session.coverage_run import run_with_coverage, tell_workers
+from mutgate.session.executor import WorkerExecutor
+from mutgate.wording import counted
+
+_SKIPS_NAMED = 3
+
+
+def measure_suite(
+    job: Job,
+    pool: WorkerPool,
+    runner: Runner,
+    mutants: Callable[[], Sequence[Mutant]],
+    *,
+    may_run_out_of_time: bool,
+) -> None:
+    """`mutants` waits until they are made, which goes on during the coverage run."""
+    if may_run_out_of_time and (coverage := job.cache.unfinished_coverage_run(job.sources)):
+        tell_workers(pool, coverage)
+    else:
+        with job.phase("running the unedited tests"):
+            coverage = run_with_coverage(pool, for_forks=runner is Runner.FORK)
+    job.notes += _skipped_tests(coverage)
+    if runner is Runner.MUTMUT:
+        from mutgate.session.mutmut_runner import run_stock
+
+        run_stock(job, pool, coverage, mutants())
+        return
+    config = pool.config
+    snapshot = config.scratch.snapshot
+    context = SuiteContext(
+        coverage,
+        config.slots,
+        snapshot.read,
+        workers=config.jobs,
+        only_plain=runner is Runner.PLAIN,
+        has_devices=bool(config.devices),
+    )
+    cache = VerdictCache(job.cache, coverage, config.slots, context.earlier.writers)
+    cache.begin(job.sources if may_run_out_of_time else None)
+    limits = mutant_limits(snapshot.project.config, coverage.peak_memory, config.jobs)
+    spares = pool.spares if config.jobs > 1 and not config.devices else []
+    executors, spare_executors = (
+        [WorkerExecutor(pool, worker, job.sources, limits) for worker in workers]
+        for workers in (pool.workers, spares)
+    )
+    SuiteRunner(job, context, cache, Workers(executors, spare_executors, pool.in_parallel)).run(mutants())
+    cache.finish(job.notes)
+
+
+def _skipped_tests(coverage: CoverageRun) -> list[str]:
+    """A test may skip only here, for want of a file that git ignores."""
+    if not coverage.skips:
+        return []
+    first_by_reason = {skip.reason: skip.name for skip in reversed(coverage.skips)}
+    reasons = Counter(skip.reason for skip in coverage.skips).most_common(_SKIPS_NAMED)
+    examples = ", ".join(f"{first_by_reason[reason]} ({reason})" for reason, _ in reasons)
+    count = counted(len(coverage.skips), "test was", "tests were")
+    return [
+        f"{count} skipped, and so caught nothing: {examples}. "
+        "If a test needs a file that git ignores, name the file under copy in [tool.mutgate]."
+    ]

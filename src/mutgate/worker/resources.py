@@ -1,0 +1,95 @@
+"""What a process holds that a fork of it would lose, or would share with it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import sys
+import threading
+import time
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import events
+from .loader import read_bytes
+
+Resource = tuple[str, int]  # a description, and the thread's id or the descriptor
+THREAD, CONNECTION = "a thread", "a socket, pipe or event loop"
+_GPU = "the GPU"
+_NULL_DEVICE = os.stat(os.devnull).st_rdev
+_LOOKS_AT_ENDING_THREADS = 15  # a thread that was told to stop takes a moment to go
+
+
+def open_descriptors() -> dict[int, os.stat_result]:
+    found = {}
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):  # the listing's own
+            found[descriptor] = os.fstat(descriptor)
+    return found
+
+
+def held_resources() -> set[Resource]:
+    held = {(THREAD, thread) for thread in _thread_ids()}
+    for descriptor, status in open_descriptors().items():
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISCHR(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+            held.add((CONNECTION, descriptor))
+        elif stat.S_ISCHR(status.st_mode) and status.st_rdev != _NULL_DEVICE and _is_gpu(descriptor):
+            held.add((_GPU, descriptor))
+    return held
+
+
+def _thread_ids() -> set[int]:
+    if sys.platform != "linux":
+        return {thread.native_id or 0 for thread in threading.enumerate()}
+    return set(map(int, os.listdir("/proc/self/task")))
+
+
+def _is_gpu(descriptor: int) -> bool:
+    return os.path.realpath(f"/dev/fd/{descriptor}").startswith(("/dev/nvidia", "/dev/kfd"))
+
+
+def _shares_memory() -> bool:
+    if sys.platform != "linux":
+        return False
+    maps = read_bytes("/proc/self/maps")
+    return maps.count(b" rw-s ") > maps.count(b"/coverage-map\n")
+
+
+class ForkCheck:
+    """A pytest plugin. What other plugins start for themselves is no obstacle, since no test asked for it."""
+
+    def __init__(self) -> None:
+        self._allowed = held_resources()
+        self._after_conftests: set[Resource] = set()
+        self.has_plugin_resources = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+        self._allow(held_resources())
+        yield
+        self._after_conftests = held_resources()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        self._allow(held_resources() - self._after_conftests)
+        yield
+
+    def _allow(self, resources: set[Resource]) -> None:
+        if not events.project_started_resource:
+            self.has_plugin_resources |= bool(resources - self._allowed)
+            self._allowed |= {each for each in resources if each[0] != _GPU}
+
+    def new_resource(self) -> str | None:
+        for _ in range(_LOOKS_AT_ENDING_THREADS):
+            held = held_resources() - self._allowed
+            if {description for description, _ in held} != {THREAD}:
+                break
+            time.sleep(0.002)
+        return min(held)[0] if held else None
+
+    def obstacle(self) -> str | None:
+        """Why a fork of this process would not be like the process."""
+        return self.new_resource() or ("shared memory" if _shares_memory() else None)

@@ -1,0 +1,154 @@
+"""Verdicts that depend on the state, the age or the surroundings of the process that runs the test."""
+
+import hashlib
+import shutil
+from itertools import count
+
+import pytest
+
+pytestmark = pytest.mark.unmeasured
+
+STATE = """
+    import uuid
+    BIG = [[number] for number in range(210_000)]  # pragma: no mutate
+    def strong_noisy(rows, name):
+        rows.append((uuid.uuid4().hex, name.lower()))
+    def strong_written(a, b):
+        return a + b
+    def strong_in_big(a, b):
+        return a + b
+"""
+STATE_TESTS = """
+    import pytest
+    from shop import calc
+    @pytest.fixture(scope="module")
+    def rows():
+        return []
+    @pytest.fixture(scope="module")
+    def folder(tmp_path_factory):
+        return tmp_path_factory.mktemp("shared")
+    def test_adds(rows):
+        calc.strong_noisy(rows, "Al")
+    def test_writes(folder):
+        (folder / "sum").write_text(str(calc.strong_written(2, 3)))
+    def test_changes_much():
+        calc.BIG[-1][0] = calc.strong_in_big(2, 3)
+    def test_reads_rows(rows):
+        assert [name for _, name in rows] == ["al"]
+    def test_reads_folder(folder):
+        assert (folder / "sum").read_text() == "5"
+    def test_reads_much():
+        assert calc.BIG[-1] == [5]
+"""
+
+
+def test_state_that_is_noisy_or_large_or_in_a_folder(shop):
+    shop.write({"src/shop/calc.py": STATE, "tests/test_calc.py": STATE_TESTS})
+    shop.mutgate("run", "--mutants", "stock")
+    statuses = shop.statuses()
+    assert statuses["strong_noisy"] == statuses["strong_written"] == statuses["strong_in_big"] == {"Killed"}
+
+
+def test_a_test_module_that_is_only_imported_can_hide_an_edit_at_import(shop):
+    files = {
+        "src/shop/calc.py": "SETTINGS = {0: 1}  # pragma: no mutate\ndef start(a):\n    SETTINGS[0] = -a\n",
+        "tests/test_calc.py": "from shop.calc import *\nstart(1)\ndef test():\n    assert SETTINGS[0] < 0\n",
+        "tests/test_z.py": "from shop.calc import *\nSETTINGS[0] = -1\ndef test_z():\n    pass\n",
+    }
+    shop.write(files)
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["start"] == {"Survived"}
+
+
+def test_a_test_that_fails_in_an_old_server_kills_nothing(shop):
+    """The token expires in any process that was forked after collection."""
+    token = (
+        "import os\nTOKEN = os.getpid()\ndef test_weak():\n    weak(2, 3)\n    assert TOKEN == os.getpid()\n"
+    )
+    shop.append("tests/test_calc.py", token)
+    out = shop.mutgate("run").out
+    assert shop.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "unreached": {"NoCoverage"}}
+    assert "even unedited (tests/test_calc.py::test_weak)" in out
+    assert "flaky" not in out
+
+
+def test_unrelated_tests_run_only_with_no_edit(shop, tmp_path):
+    """Despite a dependent test, a call at collection, and a folder and a thread that a plugin makes."""
+    log = tmp_path / "log"
+    plugin = "import os, threading\ndef pytest_configure():\n    os.makedirs('.made', exist_ok=True)\n"
+    plugin += "    threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+    (tmp_path / "busy.py").write_text(plugin)
+    shop.env |= {"PYTHONPATH": str(tmp_path), "PYTEST_PLUGINS": "busy"}
+    others = f"""
+        import logging, pytest
+        from shop.calc import unreached
+        @pytest.mark.parametrize("case", [unreached(2, 3)])
+        def test_collected(case):
+            pass
+        def test_sets():
+            logging.getLogger("z").setLevel(5)
+            open({str(log)!r}, "a").write("x")
+        def test_needs():
+            assert logging.getLogger("z").level == 5
+    """
+    shop.write({"tests/test_others.py": others})
+    shop.mutgate("run")
+    mutants = shop.report()["files"]["src/shop/calc.py"]["mutants"]
+    assert [(each["status"], each["route"]) for each in mutants] == [
+        ("Killed", "swap"),
+        ("Survived", "swap"),
+        ("Survived", "fresh"),
+    ]
+    assert log.read_text() == "x"
+
+
+@pytest.mark.skipif(not shutil.which("grep"), reason="needs grep")
+def test_a_program_that_reads_the_source_is_a_covering_test(shop):
+    shop.append(
+        "tests/test_calc.py",
+        "import os\ndef test_grep():\n    assert not os.system('grep -q \"a - b\" src/shop/calc.py')\n",
+    )
+    shop.mutgate("run")
+    assert shop.statuses()["unreached"] == {"Killed"}
+
+
+def test_a_skipped_test_is_named(shop):
+    shop.append("tests/test_calc.py", "import pytest\ndef test_sample():\n    pytest.skip('no sample')\n")
+    for _ in ("measured", "from the cache"):
+        assert "tests/test_calc.py::test_sample (no sample)" in shop.mutgate("run").out
+
+
+def test_a_gpu_marker_is_matched_by_its_arguments(shop):
+    shop.append("pyproject.toml", """markers = ["on"]\n[tool.mutgate]\ngpu-marker = "on(kind='cuda')"\n""")
+    for test, kind in (("strong", "cpu"), ("weak", "cuda")):
+        shop.edit(
+            "tests/test_calc.py",
+            f"def test_{test}",
+            f"@__import__('pytest').mark.on(kind='{kind}')\ndef test_{test}",
+        )
+    shop.mutgate("run")
+    assert shop.statuses() == {"strong": {"Killed"}, "weak": {"NoCoverage"}, "unreached": {"NoCoverage"}}
+
+
+def test_hypothesis_follows_the_seed_in_ci_too(shop):
+    test = "import hypothesis\ndef test_seeded():\n    assert not hypothesis.settings().derandomize\n"
+    shop.append("tests/test_calc.py", test)
+    shop.env |= {"CI": "true", "PYTEST_PLUGINS": "_hypothesis_pytestplugin"}
+    assert "1 killed" in shop.mutgate("run").out
+
+
+def test_modules_whose_paths_have_one_digest_share_no_id(shop):
+    seen = {}
+    for number in count():
+        path = f"src/shop/m{number}.py"
+        digest = hashlib.sha256(ascii((path,)).encode()).hexdigest()[:6]
+        if seen.setdefault(digest, path) != path:
+            break
+    common = "def common(a):\n    return -a\n"
+    shop.write(
+        {name: common + f"def own_{name[10:-3]}(a):\n    return -a\n" for name in (path, seen[digest])}
+    )
+    shop.mutgate("run")
+    ids = [each["id"] for name in (path, seen[digest]) for each in shop.report()["files"][name]["mutants"]]
+    assert len(set(ids)) == 4
+    assert sum(each.endswith(digest) for each in ids) == 3

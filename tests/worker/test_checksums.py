@@ -1,0 +1,97 @@
+"""Any change that a test makes to a module's variables is seen."""
+
+import collections
+import itertools
+import logging
+import types
+
+import pytest
+
+from mutgate.worker import current
+from mutgate.worker.checksums import Watched
+from mutgate.worker.protocol import UNKNOWN_CHECKSUM
+from mutgate.worker.variables import ModuleVariables
+
+MODULE = """
+first, second = [1, 2], [3]
+table = {"a": None}
+queue = collections.deque([1])
+buffer = bytearray(2)
+counter = itertools.count()
+log = logging.Logger("made")
+class Box:
+    size = 1
+    def method(self, seen=[]):
+        pass
+box = Box()
+box.inside = {"deep": [{1}]}
+def make():
+    count = 0
+    def bump():
+        nonlocal count
+        count += 1
+    return bump
+bump = make()
+import contextvars, io, threading
+busy = contextvars.ContextVar("busy", default=False)
+held = contextvars.ContextVar("held")
+held.set([])
+text, binary = io.StringIO(), io.BytesIO()
+lock, again = threading.Lock(), threading.RLock()
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "first[0] = 9",
+        "first.insert(0, second.pop())",
+        "second.append(first.pop(0))",
+        "table['b'] = table.pop('a')",
+        "queue.append(2)",
+        "buffer[0] = 1",
+        "next(counter)",
+        "log.setLevel(30)",
+        "Box.size = 2",
+        "Box.method.__defaults__[0].append(1)",
+        "Box.method.calls = 1",
+        "box.inside['deep'][0].add(2)",
+        "bump()",
+        "busy.set(True)",
+        "held.get().append(1)",
+        "text.write('a')",
+        "text.close()",
+        "binary.write(b'a')",
+        "lock.acquire()",
+        "again.acquire()",
+        "added = None",
+        "del first",
+    ],
+)
+def test_any_change_to_a_module_changes_a_checksum(change, monkeypatch):
+    monkeypatch.setattr(current, "top", "/tree")
+    module = types.ModuleType("made")
+    vars(module).update(
+        collections=collections, itertools=itertools, logging=logging, __file__="/tree/made.py"
+    )
+    exec(MODULE, vars(module))
+    variables = ModuleVariables(module)
+    exec("first[:] = [1, 2]", vars(module))
+    assert variables.changes() == {}
+    exec(change, vars(module))
+    assert variables.changes()
+    assert variables.checksums == ModuleVariables(module).checksums
+
+
+def test_a_value_that_is_too_large_is_unknown_and_not_unchanged():
+    table = [[number] for number in range(100)]
+    assert Watched(table, limit=50).checksum == UNKNOWN_CHECKSUM != Watched(table, limit=200).checksum
+
+
+def test_a_class_that_cannot_be_hashed_is_walked_like_any_other():
+    unhashable = type("Meta", (type,), {"__eq__": lambda cls, other: cls is other})("Unit", (), {})
+    watched = Watched(units := [])
+    before = watched.checksum
+    units.append(unhashable())
+    watched.refresh()
+    assert watched.checksum != before
