@@ -112,6 +112,19 @@ def test_a_program_that_reads_the_source_is_a_covering_test(shop):
     assert shop.statuses()["unreached"] == {"Killed"}
 
 
+def test_so_is_compiled_code_that_reads_it(shop):
+    test = """
+        import ctypes
+        def test_native():
+            libc, text = ctypes.CDLL(None), ctypes.create_string_buffer(1000)
+            libc.read(libc.open(b"src/shop/calc.py", 0), text, 1000)
+            assert b"a - b" in text.value
+    """
+    shop.append("tests/test_calc.py", test)
+    shop.mutgate("run")
+    assert shop.statuses()["unreached"] == {"Killed"}
+
+
 def test_a_skipped_test_is_named(shop):
     shop.append("tests/test_calc.py", "import pytest\ndef test_sample():\n    pytest.skip('no sample')\n")
     for _ in ("measured", "from the cache"):

@@ -204,6 +204,12 @@ class NoCache:
         found = self._hints.get(mutant.id, Hints())
         return found(can_stand) if callable(found) else found
 
+    def times_cut_short(self, mutant):
+        return mutant.id.count("slow")
+
+    def note_cut_short(self, mutant):
+        pass
+
     def keep(self, mutant, decision):
         self.decisions[mutant.id] = decision
 

@@ -293,13 +293,13 @@ STATE = {
         },
         {},
         "survived | swap",
-        "sE1@1x2 s1@1 sE13@1 s13@1",
+        "sE1@1x2 s1@1 sE13@1",
     ),
     "other state that no later test reads": (
         {"a": Scripted(leaves=leaves(SEEN, edited=2)), "y": unrelated()},
         {},
         "survived | swap",
-        "sE0x2 s0",
+        "sE0x2",
     ),
     "state that the edit fails to leave": (
         {
@@ -364,7 +364,7 @@ STATE = {
         },
         {"fixtures": {"rows": ("body",)}},
         "survived | swap",
-        "sE012 s012",
+        "sE012",
     ),
     "a dependent test elsewhere costs nothing": (
         {"a": Scripted(), "y": unrelated(), "z": unrelated(fails_if(lambda now: "y" not in now.before))},
@@ -639,6 +639,11 @@ def test_the_server_goes_only_forward_while_there_is_work_ahead():
     tests = {"a": Scripted(), "y": unrelated(), "b": Scripted(kills), "c": unrelated(kills, runs=("limit",))}
     measured = Measured(tests, mutant_at("LIMIT"), mutant_at("body", "1"), mutant_at("body", "2"))
     assert measured.runs == "sE02x2 sE2@2x2 fE23 f2"
+
+
+def test_a_mutant_that_was_cut_short_goes_last():
+    measured = Measured({"a": Scripted(kills)}, mutant_at("body", "slow"), mutant_at("body", "new"))
+    assert list(measured.job.verdicts) == ["new", "slow"]
 
 
 def test_a_suite_that_no_longer_starts_is_an_error():

@@ -21,6 +21,8 @@ class SuiteCache:
         self._lists: dict[str, tuple[str, ...] | None] = {}
         self._names: dict[tuple[str, ...], str] = {}
         self._state: dict[str, Any] = self.get("state") or {"tree": None}
+        self._cut_short: dict[str, int] = self.get("cut short") or {}
+        self._newly_cut_short: dict[str, int] = {}
 
     def get(self, key: str) -> Any:
         return self.store.get(f"{self._context}:{key}")
@@ -104,5 +106,13 @@ class SuiteCache:
             report.recording, report.selected, report.skipped, *sets, peak_memory, startup_seconds
         )
 
-    def forget_coverage_run(self) -> None:
-        self.store.forget([f"{self._context}:coverage"])
+    def times_cut_short(self, mutant: Mutant) -> int:
+        """How often, since the last finished run, mutgate was stopped while its tests were running."""
+        return self._cut_short.get(mutant.id, 0)
+
+    def note_cut_short(self, mutant: Mutant) -> None:
+        self._newly_cut_short[mutant.id] = self.times_cut_short(mutant) + 1
+        self.put("cut short", self._cut_short | self._newly_cut_short)
+
+    def forget_unfinished_run(self) -> None:
+        self.store.forget(f"{self._context}:{key}" for key in ("coverage", "cut short"))

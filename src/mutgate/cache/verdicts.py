@@ -91,7 +91,7 @@ class VerdictCache:
 
     def finish(self, notes: Sequence[str]) -> None:
         self._suite_cache.keep_tree(self._tree_footprint, notes)
-        self._suite_cache.forget_coverage_run()
+        self._suite_cache.forget_unfinished_run()
 
     def _keep_footprint(self, entries: frozenset[int]) -> str:
         if entries not in self._stored_footprints:

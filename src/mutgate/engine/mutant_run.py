@@ -71,7 +71,9 @@ class MutantRun:
             if not (readers := self.context.readers.of(place)):
                 raise TakeSlowerRoute(cause, place, needs_whole_suite=True)
             tests |= readers.tests
-            if coverage.seconds(tests) > max(_LEAST_SECONDS_FOR_WHOLE, coverage.total_seconds / 2):
+            if coverage.seconds(tests.difference(self.covering.tests)) > max(
+                _LEAST_SECONDS_FOR_WHOLE, coverage.total_seconds / 2
+            ):
                 raise TakeSlowerRoute(cause, place, needs_whole_suite=True)  # which needs no control
         return tests
 

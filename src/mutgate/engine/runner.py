@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from mutgate.cache.verdicts import Decision, Hints, VerdictCache
@@ -45,7 +46,9 @@ class SuiteRunner:
             "variable:MUTGATE_WORKER" in context.coverage.asked or covering & context.coverage.outgoing
         )
         with job.phase("trying mutants"):
-            self._judge_all(todo, () if may_share else self._workers.spares)
+            # A mutant that outlasts every time limit must not keep the others from their turn.
+            for _, batch in groupby(sorted(todo, key=job.cache.times_cut_short), job.cache.times_cut_short):
+                self._judge_all(list(batch), () if may_share else self._workers.spares)
         with job.phase("checking the killers again"):
             while self._withdrawn:
                 todo, self._withdrawn = self._withdrawn, []
@@ -87,7 +90,12 @@ class SuiteRunner:
 
     def _judge(self, mutant: Mutant, trace: MutantTrace) -> Steps[None]:
         judge = Judge(self._context, mutant, self._hints.pop(mutant.id, Hints()))
-        self._record(mutant, (yield from judge.decide()), trace, judge.causes)
+        try:
+            decision = yield from judge.decide()
+        except Exception:
+            self._job.cache.note_cut_short(mutant)
+            raise
+        self._record(mutant, decision, trace, judge.causes)
 
     def _record(self, mutant: Mutant, decision: Decision, trace: MutantTrace, causes: Sequence[str]) -> None:
         self._cache.keep(mutant, decision)

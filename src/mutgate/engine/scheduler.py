@@ -141,7 +141,11 @@ class Scheduler:
     def _continue(self, worker: _WorkerState, decision: _Decision, result: RunResult | None) -> None:
         """Carries a decision on for as long as its runs are at the worker's position."""
         while run := self._next_run(worker, decision, result):
-            result = self._execute(worker, run)
+            try:
+                result = self._execute(worker, run)
+            except Exception as error:  # such as the pool stopping, which the decision may want to note
+                decision.steps.throw(error)
+                raise
             worker.last_seconds = result.seconds
             decision.observe(run, result, 1)
 

@@ -33,6 +33,8 @@ def differing_places(
         and context.earlier.writers.isdisjoint(tests)
     ):
         return differing
+    if run.route is Route.SWAP and _has_all_readers(context, tests, result):
+        return set()
     control = replace(run, unprobed=mutant.path if run.route is Route.FRESH else None)
     key = (control.unprobed, len(context.earlier.in_server(run.start)), hash(frozenset(tests)))
     usual = context.usual_states
@@ -44,6 +46,17 @@ def differing_places(
         usual[key], usual[control.unprobed] = unedited.state, unedited.report.import_state
     at_import = _differences(result.report.import_state, usual[control.unprobed])
     return differing | at_import | _differences(result.state, usual[key])
+
+
+def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], result: RunResult) -> bool:
+    """Whether every later test that can read what was left, with the edit or without, has run in order."""
+    if not tests or list(tests) != sorted(tests):
+        return False
+    places = set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
+    for readers in map(context.readers.of, places.union(context.coverage.recording.unwatched)):
+        if not readers or any(test > tests[0] for test in readers.tests.difference(tests)):
+            return False
+    return True
 
 
 def _differences(found: Mapping[str, int], usual: Mapping[str, int]) -> set[str]:

@@ -23,7 +23,6 @@ from .coverage_map import (
     WENT_OUTSIDE,
 )
 from .environment import note_environment_reads
-from .source_reads import forget_reads
 
 _WRITES = os.O_WRONLY | os.O_RDWR
 # These read source to show it or to pick constants from it; no outcome rests on what they find.
@@ -32,6 +31,7 @@ _BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest")
 _SHARED_BY_TESTS = re.compile(r"/(tree|\w)/(?!.*\.pytest_cache)")
 _own_ports = False
 _written: set[str] = set()
+_opened_files: set[int] = set()
 project_started_resource = False  # a thread or a socket
 
 
@@ -75,6 +75,13 @@ def take_written() -> set[str]:
     return written
 
 
+def take_opened() -> set[int]:
+    """The offsets of the project's files that Python code has opened since the last call."""
+    opened = set(_opened_files)
+    _opened_files.clear()
+    return opened
+
+
 def _mark(slot: int) -> None:
     current.coverage_map.slots[slot] = ENTRY
 
@@ -88,6 +95,7 @@ def _opened(path: Any, mode: Any, flags: int) -> None:
     if flags & _WRITES:
         _changed(path)
     file = loader.find(path)
+    _opened_files.update([file.offset] if file else ())
     if file and not (path.endswith(".py") and _is_only_browsing(caller)):
         _mark(file.offset + READ)
 
@@ -161,11 +169,6 @@ def _spawned(program: Any, arguments: Any, *_: Any) -> None:
     ]
     program = os.fsdecode(program or words[0])
     if not os.path.basename(program).startswith("python"):
-        if (
-            current.coverage_map.header[MODE] == RECORDED
-            and not current.coverage_map.slots[RAN_OTHER_PROGRAM]
-        ):
-            forget_reads()
         _mark(RAN_OTHER_PROGRAM)
     elif "-S" in words or not (program.startswith(current.home) or program in ("python", "python3")):
         _mark(RAN_OTHER_PYTHON)  # it will not run boot.py, so nothing shows what it runs
@@ -189,7 +192,7 @@ def _def_slot(code: CodeType, path: str) -> int | None:
 
 @cache
 def _lines(path: str) -> list[bytes]:
-    return loader.read_bytes(path).splitlines()
+    return loader.read_source(path).splitlines()
 
 
 def _inspected(target: Any, name: str, *_: Any) -> None:

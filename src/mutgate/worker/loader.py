@@ -12,6 +12,7 @@ from _io import FileIO  # `open` may be a mock
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from os import getcwd, stat  # bound now: a test may replace them in `os`
+from os import open as open_descriptor
 from os.path import dirname, isabs, join, normpath, realpath
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -37,6 +38,14 @@ class File(NamedTuple):
 
 def read_bytes(path: str) -> bytes:
     with FileIO(path) as file:
+        return file.readall()
+
+
+def read_source(path: str) -> bytes:
+    """Without moving its access time, by which other programs' reads are seen."""
+    with FileIO(
+        open_descriptor(path, os.O_RDONLY | getattr(os, "O_NOATIME", 0) | getattr(os, "O_BINARY", 0))
+    ) as file:
         return file.readall()
 
 
@@ -115,7 +124,7 @@ def _code(path: str, file: File) -> CodeType:
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
     except (OSError, EOFError, ValueError):  # not there, or its writer was killed
-        code = compile_probed(read_bytes(path), path, file.slot, file.is_source)
+        code = compile_probed(read_source(path), path, file.slot, file.is_source)
         with FileIO(kept, "w") as cache:
             cache.write(marshal.dumps(code))
     _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
@@ -141,7 +150,7 @@ def _trace_call(frame: FrameType, event: str, argument: Any) -> Any:
 
 
 def _line_tracer(path: str, file: File) -> Callable[[FrameType, str, Any], Any]:
-    source = read_bytes(path)
+    source = read_source(path)
     starts, slot, slots = statement_starts(source), file.slot, current.coverage_map.slots
     lines = source.splitlines()
 

@@ -12,11 +12,11 @@ from typing import Any
 import pytest
 
 from . import current, loader
-from .coverage_map import ENTRY, RAN_OTHER_PROGRAM, SPAWNED, STATEMENT, WENT_OUTSIDE
+from .coverage_map import ENTRY, SPAWNED, STATEMENT, WENT_OUTSIDE
 from .protocol import RecordedTest, Recording, Stage
 from .session_end import PROJECT, exit_status_setters, package_of
 from .shortcuts import compiled_patterns
-from .source_reads import mark_reads
+from .source_reads import SourceReads
 from .state_recorder import StateRecorder
 from .tracker import RunTracker, function_key
 
@@ -58,8 +58,6 @@ class Recorder:
 
     def _take_marks(self) -> set[int]:
         coverage_map = current.coverage_map
-        if coverage_map.slots[RAN_OTHER_PROGRAM]:
-            mark_reads()
         entries = coverage_map.marked(ENTRY)
         slots = {*entries, *coverage_map.marked(STATEMENT)}
         for slot in slots:  # not the whole map: a thread may be marking it now
@@ -106,6 +104,7 @@ class Recorder:
         return not self._entries.isdisjoint((SPAWNED, WENT_OUTSIDE))
 
     def pytest_runtestloop(self, session: pytest.Session) -> None:
+        self._source_reads = SourceReads()
         if self._tracker.order.compare_state:
             self._state = StateRecorder(session)
 
@@ -146,11 +145,17 @@ class Recorder:
         self._fixtures, self._wide_seconds = (), 0
         skips, failures, generator, waits = len(report.skipped), len(report.failed), getstate(), _waits()
         imports, started = loader.imports, self._clock()
-        yield from self._credit(slots)
+        self._take_marks()
+        self._owner = slots
+        yield
+        seconds = self._clock() - started
+        self._source_reads.after_test(seconds)
+        self._take_marks()
+        self._owner = self._hook_slots
         test = RecordedTest(
             key=self._tracker.key_of.get(item, item.nodeid),
             id=item.nodeid,
-            seconds=round(self._clock() - started - self._wide_seconds, 5),
+            seconds=round(seconds - self._wide_seconds, 5),
             slots=0,
             imports=loader.imports > imports,
             is_function=isinstance(item, pytest.Function),
