@@ -15,12 +15,12 @@ def detail(kind: str, message: str, **fields: object) -> None:
     LOGGER.debug("%s", message, extra={"event": kind, "fields": fields})
 
 
-def mutant_event(mutant: str, place: str, verdict: str, how: str, **fields: object) -> None:
+def mutant_event(mutant: str, location: str, verdict: str, how: str, **fields: object) -> None:
     event(
         "mutant",
-        f"{mutant} at {place}: {verdict}, {how}.",
+        f"{mutant} at {location}: {verdict}, {how}.",
         mutant=mutant,
-        place=place,
+        location=location,
         verdict=verdict,
         **fields,
     )

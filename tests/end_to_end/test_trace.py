@@ -17,7 +17,7 @@ def test_the_trace_has_each_phase_and_a_line_for_each_mutant(shop):
 
     mutants = {event["mutant"]: event for event in events_in(trace, "mutant")}
     assert mutants.keys() == shop.verdicts().keys()
-    by_line = {event["place"].rpartition(":")[2]: event for event in mutants.values()}
+    by_line = {event["location"].rpartition(":")[2]: event for event in mutants.values()}
     assert (by_line["6"]["verdict"], by_line["6"]["route"]) == ("survived", "swap")
     assert by_line["6"]["tests"] == ["tests/test_calc.py::test_weak"]
     assert by_line["6"]["seconds"] > 0

@@ -49,6 +49,97 @@ def test_state_that_is_noisy_or_large_or_in_a_folder(shop):
     assert statuses["strong_noisy"] == statuses["strong_written"] == statuses["strong_in_big"] == {"Killed"}
 
 
+TRAPS = """
+    LEFT = []  # pragma: no mutate
+    def weak_deselected(n):
+        return n > 100
+    def weak_rendered():
+        return 5
+    def weak_shrinks(a):
+        b = dict(
+            a=a,
+        )
+        return a
+    def shown():
+        pass
+    def strong_released(pool):
+        pool.append(-1)
+    def strong_leaks(a, b):
+        if a + b != 5:
+            LEFT.append(None)  # pragma: no mutate
+    def strong_elsewhere():
+        from shop import settings
+        settings.LEVEL = 3
+    def strong_as_default():
+        return 30
+    def connect(timeout=strong_as_default()):
+        return timeout
+    def strong_as_range(n):
+        return range(-n)
+    PORTS = strong_as_range(-2)  # pragma: no mutate
+"""
+TRAP_TESTS = """
+    import inspect, pathlib, time, pytest
+    from shop.calc import *
+    @pytest.mark.parametrize("n", [1, pytest.param(100, marks=pytest.mark.slow)])
+    def test_some_cases_are_deselected(n):
+        assert not weak_deselected(n)
+    def test_exports():
+        time.sleep(0.03)
+        pathlib.Path("export.txt").write_text(str(weak_rendered()))
+    def test_matches_the_export():
+        assert pathlib.Path("export.txt").read_text() == str(weak_rendered())
+    def test_source():
+        weak_shrinks(1)
+        assert inspect.getsource(shown).startswith("def shown")
+    @pytest.fixture(scope="module")
+    def pool():
+        yield (taken := [1])
+        assert sum(taken) == 0
+    def test_releases(pool):
+        strong_released(pool)
+    def test_leaks():
+        strong_leaks(2, 3)
+    def test_nothing_is_left():
+        assert not LEFT
+    def test_leaks_and_cleans_up():
+        strong_leaks(2, 3), LEFT.clear()
+    def test_sets_elsewhere():
+        strong_elsewhere()
+    def test_values_made_at_import():
+        assert (connect(), list(PORTS)) == (30, [0, 1])
+"""
+
+
+def test_what_only_the_order_of_a_plain_run_shows(shop):
+    later = "from shop import settings\ndef test_level():\n    assert settings.LEVEL == 3\n"
+    files = {
+        "src/shop/calc.py": TRAPS,
+        "src/shop/settings.py": "LEVEL = 0  # pragma: no mutate\n",
+        "export.txt": "5",
+    }
+    shop.write({**files, "tests/test_calc.py": TRAP_TESTS, "tests/test_later.py": later})
+    shop.append("pyproject.toml", """markers = ["slow"]\naddopts = "-m 'not slow'"\n""")
+    shop.mutgate("run")
+    for name, statuses in shop.statuses().items():
+        expected = {"weak": {"Survived"}, "strong": {"Killed"}}.get(name.partition("_")[0])
+        assert expected in (None, statuses - {"Ignored"}), name
+
+
+def test_a_new_test_that_reads_a_cache_voids_its_survivor(shop):
+    source = "import functools\n@functools.cache\ndef rate():\n    return 5\n"
+    shop.write(
+        {
+            "src/shop/calc.py": source,
+            "tests/test_calc.py": "from shop.calc import *\ndef test_a():\n    rate()\n",
+        }
+    )
+    for test, status in (("", "Survived"), ("def test_b():\n    assert rate() == 5\n", "Killed")):
+        shop.append("tests/test_calc.py", test)
+        shop.mutgate("run")
+        assert shop.statuses()["rate"] == {status}
+
+
 def test_a_test_module_that_is_only_imported_can_hide_an_edit_at_import(shop):
     files = {
         "src/shop/calc.py": "SETTINGS = {0: 1}  # pragma: no mutate\ndef start(a):\n    SETTINGS[0] = -a\n",

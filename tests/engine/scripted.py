@@ -12,11 +12,11 @@ from mutgate.engine.job import Job
 from mutgate.engine.runner import SuiteRunner, Workers
 from mutgate.execution.requests import COMPUTING, WAITING, RunResult, Status
 from mutgate.execution.slots import Slots
-from mutgate.mutants.model import Function, Mutant, Site
+from mutgate.mutants.model import Function, Mutant, Site, Source
 from mutgate.results.causes import Cause
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
-from mutgate.worker.coverage_map import LOADED, NO_TEST, WENT_OUTSIDE, line_slot
+from mutgate.worker.coverage_map import LOADED, NO_TEST, READ, WENT_OUTSIDE, line_slot
 from mutgate.worker.protocol import Failure, RecordedTest, Recording, Report, Skip
 
 PASS, FAIL, SKIP, CRASH, SPIN, WAIT, SLOW = "pass", "fail", "skip", "crash", "spin", "wait", "slow"
@@ -51,7 +51,8 @@ SLOTS = slots_of(FILES)
 
 @cache
 def slot(name):
-    return WENT_OUTSIDE if name == "outside" else line_slot(SLOTS.offset("app.py"), LINES[name])
+    events = {"outside": WENT_OUTSIDE, "source": SLOTS.offset("app.py") + READ}
+    return events.get(name) or line_slot(SLOTS.offset("app.py"), LINES[name])
 
 
 def mutant_at(name, identifier="m"):
@@ -121,7 +122,7 @@ def coverage_of(tests, *, at_import=(), in_hook=(), fixtures=None, recorded=None
         hook_slots=[*map(slot, in_hook)],
         fixture_slots={name: [*map(slot, runs)] for name, runs in fixtures.items()},
         fixture_seconds=dict.fromkeys(fixtures, 0.001),
-        unwatched=(),
+        untracked_places=(),
         loaded_by_libraries=(),
         fork_stage="start",
         patterns=(),
@@ -184,9 +185,9 @@ class ScriptedExecutor:
                 Status.HUNG, number, WAITING if outcome == WAIT else COMPUTING, waited=outcome == WAIT
             )
         report, behave = Report([Failure(number, name)]), self._tests[name].behave
-        if run.repeat:
+        if run.repeat and number not in run.uncontrolled:
             report.failed_again = behave(self._situation(run, name, earlier, done)) == FAIL
-        if run.reuse:
+        if run.reuse and number not in run.uncontrolled:
             unedited = replace(self._situation(run, name, earlier, done), edited=False)
             report.passed_unedited = behave(unedited) == PASS
         return RunResult(Status.FAILED, number, name, report=report)
@@ -219,7 +220,14 @@ class NoCache:
 
 
 def context_of(coverage, *, workers=1, **options):
-    return SuiteContext(coverage, SLOTS, lambda path: text_of(FILES, path), workers=workers, **options)
+    return SuiteContext(
+        coverage,
+        SLOTS,
+        lambda path: text_of(FILES, path),
+        {"app.py": Source("app.py", "")},
+        workers=workers,
+        **options,
+    )
 
 
 class Measured:

@@ -3,6 +3,9 @@
 `Measured.summary` and `Measured.runs` explain how the last two are written.
 """
 
+from dataclasses import replace
+from itertools import count
+
 import pytest
 from scripted import (
     CRASH,
@@ -134,7 +137,7 @@ TIMEOUTS = {
         {"a": Scripted(with_edit(WAIT)), "b": Scripted()},
         {},
         "timeout | a | never stops waiting | swap",
-        "sE01 sE1 sE10 s0 sE0 s0",
+        "sE01 sE1 sE01 sE0 s0",
     ),
     "a slow test by the plain route": (
         {"a": Scripted(with_edit(SLOW))},
@@ -242,6 +245,15 @@ FLAKY = {
     ),
 }
 STATE = {
+    "a covering writer runs the edit too": (
+        {
+            "a": Scripted(leaves=leaves(SEEN), seconds=0.02),
+            "b": Scripted(fails_if(lambda now: now.edited and "a" not in now.with_edit)),
+        },
+        {},
+        "survived | swap",
+        "sE1 sE01x9",
+    ),
     "an earlier test hides the edit": (
         {
             "a": Scripted(),
@@ -482,13 +494,13 @@ SLOWER = {
     ),
     "a test that needs no probes is run alone": (
         {"a": Scripted(), "z": unrelated(kills)},
-        {"unwatchable": frozenset({1})},
+        {"fail_with_probes": frozenset({1})},
         "killed | z | plain | PROBES (z)",
         "sE0x2 pE1 p1",
     ),
     "and it may be all that reaches the edit": (
         {"y": unrelated(), "z": unrelated()},
-        {"unwatchable": frozenset({1})},
+        {"fail_with_probes": frozenset({1})},
         "unreached | swap | PROBES (z)",
         "pE1",
     ),
@@ -646,6 +658,24 @@ def test_a_mutant_that_was_cut_short_goes_last():
     assert list(measured.job.verdicts) == ["new", "slow"]
 
 
+def test_an_edit_that_moves_lines_is_not_swapped_under_a_test_that_reads_them():
+    longer = replace(mutant_at("body"), replacement="\n")
+    assert Measured({"a": Scripted()}, longer).judgement.route is Route.SWAP
+    assert Measured({"a": Scripted(runs=("source",))}).judgement.route is Route.SWAP
+    assert Measured({"a": Scripted(runs=("source",))}, longer).judgement.route is Route.FRESH
+
+
+def test_a_failure_outside_tests_that_comes_and_goes_is_inconclusive():
+    counter = count()
+    measured = Measured(
+        {"a": Scripted()},
+        options={"only_plain": True},
+        refuse=lambda run, _: next(counter) % 2 == 0 and collection_error(),
+    )
+    assert measured.judgement.verdict is Verdict.INCONCLUSIVE
+    assert len(measured.executor.runs) < 50
+
+
 def test_a_suite_that_no_longer_starts_is_an_error():
     with pytest.raises(CannotCheck, match=r"now fail with no edit: test_app\.py\."):
         Measured({"a": Scripted()}, refuse=lambda run, _: collection_error())
@@ -661,8 +691,8 @@ def test_a_decision_says_what_it_rests_on():
     survived = Measured({"a": Scripted(), "z": unrelated(), "b": Scripted()}).decision
     assert (survived.rests_on, survived.passed, survived.entries) == ((), {0, 2}, set())
     writing = Measured({"a": Scripted(leaves=leaves(SEEN))}).decision
-    assert writing.entries == {slot("work")}
-    for more in ({"flaky": frozenset({0})}, {"at_import": ("body",)}, {"unwatchable": frozenset({0})}):
+    assert writing.rests_on is None
+    for more in ({"flaky": frozenset({0})}, {"at_import": ("body",)}, {"fail_with_probes": frozenset({0})}):
         assert Measured({"a": Scripted()}, **more).decision.rests_on is None
     at_collection = Measured(
         {"z": unrelated()}, mutant_at("LIMIT"), refuse=lambda run, _: run.mutant and collection_error()

@@ -35,7 +35,7 @@ def index_of(files, *, by_library=(), in_hook=(), doctest=False):
         hook_slots=[entered[name][1] for name in in_hook],
         fixture_slots={},
         fixture_seconds={},
-        unwatched=(),
+        untracked_places=(),
         loaded_by_libraries=[*map(slots.offset, by_library)],
         fork_stage="start",
         patterns=(),

@@ -32,7 +32,7 @@ def plain(failing):
 
 def decide(first, plain_runs, *ways):
     """Each string lists the tests that fail in one run. Every run that is given must be asked for."""
-    queues = [[*map(recording, way)] for way in ways]
+    queues = [[*map(recording, strategy)] for strategy in ways]
     results = [each if isinstance(each, RunResult) else plain(each) for each in plain_runs]
     try:
         recorders = [lambda queue=queue: queue.pop(0) for queue in queues]
@@ -43,7 +43,7 @@ def decide(first, plain_runs, *ways):
 
 
 @pytest.mark.parametrize(
-    ("first", "plain_runs", "ways", "flaky", "unwatchable"),
+    ("first", "plain_runs", "ways", "flaky", "fail_with_probes"),
     [
         ("", [], [[]], set(), set()),
         ("a", [""], [[""], []], {0}, set()),
@@ -55,9 +55,9 @@ def decide(first, plain_runs, *ways):
     ],
     ids=["green", "flaky", "two flaky", "often fails", "probes", "only in a fork", "probes by both ways"],
 )
-def test_a_suite_whose_tests_can_all_pass_is_green(first, plain_runs, ways, flaky, unwatchable):
+def test_a_suite_whose_tests_can_all_pass_is_green(first, plain_runs, ways, flaky, fail_with_probes):
     green = decide(first, plain_runs, *ways)
-    assert (green.flaky, green.unwatchable) == (flaky, unwatchable)
+    assert (green.flaky, green.fail_with_probes) == (flaky, fail_with_probes)
 
 
 def test_a_flaky_test_reaches_what_it_reached_in_either_run():

@@ -81,7 +81,9 @@ class SuiteCache:
         report = Report(
             skipped=list(coverage.skips), selected=coverage.selected, recording=coverage.recording
         )
-        sets = [sorted(each) for each in (measured, coverage.asked, coverage.flaky, coverage.unwatchable)]
+        sets = [
+            sorted(each) for each in (measured, coverage.lookups, coverage.flaky, coverage.fail_with_probes)
+        ]
         self.put(
             "coverage",
             [
@@ -96,12 +98,12 @@ class SuiteCache:
     def unfinished_coverage_run(self, measured: Collection[str]) -> CoverageRun | None:
         if not (stored := self.get("coverage")):
             return None
-        tree, text, paths, asked, flaky, unwatchable, peak_memory, startup_seconds = stored
+        tree, text, paths, lookups, flaky, fail_with_probes, peak_memory, startup_seconds = stored
         if tree != self.unchanged_tree or paths != sorted(measured):
             return None
         report = decode(text.encode(), Report)
         assert report.recording
-        sets = (frozenset(asked), frozenset(flaky), frozenset(unwatchable))
+        sets = (frozenset(lookups), frozenset(flaky), frozenset(fail_with_probes))
         return CoverageRun(
             report.recording, report.selected, report.skipped, *sets, peak_memory, startup_seconds
         )

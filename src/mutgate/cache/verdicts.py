@@ -23,8 +23,9 @@ class Decision:
     """A judgement, and what it rests on."""
 
     judgement: Judgement
-    entries: frozenset[int]  # what ran with the edit in place, which can be more than runs without it
-    rests_on: tuple[int, ...] | None  # tests that ran together; None is all of them
+    entries: frozenset[int]  # code that ran with the edit and may not be among its tests' usual entries
+    # Tests whose change voids the verdict. None is all of them, and () is only those in `passed`.
+    rests_on: tuple[int, ...] | None
     killer: int = NO_TEST  # the test whose failure was taken at its word
     passed: frozenset[int] = frozenset()  # tests that can each be run again without the others
 
@@ -50,25 +51,25 @@ class VerdictCache:
         used = self._footprints.of(entries)
         beyond_tree = {
             *filter(None, map(self._inputs.library_name, coverage.recording.libraries.values())),
-            *coverage.asked,
+            *coverage.lookups,
             # Some are read only when a mutant leads there.
             *(name.replace("import", "variables-named-in", 1) for name in used if name.startswith("import:")),
         }
-        outside_tests = self._footprints.of(entries & (coverage.import_slots | coverage.hook_slots))
-        self._base = digest(self._inputs.surroundings, self._inputs.seal({*beyond_tree, *outside_tests}))
+        runs_outside_tests = self._footprints.of(entries & (coverage.import_slots | coverage.hook_slots))
+        self._base = digest(self._inputs.surroundings, self._inputs.seal({*beyond_tree, *runs_outside_tests}))
         self._tree_footprint = tuple(
             sorted({*beyond_tree, *(name for name in used if name.startswith("file:"))})
         )
         self._tree = suite_cache.tree_seal(self._tree_footprint)
-        self._marks = list(self._marks_of_tests(self._inputs.test_functions(used), writers))
-        self._all_marks = digest(self._marks)
+        self._test_digests = list(self._digests_of_tests(self._inputs.test_functions(used), writers))
+        self._all_tests = digest(self._test_digests)
         self._number_of = {test.key: number for number, test in enumerate(coverage.tests)}
         self._seals: dict[str, str | None] = {}
         self._stored_footprints: dict[frozenset[int], str] = {}
         self._earlier_footprints: dict[str, str] = {}  # of survivors that only some tests will try again
 
-    def _marks_of_tests(self, test_functions: set[str], writers: Collection[int]) -> Iterator[str]:
-        """A test's mark changes with anything that it runs, or that an earlier writer runs."""
+    def _digests_of_tests(self, test_functions: set[str], writers: Collection[int]) -> Iterator[str]:
+        """A test's digest changes with anything that it runs, or that an earlier writer runs."""
         all_test_functions = self._inputs.seal(test_functions)
 
         @cache
@@ -79,9 +80,11 @@ class VerdictCache:
 
         earlier_state = ""
         for number, test in enumerate(self._coverage.tests):
-            mark = digest(test.key, test.skipped, seal(self._coverage.entries_of(number)), earlier_state)
-            yield mark
-            earlier_state = mark if number in writers or test.imports else earlier_state
+            test_digest = digest(
+                test.key, test.skipped, seal(self._coverage.entries_of(number)), earlier_state
+            )
+            yield test_digest
+            earlier_state = test_digest if number in writers or test.imports else earlier_state
 
     def begin(self, measured: Collection[str] | None) -> None:
         """With the `measured` modules, the coverage run is kept too, until the run is finished."""
@@ -111,8 +114,12 @@ class VerdictCache:
     def _verdict_seal(
         self, record: dict[str, Any], mutant: Mutant, tests: Iterable[int] | None
     ) -> str | None:
-        marks = self._all_marks if tests is None else sorted({self._marks[test] for test in tests})
-        return self._seal(record["footprint"], marks, self._footprints.own_code(mutant), mutant.replacement)
+        test_digests = (
+            self._all_tests if tests is None else sorted({self._test_digests[test] for test in tests})
+        )
+        return self._seal(
+            record["footprint"], test_digests, self._footprints.own_code(mutant), mutant.replacement
+        )
 
     def keep(self, mutant: Mutant, decision: Decision) -> None:
         judgement, rests_on = decision.judgement, decision.rests_on
@@ -130,7 +137,7 @@ class VerdictCache:
         record: dict[str, Any] = {
             "footprint": footprint,
             "passed": self._suite_cache.keep_list(
-                tuple(sorted(self._marks[test] for test in decision.passed))
+                tuple(sorted(self._test_digests[test] for test in decision.passed))
             ),
             "whole": rests_on is None,
             "witness": [
@@ -156,28 +163,28 @@ class VerdictCache:
             return Hints()
         judgement = replace(judgement_from(record["judgement"], ()), covered_by=covering.ids)
         tests: Sequence[int] | None = ()
-        singly = set(covering.tests)
+        separate = set(covering.tests)
         if record["whole"]:
-            tests, singly = None, set()
+            tests, separate = None, set()
         elif judgement.verdict in DETECTED:
-            tests, singly = [self._number_of.get(key, NO_TEST) for key in record["witness"]], set()
+            tests, separate = [self._number_of.get(key, NO_TEST) for key in record["witness"]], set()
             if NO_TEST in tests or not can_stand(tests):
                 return Hints(judgement.test)
         elif (
-            covering.outside_tests
+            covering.runs_outside_tests
             or covering.through_fixtures
-            or self._coverage.unwatchable
-            or any(self._coverage.tests[test].judged_at_end for test in singly)
+            or self._coverage.fail_with_probes
+            or any(self._coverage.tests[test].judged_at_end for test in separate)
         ):
             return Hints()
         if record["seal"] != self._verdict_seal(record, mutant, tests):
             return Hints(judgement.test)
-        marks = set(self._suite_cache.list_named(record["passed"]) or ())
-        passed = frozenset(test for test in singly if self._marks[test] in marks)
+        test_digests = set(self._suite_cache.list_named(record["passed"]) or ())
+        passed = frozenset(test for test in separate if self._test_digests[test] in test_digests)
         is_as_reached = judgement.verdict in DETECTED or covering.is_reached == (
             judgement.verdict is Verdict.SURVIVED
         )
-        if passed != singly or not is_as_reached:
+        if passed != separate or not is_as_reached:
             self._earlier_footprints[mutant.id] = record["footprint"]
             return Hints(passed=passed)
         if record["tree"] != self._tree:

@@ -21,7 +21,7 @@ def check_for_collisions(
     """Runs the same unedited tests on two workers at once."""
     coverage = context.coverage
     tests = sorted(
-        set(covering) - context.flaky_tests.doubted - coverage.unwatchable,
+        set(covering) - context.reliability.flaky_or_broken - coverage.fail_with_probes,
         key=lambda n: coverage.tests[n].seconds,
     )
     outgoing = coverage.affordable(
@@ -41,6 +41,6 @@ def check_for_collisions(
         if not failure.passed and all(
             executors[0].run(run.up_to(failure.test), ()).passed for _ in range(_REPEATS)
         ):
-            context.flaky_tests.note_passes_alone(failure)
-            context.earlier.bar(context.flaky_tests.colliding & coverage.outgoing)
+            context.reliability.note_passes_alone(failure)
+            context.earlier.bar(context.reliability.colliding & coverage.outgoing)
             return

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 
 from mutgate.engine.earlier_tests import EarlierTests
-from mutgate.engine.flaky_tests import FlakyTests
 from mutgate.engine.prioritiser import TestPrioritiser
 from mutgate.engine.readers import ReaderIndex
+from mutgate.engine.reliability import TestReliability
 from mutgate.execution.slots import Slots
-from mutgate.mutants.model import Mutant, Site
+from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.covering_tests import CoveringTests
 
@@ -18,6 +18,7 @@ class SuiteContext:
         coverage: CoverageRun,
         slots: Slots,
         read: Callable[[str], bytes],
+        sources: Mapping[str, Source],
         *,
         workers: int,
         only_plain: bool = False,
@@ -25,13 +26,14 @@ class SuiteContext:
     ) -> None:
         """`read` takes a path from the top of the repository."""
         self.coverage, self.only_plain, self._slots = coverage, only_plain, slots
+        self._sources = sources
         self.readers = ReaderIndex(coverage, slots, read)
         self.earlier = EarlierTests(coverage, self.readers)
         # A process that has used a device cannot be forked, and may hold memory that no checksum shows.
         self.can_reuse_children = not has_devices
         self.earlier.bar(range(len(coverage.tests)) if has_devices else ())
         self.prioritiser = TestPrioritiser(coverage)
-        self.flaky_tests = FlakyTests(coverage, workers)
+        self.reliability = TestReliability(coverage, workers)
         self.usual_states: dict[object, Mapping[str, int]] = {}  # that unedited runs left
         self._covering: dict[tuple[int, bool], CoveringTests] = {}
 
@@ -41,6 +43,10 @@ class SuiteContext:
             file = self._slots.offset(mutant.path)
             self._covering[key] = CoveringTests.of(self.coverage, key[0], file, is_module_level=key[1])
         return self._covering[key]
+
+    def moves_lines(self, mutant: Mutant) -> bool:
+        replaced = self._sources[mutant.path].text[mutant.start : mutant.end]
+        return replaced.count("\n") != mutant.replacement.count("\n")
 
     def test_id(self, test: int) -> str:
         return self.coverage.tests[test].id

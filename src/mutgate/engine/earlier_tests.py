@@ -28,7 +28,7 @@ class EarlierTests:
         self._writers_by_place = self._find_writers()
         self.writers = frozenset[int]().union(*self._writers_by_place.values())  # tests that leave state
         self._barred = {number for number, test in enumerate(coverage.tests) if test.blocks_fork}
-        self._barred |= coverage.flaky | coverage.unwatchable
+        self._barred |= coverage.flaky | coverage.fail_with_probes
         self._restarts = 0
         self._set_server_tests(())
 
@@ -37,7 +37,9 @@ class EarlierTests:
         for number, test in enumerate(self._coverage.tests):
             for place in set(test.changes) - _NOT_VALUES:
                 writers[place].append(number)
-        for place in self._coverage.recording.unwatched:  # whoever can read it may also have changed it
+        for (
+            place
+        ) in self._coverage.recording.untracked_places:  # whoever can read it may also have changed it
             if readers := self._readers.of(place):
                 writers[place] = sorted(readers.tests.union(writers[place]))
         return writers
@@ -134,16 +136,16 @@ class EarlierTests:
             bisect_left(self._server_tests, first) : bisect_left(self._server_tests, last)
         ]
 
-    def segments(self, tests: Sequence[int], own_start: Collection[int]) -> list[tuple[int, ...]]:
+    def groups(self, tests: Sequence[int], needs_own_fork: Collection[int]) -> list[tuple[int, ...]]:
         """Sorted tests, split wherever another test leaves state between two of them."""
-        segments = [[test] for test in tests[:1]]
+        groups = [[test] for test in tests[:1]]
         for before, test in pairwise(tests):
             following = bisect_left(self._server_writers, before + 1)
             is_interrupted = following < len(self._server_writers) and self._server_writers[following] < test
-            if is_interrupted or test in own_start:
-                segments.append([])
-            segments[-1].append(test)
-        return list(map(tuple, segments))
+            if is_interrupted or test in needs_own_fork:
+                groups.append([])
+            groups[-1].append(test)
+        return list(map(tuple, groups))
 
     def in_child(self, tests: Collection[int], start: int) -> list[int]:
         """Other tests that leave state which these can read, and that the server has not run by `start`."""

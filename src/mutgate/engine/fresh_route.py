@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.kill_check import Detection
-from mutgate.engine.mutant_run import MutantRun, Survival
+from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, Steps, TakeSlowerRoute
 from mutgate.execution.requests import RunResult, Status
 from mutgate.mutants.model import Mutant
@@ -23,7 +23,7 @@ _SEARCH_SECONDS = 0.03  # about a third of a small project's import
 
 def tests_that_may_undo(context: SuiteContext, mutant: Mutant, test: int) -> list[int]:
     """Earlier tests that may overwrite what the edit sets at import, and so hide it from this test."""
-    if not context.covering(mutant).outside_tests:
+    if not context.covering(mutant).runs_outside_tests:
         return []
     readers = map(
         context.readers.of, {*context.readers.assigned_by(mutant), *context.readers.used_by(mutant)}
@@ -32,62 +32,64 @@ def tests_that_may_undo(context: SuiteContext, mutant: Mutant, test: int) -> lis
 
 
 class FreshRoute:
-    def __init__(self, run: MutantRun) -> None:
-        self._run, self._context = run, run.context
+    def __init__(self, target: MutantContext) -> None:
+        self._target, self._context = target, target.context
         self._has_searched = False
 
     def judge(self) -> Steps[Detection | Survival]:
-        run, covering = self._run, self._run.covering
-        assigned = self._context.readers.assigned_by(run.mutant)
+        target, covering = self._target, self._target.covering
+        assigned = self._context.readers.assigned_by(target.mutant)
         if not self._has_searched and (detection := (yield from self._search(assigned))):
             return detection
         self._has_searched = True
         if covering.in_hook:
-            raise TakeSlowerRoute(Cause.IN_HOOK, run.line, needs_whole_suite=True)
-        if not (assigned or run.mutant.function):  # it is there for an effect, which may be inside a library
-            raise TakeSlowerRoute(Cause.UNKNOWN_READERS, run.line, needs_whole_suite=True)
+            raise TakeSlowerRoute(Cause.IN_HOOK, target.line, needs_whole_suite=True)
+        if not (
+            assigned or target.mutant.function
+        ):  # it is there for an effect, which may be inside a library
+            raise TakeSlowerRoute(Cause.UNKNOWN_READERS, target.line, needs_whole_suite=True)
         return (
-            yield from run.follow_state(
-                Route.FRESH, {*covering.tests, *run.readers_of(assigned, Cause.UNKNOWN_READERS)}
+            yield from target.follow_state(
+                Route.FRESH, {*covering.tests, *target.readers_of(assigned, Cause.UNKNOWN_READERS)}
             )
         )
 
     def _search(self, assigned: list[str]) -> Steps[Detection | None]:
         """Tries the likeliest killers, without the cost of comparing state."""
-        run, context = self._run, self._context
+        target, context = self._target, self._context
         readers = (each.tests for each in map(context.readers.of, assigned) if each)
-        related = tuple(sorted(set(run.covering.tests).union(*readers)))
-        likely = run.likely_killers()
+        related = tuple(sorted(set(target.covering.tests).union(*readers)))
+        likely = target.likely_killers()
         # Any test may be the killer of an edit that runs at import.
         ranked = dict.fromkeys(
             [*likely[:_KILLERS_OF_NEIGHBOURS], *context.prioritiser.ranked(related, likely)]
         )
         while True:
-            candidates = run.usable(
+            candidates = target.usable(
                 (test for test in ranked if test not in context.prioritiser.waiters), Route.FRESH
             )
             # Any other test is cheaper than a long wait.
             tests = (
                 candidates
-                if run.waiters
+                if target.waiters
                 else context.coverage.affordable(candidates, _SEARCH_SECONDS, at_least=1)
             )
             attempt = self._after_undoing_tests(tests, tests[:_KILLERS_OF_NEIGHBOURS])
-            result = yield from run.check.edited(replace(attempt, quick=True, repeat=True))
-            if not run.pass_over_waiter(result):
+            result = yield from target.check.edited(replace(attempt, quick=True, repeat=True))
+            if not target.pass_over_waiter(result):
                 return None if result.passed else (yield from self._confirm(attempt, result))
 
     def _after_undoing_tests(self, tests: Iterable[int], killers: Iterable[int]) -> Run:
-        run = self._run
+        target = self._target
         undoing = {
-            test for killer in killers for test in tests_that_may_undo(self._context, run.mutant, killer)
+            test for killer in killers for test in tests_that_may_undo(self._context, target.mutant, killer)
         }
-        return run.in_order(Route.FRESH, {*tests, *run.usable(undoing - run.waiters, Route.FRESH)})
+        return target.in_order(Route.FRESH, {*tests, *target.usable(undoing - target.waiters, Route.FRESH)})
 
     def _confirm(self, attempt: Run, failure: RunResult) -> Steps[Detection | None]:
         seen = attempt.up_to(failure.test).tests or ()
         needed = self._after_undoing_tests(seen, {failure.test} - {NO_TEST})
         if failure.status is not Status.HUNG and set(needed.tests or ()) <= set(seen):
-            return (yield from self._run.check.confirm(attempt, failure))
-        found = yield from self._run.check.attempt(needed)
+            return (yield from self._target.check.confirm(attempt, failure))
+        found = yield from self._target.check.attempt(needed)
         return found if isinstance(found, Detection) else None

@@ -7,7 +7,7 @@ from mutgate.cache.verdicts import Decision, Hints
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.fresh_route import FreshRoute
 from mutgate.engine.kill_check import Detection, FailsUnedited
-from mutgate.engine.mutant_run import MutantRun, Survival
+from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
 from mutgate.engine.swap_route import SwapRoute
 from mutgate.errors import CannotCheck
@@ -16,45 +16,46 @@ from mutgate.results.causes import Cause
 from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST, RAN_OTHER_PROGRAM
 
-_SPARE_RESTARTS = 12  # besides those that each teach something about one test
+_EXTRA_RESTARTS = 12  # besides those that each teach something about one test
 
-Way = Callable[[], Steps[Detection | Survival]]
+# A route, with either chosen tests or the whole suite.
+Strategy = Callable[[], Steps[Detection | Survival]]
 
 
 def first_route(context: SuiteContext, mutant: Mutant) -> tuple[Route, int] | None:
-    """With the test at which it starts. None if no test needs to run."""
+    """The queue in which its trial begins: a route and a test. None if no test needs to run."""
     covering = context.covering(mutant)
     if context.only_plain:
         return Route.PLAIN, 0
-    if covering.outside_tests:
+    if covering.runs_outside_tests:
         return Route.FRESH, 0
     if covering.tests:
         return Route.SWAP, covering.tests[0]
-    return (Route.PLAIN, 0) if context.coverage.unwatchable else None
+    return (Route.PLAIN, 0) if context.coverage.fail_with_probes else None
 
 
 class Judge:
     def __init__(self, context: SuiteContext, mutant: Mutant, hints: Hints) -> None:
         self._context, self._mutant = context, mutant
-        self._run = MutantRun(context, mutant, hints)
-        self._check, self._covering = self._run.check, self._run.covering
-        self.causes: list[str] = []  # why it left each faster way
+        self._target = MutantContext(context, mutant, hints)
+        self._check, self._covering = self._target.check, self._target.covering
+        self.causes: list[str] = []  # why it left each faster strategy
 
     def decide(self) -> Steps[Decision]:
-        ways = self._ways()
-        for _ in range(_SPARE_RESTARTS + 4 * len(self._context.coverage.tests)):
+        strategies = self._strategies()
+        for _ in range(_EXTRA_RESTARTS + 4 * len(self._context.coverage.tests)):
             if NO_TEST in self._check.unclear:
                 break
             try:
-                found = yield from ways[0]()
+                found = yield from strategies[0]()
                 if isinstance(found, Survival):
                     found = yield from self._try_remaining_tests(found)
                 return self._decision(found)
             except FailsUnedited as failure:
                 if slower := self._learn_from(failure):
-                    self._slow_down(ways, slower)
+                    self._slow_down(strategies, slower)
             except TakeSlowerRoute as slower:
-                self._slow_down(ways, slower)
+                self._slow_down(strategies, slower)
             except StartAgain:
                 pass
         unclear = Judgement(Verdict.INCONCLUSIVE, reason="the tests kept giving different answers")
@@ -62,23 +63,25 @@ class Judge:
             self._with_facts(next(iter(self._check.unclear.values()), unclear)), frozenset(), None
         )
 
-    def _ways(self) -> list[Way]:
+    def _strategies(self) -> list[Strategy]:
         if self._context.only_plain:
             return [self._whole_plain]
-        slower: list[Way] = [FreshRoute(self._run).judge, self._whole_fresh, self._whole_plain]
-        if not self._covering.outside_tests:
-            return [SwapRoute(self._run).judge, *slower]
+        slower: list[Strategy] = [FreshRoute(self._target).judge, self._whole_fresh, self._whole_plain]
+        if not self._covering.runs_outside_tests:
+            return [SwapRoute(self._target).judge, *slower]
         self.causes.append(
-            (Cause.AT_IMPORT if self._covering.at_import else Cause.IN_HOOK).naming(self._run.line)
+            (Cause.AT_IMPORT if self._covering.at_import else Cause.IN_HOOK).naming(self._target.line)
         )
         return slower
 
-    def _slow_down(self, ways: list[Way], slower: TakeSlowerRoute) -> None:
+    def _slow_down(self, strategies: list[Strategy], slower: TakeSlowerRoute) -> None:
         self.causes.append(str(slower))
-        if len(ways) > 1:
-            del ways[0]
+        if len(strategies) > 1:
+            del strategies[0]
         if slower.needs_whole_suite:
-            del ways[:-2]
+            strategies[:] = [
+                strategy for strategy in strategies if strategy in (self._whole_fresh, self._whole_plain)
+            ]
 
     def _whole_fresh(self) -> Steps[Detection | Survival]:
         return self._whole(Route.FRESH)
@@ -92,47 +95,49 @@ class Judge:
             return result
         failed = set(result.report.tolerated)
         if (
-            not self._covering.outside_tests
+            not self._covering.runs_outside_tests
         ):  # the edit cannot have failed a test before the first to reach it
             failed = {test for test in failed if test in self._covering.tests}
         return Survival(route, frozenset(failed), None)
 
     def _try_remaining_tests(self, survival: Survival) -> Steps[Detection | Survival]:
         """Those that the route left out: flaky tests, and tests that pass only without probes."""
-        flaky_tests, unwatchable = self._context.flaky_tests, self._context.coverage.unwatchable
+        reliability, fail_with_probes = self._context.reliability, self._context.coverage.fail_with_probes
         if survival.route is not Route.PLAIN and (
-            tests := self._run.usable(sorted(unwatchable), Route.PLAIN)
+            tests := self._target.usable(sorted(fail_with_probes), Route.PLAIN)
         ):
             self.causes.append(Cause.PROBES.naming(self._context.test_id(tests[0])))
             if isinstance(result := (yield from self._check.attempt(Run(Route.PLAIN, tests))), Detection):
                 return result
             survival = replace(survival, rests_on=None)
             self._check.entries.add(RAN_OTHER_PROGRAM)  # without probes, nothing shows what they used
-        for test in sorted(survival.tests & flaky_tests.doubted - self._check.unclear.keys()):
+        for test in sorted(survival.tests & reliability.flaky_or_broken - self._check.unclear.keys()):
             if detection := (
-                yield from self._check.try_doubted(self._run.in_place(survival.route, test), test)
+                yield from self._check.try_flaky_or_broken(
+                    self._target.with_true_state(survival.route, test), test
+                )
             ):
                 return replace(detection, witness=Run(survival.route), test=NO_TEST)
         return survival
 
     def _learn_from(self, failure: FailsUnedited) -> TakeSlowerRoute | None:
         """Notes what a test that fails unedited needs. Returns why to take a slower route, if that is all."""
-        run, test, flaky_tests = failure.run, failure.control.test, self._context.flaky_tests
-        slower = TakeSlowerRoute(Cause.FAILS_UNEDITED, flaky_tests.name(failure.control))
+        run, test, reliability = failure.run, failure.control.test, self._context.reliability
+        slower = TakeSlowerRoute(Cause.FAILS_UNEDITED, reliability.name(failure.control))
         if run.route is Route.PLAIN and run.tests is None:
             if test == NO_TEST:
                 cause = f"The tests passed at the start and now fail with no edit: {failure.control.detail}."
                 raise CannotCheck(
                     cause, "A mutant may have changed something outside the worktree. Undo that."
                 )
-            flaky_tests.broken.add(test)
+            reliability.broken.add(test)
         elif run.tests is None or test == NO_TEST or run.route is Route.PLAIN:
             return slower
-        elif run.route is Route.SWAP and run.start < test and test not in flaky_tests.own_start:
-            flaky_tests.ordered.add(test)
-            flaky_tests.own_start.add(test)
+        elif run.route is Route.SWAP and run.start < test and test not in reliability.needs_own_fork:
+            reliability.ordered.add(test)
+            reliability.needs_own_fork.add(test)
         elif not (run.route is Route.SWAP and self._context.earlier.run_all_before(test)):
-            flaky_tests.unusable[run.route].add(test)
+            reliability.unusable[run.route].add(test)
         return None
 
     def _decision(self, found: Detection | Survival) -> Decision:

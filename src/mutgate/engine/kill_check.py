@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from mutgate import log
 from mutgate.engine.context import SuiteContext
-from mutgate.engine.flaky_tests import Diagnosis, diagnose
+from mutgate.engine.reliability import Diagnosis, diagnose
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
 from mutgate.execution.requests import RunResult, Status
 from mutgate.mutants.model import Mutant
@@ -17,6 +17,7 @@ from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
 
 _REPEATS = 6
+_MOST_UNEXPLAINED = 1
 _REPEATS_OF_FLAKY = 12
 _REPEATS_OF_WHOLE_CONTROL = 3
 
@@ -37,13 +38,14 @@ class FailsUnedited(Exception):
 
 class KillCheck:
     def __init__(self, context: SuiteContext, mutant: Mutant) -> None:
-        self._context, self._flaky_tests, self._mutant = context, context.flaky_tests, mutant
+        self._context, self._reliability, self._mutant = context, context.reliability, mutant
         self.entries: set[int] = set()  # all that ran with the edit
+        self._unexplained = 0
         self._has_passed: set[int] = set()  # tests that failed with the edit, and then passed in that process
         self.unclear: dict[int, Judgement] = {}  # tests that gave no clear answer for this edit
 
     def edited(self, run: Run) -> Steps[RunResult]:
-        result = yield from self.unedited(replace(run, mutant=self._mutant))
+        result = yield from self._execute(replace(run, mutant=self._mutant))
         self.entries.update(result.entries)
         if result.report.failed_again is False:
             self._has_passed.add(result.test)
@@ -52,13 +54,18 @@ class KillCheck:
         return result
 
     def unedited(self, run: Run) -> Steps[RunResult]:
-        if self._flaky_tests.must_run_alone(run.tests):
+        return self._execute(replace(run, mutant=None))
+
+    def _execute(self, run: Run) -> Steps[RunResult]:
+        if self._reliability.must_run_alone(run.tests):
             run = replace(run, alone=True)
         if run.tests is None:
-            unwatchable = () if run.route is Route.PLAIN else self._context.coverage.unwatchable
+            fail_with_probes = () if run.route is Route.PLAIN else self._context.coverage.fail_with_probes
             run = replace(
                 run,
-                tolerate=tuple(sorted({*self._flaky_tests.doubted, *self.unclear, *unwatchable} - {NO_TEST})),
+                tolerate=tuple(
+                    sorted({*self._reliability.flaky_or_broken, *self.unclear, *fail_with_probes} - {NO_TEST})
+                ),
             )
         result = yield run
         match result.status:
@@ -124,12 +131,15 @@ class KillCheck:
             case Diagnosis.FAILS_UNEDITED:
                 raise FailsUnedited(run, failed_controls[0])
             case Diagnosis.FLAKY:
-                self._flaky_tests.note_flaky(each.test for each in failed_controls)
+                self._reliability.note_flaky(each.test for each in failed_controls)
             case Diagnosis.PASSES_ALONE:
-                self._flaky_tests.note_passes_alone(failure)
-                self._context.earlier.bar(self._flaky_tests.colliding & self._context.coverage.outgoing)
+                self._reliability.note_passes_alone(failure)
+                self._context.earlier.bar(self._reliability.colliding & self._context.coverage.outgoing)
             case Diagnosis.RANDOM_WITH_EDIT:
                 self.call_unclear(failures[-1], "with the edit the test sometimes fails and sometimes passes")
+        self._unexplained += failure.test == NO_TEST  # no test can be left out to be rid of it
+        if self._unexplained > _MOST_UNEXPLAINED:
+            self.call_unclear(failure, "pytest sometimes fails outside any test")
         raise StartAgain
 
     def _repeat(self, run: Run, times: int, *, with_edit: bool) -> Steps[list[RunResult]]:
@@ -140,16 +150,16 @@ class KillCheck:
 
     def require_steady(self, run: Run, test: int) -> Steps[None]:
         """After a test has both failed and passed with the edit: raises if it does so by itself."""
-        if test not in self._flaky_tests.steady:
+        if test not in self._reliability.steady:
             results = yield from self._repeat(run, _REPEATS, with_edit=True)
             if failure := next((result for result in results if not result.passed), None):
                 yield from self.examine(run, failure)
-            self._flaky_tests.steady.add(test)
+            self._reliability.steady.add(test)
 
-    def try_doubted(self, run: Run, test: int) -> Steps[Detection | None]:
-        """A flaky test kills only if it never passes with the edit, yet does without."""
+    def try_flaky_or_broken(self, run: Run, test: int) -> Steps[Detection | None]:
+        """A flaky test kills only if it never passes with the edit, and often does without."""
         run, failure = replace(run, alone=True), RunResult(Status.FAILED, test)
-        if test not in self._flaky_tests.broken:
+        if test not in self._reliability.broken:
             for _ in range(_REPEATS_OF_FLAKY):
                 failure = yield from self.edited(run)
                 if failure.passed:
@@ -161,11 +171,11 @@ class KillCheck:
         return None
 
     def call_unclear(self, failure: RunResult, reason: str) -> None:
-        self.unclear[failure.test] = Judgement(Verdict.INCONCLUSIVE, self._flaky_tests.name(failure), reason)
+        self.unclear[failure.test] = Judgement(Verdict.INCONCLUSIVE, self._reliability.name(failure), reason)
 
     def detection(self, run: Run, failure: RunResult) -> Detection:
         verdict = Verdict.TIMEOUT if failure.status is Status.HUNG else Verdict.KILLED
-        name: str | None = self._flaky_tests.name(failure)
+        name: str | None = self._reliability.name(failure)
         if failure.test != NO_TEST:
             reason = "" if failure.status is Status.FAILED else failure.detail
         elif failure.report.failed:  # a test that only the edit creates, or a file

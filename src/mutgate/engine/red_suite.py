@@ -15,7 +15,7 @@ _CHANCES = 4  # for a failing test to pass before the suite counts as red
 class GreenSuite:
     recording: Recording
     flaky: frozenset[int] = frozenset()
-    unwatchable: frozenset[int] = frozenset()  # pass only without probes
+    fail_with_probes: frozenset[int] = frozenset()  # pass only without probes
 
 
 def require_green(

@@ -43,7 +43,7 @@ class SuiteRunner:
         with job.phase("checking for collisions"):
             check_for_collisions(context, covering, self._workers.executors, self._workers.in_parallel)
         may_share = (
-            "variable:MUTGATE_WORKER" in context.coverage.asked or covering & context.coverage.outgoing
+            "variable:MUTGATE_WORKER" in context.coverage.lookups or covering & context.coverage.outgoing
         )
         with job.phase("trying mutants"):
             # A mutant that outlasts every time limit must not keep the others from their turn.
@@ -53,7 +53,7 @@ class SuiteRunner:
             while self._withdrawn:
                 todo, self._withdrawn = self._withdrawn, []
                 self._judge_all(todo, ())
-        job.notes += context.flaky_tests.notes()
+        job.notes += context.reliability.notes()
 
     def _recall(self, mutant: Mutant) -> bool:
         found = self._cache.recall(mutant, self._context.covering(mutant), partial(self._can_stand, mutant))
@@ -69,9 +69,9 @@ class SuiteRunner:
 
     def _can_stand(self, mutant: Mutant, witness: list[int]) -> bool:
         """A cached kill's tests are still believed, and no new test can hide the edit from them."""
-        doubted = self._context.flaky_tests.doubted
+        flaky_or_broken = self._context.reliability.flaky_or_broken
         earlier = {each for test in witness[-1:] for each in tests_that_may_undo(self._context, mutant, test)}
-        return earlier - doubted <= set(witness) and doubted.isdisjoint(witness)
+        return earlier - flaky_or_broken <= set(witness) and flaky_or_broken.isdisjoint(witness)
 
     def _judge_all(self, mutants: Sequence[Mutant], spares: Sequence[Executor]) -> None:
         scheduler = Scheduler(self._context.earlier, self._context.coverage.startup_seconds)
@@ -104,6 +104,6 @@ class SuiteRunner:
         if decision.killer != NO_TEST:
             self._kills.setdefault(decision.killer, []).append(mutant)
         # A flaky test may have killed by chance. One that broke later passed its controls until then.
-        for test in self._context.flaky_tests.flaky & self._kills.keys():
+        for test in self._context.reliability.flaky & self._kills.keys():
             self._job.withdraw(self._kills[test])
             self._withdrawn += self._kills.pop(test)

@@ -19,18 +19,19 @@ from mutgate.results.verdict import Route
 Position = tuple[int, int]  # the route's rank, and the first test that has the same earlier tests
 _RANKS = {route: rank for rank, route in enumerate(Route)}
 _SWAP = _RANKS[Route.SWAP]
-_SECONDS_PER_DECISION = 0.05
+_SECONDS_PER_TRIAL = 0.05
 _SECONDS_TO_STOP = 0.04
 _POLL_SECONDS = 0.05
-_CONTROL_DELAY = 2  # seconds; a kill that still lacks its control is lost if the run is stopped
+# The least seconds between batches of controls. A kill that waits for one is lost if the run is stopped.
+_CONTROL_DELAY = 2
 _WORK_PER_CONTROL = 10  # slow controls wait longer, so that they stay a small share of the time
 
-# Told of each run, its result, and the share of its time that falls on this decision.
+# Told of each run, its result, and the share of its time that falls on this trial.
 Observer = Callable[[Run, RunResult, float], None]
 
 
 @dataclass(eq=False, slots=True)
-class _Decision:
+class _Trial:
     steps: Steps[None]
     observe: Observer
     run: Run | None = None  # None until it has begun
@@ -44,17 +45,17 @@ class _WorkerState:
     position: Position = (_SWAP, 0)
     last_seconds: float = math.inf  # of its latest run
     server_start: int = 0
-    controls: dict[Run, list[_Decision]] = field(default_factory=dict)  # that failures here wait for
+    controls: dict[Run, list[_Trial]] = field(default_factory=dict)  # that failures here wait for
     controls_due: float = 0  # at once the first time, so that even a short run finishes some verdicts
 
 
 class Scheduler:
-    """Decisions advance under one lock, so the engine's shared state needs no other."""
+    """Trials advance under one lock, so the engine's shared state needs no other."""
 
     def __init__(self, earlier: EarlierTests, restart_seconds: float) -> None:
         self._earlier, self._restart_seconds = earlier, restart_seconds
         self._changed = threading.Condition()
-        self._queues: dict[Position, deque[_Decision]] = {}
+        self._queues: dict[Position, deque[_Trial]] = {}
         self._positions: list[Position] = []  # of the queues, sorted
         self._workers: list[_WorkerState] = []
         self._unfinished = 0
@@ -62,15 +63,15 @@ class Scheduler:
 
     def add(self, route: Route, start: int, steps: Steps[None], observe: Observer) -> None:
         self._unfinished += 1
-        self._queue_at(self._position(route, start)).append(_Decision(steps, observe))
+        self._queue_at(self._position(route, start)).append(_Trial(steps, observe))
 
     def serve(self, executor: Executor, *, is_first: bool = True) -> None:
-        """Runs tests on one executor until every decision is made. Each worker's thread calls this."""
+        """Runs tests on one executor until every trial is made. Each worker's thread calls this."""
         worker = _WorkerState(executor, is_first, is_spare=not executor.has_core())
         try:
-            while (decision := self._next_decision(worker)) or worker.controls:
-                if decision:
-                    self._continue(worker, decision, None)
+            while (trial := self._next_trial(worker)) or worker.controls:
+                if trial:
+                    self._continue(worker, trial, None)
                 else:
                     self._run_controls(worker)
         except BaseException:
@@ -80,12 +81,12 @@ class Scheduler:
     def _position(self, route: Route, start: int) -> Position:
         return _RANKS[route], self._earlier.earliest_equal(start) if route is Route.SWAP else 0
 
-    def _queue_at(self, position: Position) -> deque[_Decision]:
+    def _queue_at(self, position: Position) -> deque[_Trial]:
         if position not in self._queues:
             insort(self._positions, position)
         return self._queues.setdefault(position, deque())
 
-    def _next_decision(self, worker: _WorkerState) -> _Decision | None:
+    def _next_trial(self, worker: _WorkerState) -> _Trial | None:
         """None when the worker's controls come first, or when all is done."""
         idle_since = time.monotonic()
         with self._changed:
@@ -107,7 +108,7 @@ class Scheduler:
         if self._is_not_worth_starting(worker, idle_seconds):
             return None
         ahead = bisect_left(self._positions, (_SWAP, worker.server_start))
-        if worker.is_spare and self._positions[-1][0] != _SWAP:  # which spares it the earlier tests
+        if worker.is_spare and self._positions[-1][0] != _SWAP:  # a slower route needs no earlier tests
             return self._positions[-1]
         if later := self._positions[ahead : ahead + len(self._workers) + 1]:
             return next((each for each in later if not self._is_nearly_done(each, worker)), later[0])
@@ -119,56 +120,56 @@ class Scheduler:
         """Whether the first worker should finish the few remaining swaps before this one could collect."""
         if worker.is_first or worker in self._workers or self._positions[-1][0] != _SWAP:
             return False
-        return max(self._unfinished * _SECONDS_PER_DECISION, idle_seconds) < self._restart_seconds
+        return max(self._unfinished * _SECONDS_PER_TRIAL, idle_seconds) < self._restart_seconds
 
     def _is_nearly_done(self, position: Position, worker: _WorkerState) -> bool:
         """Whether another worker will finish its runs before this one could stop there and fork."""
         others = (each for each in self._workers if each.position == position != worker.position)
         return any(len(self._queues[position]) * each.last_seconds < _SECONDS_TO_STOP for each in others)
 
-    def _take(self, worker: _WorkerState, position: Position) -> _Decision:
+    def _take(self, worker: _WorkerState, position: Position) -> _Trial:
         if worker not in self._workers:
             self._workers.append(worker)
         worker.position = position
         if position[0] == _SWAP:
             worker.server_start = position[1]
-        decision = self._queues[position].popleft()
+        trial = self._queues[position].popleft()
         if not self._queues[position]:
             del self._queues[position]
             self._positions.remove(position)
-        return decision
+        return trial
 
-    def _continue(self, worker: _WorkerState, decision: _Decision, result: RunResult | None) -> None:
-        """Carries a decision on for as long as its runs are at the worker's position."""
-        while run := self._next_run(worker, decision, result):
+    def _continue(self, worker: _WorkerState, trial: _Trial, result: RunResult | None) -> None:
+        """Carries a trial on for as long as its runs are at the worker's position."""
+        while run := self._next_run(worker, trial, result):
             try:
                 result = self._execute(worker, run)
-            except Exception as error:  # such as the pool stopping, which the decision may want to note
-                decision.steps.throw(error)
+            except Exception as error:  # such as the pool stopping, which the trial may want to note
+                trial.steps.throw(error)
                 raise
             worker.last_seconds = result.seconds
-            decision.observe(run, result, 1)
+            trial.observe(run, result, 1)
 
-    def _next_run(self, worker: _WorkerState, decision: _Decision, result: RunResult | None) -> Run | None:
+    def _next_run(self, worker: _WorkerState, trial: _Trial, result: RunResult | None) -> Run | None:
         with self._changed:
             try:
-                run = decision.steps.send(result) if result else decision.run or next(decision.steps)
+                run = trial.steps.send(result) if result else trial.run or next(trial.steps)
             except StopIteration:
                 self._unfinished -= 1
                 self._changed.notify_all()
                 return None
             if run.is_shared_control:  # in the process that saw the failure, and after it
-                worker.controls.setdefault(run, []).append(decision)
+                worker.controls.setdefault(run, []).append(trial)
                 return None
             position, is_reusing = (
                 self._position(run.route, run.start),
-                bool(decision.run and decision.run.reuse),
+                bool(trial.run and trial.run.reuse),
             )
-            decision.run = run
+            trial.run = run
             if position != worker.position:
-                self._queue_at(position).appendleft(decision)
+                self._queue_at(position).appendleft(trial)
             elif is_reusing and not run.reuse:  # a fork of its own would end the child that others can reuse
-                self._queue_at(position).append(decision)
+                self._queue_at(position).append(trial)
             else:
                 return run
             self._changed.notify_all()
@@ -179,10 +180,12 @@ class Scheduler:
         results = {run: self._execute(worker, run) for run in controls}
         ended = time.monotonic()
         worker.controls_due = ended + max(_CONTROL_DELAY, _WORK_PER_CONTROL * (ended - started))
-        for run, decisions in controls.items():
-            for decision in decisions:
-                decision.observe(run, results[run], 1 / len(decisions))
-                self._continue(worker, decision, results[run])
+        for run, trials in controls.items():
+            for trial in trials:
+                trial.observe(run, results[run], 1 / len(trials))
+                self._continue(worker, trial, results[run])
 
     def _execute(self, worker: _WorkerState, run: Run) -> RunResult:
-        return worker.executor.run(run, self._earlier.in_server(run.start) if run.route is Route.SWAP else ())
+        with self._changed:
+            earlier = self._earlier.in_server(run.start) if run.route is Route.SWAP else ()
+        return worker.executor.run(run, earlier)

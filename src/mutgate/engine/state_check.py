@@ -33,8 +33,9 @@ def differing_places(
         and context.earlier.writers.isdisjoint(tests)
     ):
         return differing
-    if run.route is Route.SWAP and _has_all_readers(context, tests, result):
-        return set()
+    changed = set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
+    if run.route is Route.SWAP and _has_all_readers(context, tests, changed):
+        return changed  # whether they differ cannot matter to this suite, so no control is spent on it
     control = replace(run, unprobed=mutant.path if run.route is Route.FRESH else None)
     key = (control.unprobed, len(context.earlier.in_server(run.start)), hash(frozenset(tests)))
     usual = context.usual_states
@@ -48,12 +49,11 @@ def differing_places(
     return differing | at_import | _differences(result.state, usual[key])
 
 
-def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], result: RunResult) -> bool:
-    """Whether every later test that can read what was left, with the edit or without, has run in order."""
+def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], places: set[str]) -> bool:
+    """Whether every later test that can read these places has run, in order."""
     if not tests or list(tests) != sorted(tests):
         return False
-    places = set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
-    for readers in map(context.readers.of, places.union(context.coverage.recording.unwatched)):
+    for readers in map(context.readers.of, places.union(context.coverage.recording.untracked_places)):
         if not readers or any(test > tests[0] for test in readers.tests.difference(tests)):
             return False
     return True

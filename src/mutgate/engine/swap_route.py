@@ -1,15 +1,15 @@
 """The swap route, for code that only tests run.
 
-The server is forked just before a test, so the child has the state of a plain run. The covering
-tests are split into segments wherever another test leaves state between them. If each segment
-passes and leaves what it leaves unedited, then the next one starts from the true state too.
+The server is forked just before a test, so the child has the test's *true state*: that of a plain
+run. The covering tests are split into groups wherever another test leaves state between them.
+If each group passes and leaves what it leaves unedited, the next starts from the true state too.
 """
 
 from dataclasses import replace
 from typing import NoReturn
 
 from mutgate.engine.kill_check import Detection
-from mutgate.engine.mutant_run import MutantRun, Survival
+from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
 from mutgate.execution.requests import RunResult, Status
 from mutgate.results.causes import Cause
@@ -21,32 +21,38 @@ _BEST_KILLERS = 3
 
 
 class SwapRoute:
-    def __init__(self, run: MutantRun) -> None:
-        self._run, self._context, self._check = run, run.context, run.check
-        self._passed = set(run.hints.passed)
+    def __init__(self, target: MutantContext) -> None:
+        self._target, self._context, self._check = target, target.context, target.check
+        self._passed = set(target.hints.passed)
         self._further_entries: set[int] = set()
-        self._has_searched = False
+        self._has_searched = self._may_change_state = False
         self._is_slow = False  # some test outlasts the short limit, yet passes
         # Set once the edit is seen to act through state: the tests that must then run in one process.
-        self._together: set[int] | None = set(run.covering.tests) if run.covering.through_fixtures else None
+        self._together: set[int] | None = (
+            set(target.covering.tests) if target.covering.through_fixtures else None
+        )
 
     def judge(self) -> Steps[Detection | Survival]:
-        covering = self._run.covering
-        tests = self._run.usable((test for test in covering.tests if test not in self._passed), Route.SWAP)
-        segments = self._context.earlier.segments(tests, self._context.flaky_tests.own_start)
+        covering = self._target.covering
+        if covering.is_source_read and self._context.moves_lines(self._target.mutant):
+            raise TakeSlowerRoute(Cause.CANNOT_SWAP, f"{self._target.line}: it moves lines that a test reads")
+        tests = self._target.usable((test for test in covering.tests if test not in self._passed), Route.SWAP)
+        groups = self._context.earlier.groups(tests, self._context.reliability.needs_own_fork)
         if not self._has_searched:
-            if detection := (
-                yield from self._search(tests, is_needed=len(segments) > 1 or self._needs_order(tests))
-            ):
+            is_costly = len(groups) > 1 or self._needs_order(tests) or self._together is not None
+            if detection := (yield from self._search(tests, must_try_one=is_costly)):
                 return detection
             self._has_searched = True
         if self._together is not None:
-            return (yield from self._run.follow_state(Route.SWAP, self._together))
-        for segment in segments:
-            if detection := (yield from self._try_segment(segment)):
+            return (yield from self._target.follow_state(Route.SWAP, self._together))
+        for group in groups:
+            if detection := (yield from self._try_group(group)):
                 return detection
-        self._run.require_enough(Route.SWAP, covering.tests)
-        is_separable = self._context.flaky_tests.doubted.isdisjoint(covering.tests)
+        self._target.require_enough(Route.SWAP, covering.tests)
+        # A new test could read the state that it changes, and would not be among its covering tests.
+        is_separable = not self._may_change_state and self._context.reliability.flaky_or_broken.isdisjoint(
+            covering.tests
+        )
         return Survival(
             Route.SWAP,
             frozenset(covering.tests),
@@ -57,12 +63,12 @@ class SwapRoute:
     def _needs_order(self, tests: tuple[int, ...]) -> bool:
         return not (
             self._context.earlier.writers.isdisjoint(tests[:-1])
-            and self._context.flaky_tests.ordered.isdisjoint(tests)
+            and self._context.reliability.ordered.isdisjoint(tests)
         )
 
     def _ranked(self, tests: tuple[int, ...]) -> tuple[int, ...]:
-        likely = self._run.likely_killers()
-        # A failure of the first test is in place, which spares a second run.
+        likely = self._target.likely_killers()
+        # The first test has its true state, so its failure needs no second run.
         if (
             tests[0] in likely[:_BEST_KILLERS]
             or self._context.coverage.seconds(tests[:1]) < _SEARCH_SECONDS / 4
@@ -70,44 +76,50 @@ class SwapRoute:
             likely.insert(0, tests[0])
         return tuple(self._context.prioritiser.ranked(tests, likely))
 
-    def _search(self, tests: tuple[int, ...], *, is_needed: bool) -> Steps[Detection | None]:
-        """Tries the likeliest killers out of order, in a child that stays. It can only prove a kill.
+    def _search(self, tests: tuple[int, ...], *, must_try_one: bool) -> Steps[Detection | None]:
+        """Tries the likeliest killers out of order, in a child that is used again. It can only prove a kill.
 
-        It `is_needed` if the tests would otherwise run in pytest's order.
+        With `must_try_one` it runs a test even if that is over its budget.
         """
-        if not (chosen := self._choose_for_search(tests, is_needed=is_needed or self._together is not None)):
+        if not (chosen := self._choose_for_search(tests, must_try_one=must_try_one)):
             return None
+        reliability, reuse = self._context.reliability, self._context.can_reuse_children
         run = Run(Route.SWAP, chosen, tests[0])
-        reuse = self._context.can_reuse_children
-        is_in_place = self._is_in_place(run.up_to(chosen[0]), chosen[0])
-        result = yield from self._check.edited(replace(run, quick=True, repeat=is_in_place, reuse=reuse))
+        with_true_state = chosen[:1] if self._has_true_state(run.up_to(chosen[0]), chosen[0]) else ()
+        hints = tuple(
+            test for test in chosen[len(with_true_state) :] if test in reliability.passes_out_of_order
+        )
+        result = yield from self._check.edited(
+            replace(run, quick=True, repeat=bool(with_true_state), reuse=reuse, uncontrolled=hints)
+        )
         if result.passed or result.test == NO_TEST:
             return None
-        if not _is_controlled(result):
-            self._context.flaky_tests.failed_repeats[result.test] += reuse and result.status is Status.FAILED
+        if not (_is_controlled(result) or (result.status is Status.FAILED and result.test in hints)):
+            reliability.failed_repeats[result.test] += reuse and result.status is Status.FAILED
             return (yield from self._after_failure(run, result, is_new_fork=not reuse))
-        if is_in_place and result.test == chosen[0] and result.report.failed_again:
+        if result.test not in with_true_state:
+            reliability.passes_out_of_order.add(result.test)
+        elif result.report.failed_again:
             return self._check.detection(run.up_to(result.test), result)
-        self._context.prioritiser.note_kill(self._run.mutant, self._context.test_id(result.test))
-        return (yield from self._fail_in_place(run, result))
+        self._context.prioritiser.note_kill(self._target.mutant, self._context.test_id(result.test))
+        return (yield from self._fail_with_true_state(run, result))
 
-    def _choose_for_search(self, tests: tuple[int, ...], *, is_needed: bool) -> tuple[int, ...]:
-        coverage, flaky_tests = self._context.coverage, self._context.flaky_tests
-        left_out = self._run.covering.through_fixtures | flaky_tests.ordered
-        left_out |= self._context.prioritiser.waiters if self._run.waiters else flaky_tests.not_repeatable
+    def _choose_for_search(self, tests: tuple[int, ...], *, must_try_one: bool) -> tuple[int, ...]:
+        coverage, reliability = self._context.coverage, self._context.reliability
+        left_out = self._target.covering.through_fixtures | reliability.ordered
+        left_out |= self._context.prioritiser.waiters if self._target.waiters else reliability.not_repeatable
         candidates = tuple(test for test in tests if test not in left_out) if left_out else tests
-        if self._run.waiters or not candidates:  # any other test is cheaper than the long wait
+        if self._target.waiters or not candidates:  # any other test is cheaper than the long wait
             return self._ranked(candidates) if candidates else ()
-        budget = max(_SEARCH_SECONDS, _SEARCH_SHARE * coverage.seconds(candidates) if is_needed else 0)
-        return tuple(coverage.affordable(self._ranked(candidates), budget, at_least=is_needed))
+        budget = max(_SEARCH_SECONDS, _SEARCH_SHARE * coverage.seconds(candidates) if must_try_one else 0)
+        return tuple(coverage.affordable(self._ranked(candidates), budget, at_least=must_try_one))
 
-    def _try_segment(self, tests: tuple[int, ...]) -> Steps[Detection | None]:
-        run = self._run.in_order(Route.SWAP, tests, compare_state=True)
-        if run.tests == tests and not self._needs_order(tests):
-            is_last_apart = tests[-1] in self._context.earlier.writers and len(tests) > 1
+    def _try_group(self, tests: tuple[int, ...]) -> Steps[Detection | None]:
+        run = self._target.in_order(Route.SWAP, tests, compare_state=True)
+        if run.tests == tests and len(tests) > 2 and not self._needs_order(tests):
             run = replace(
-                run, tests=(*self._ranked(tests[:-1]), tests[-1]) if is_last_apart else self._ranked(tests)
-            )
+                run, tests=(*self._ranked(tests[:-1]), tests[-1])
+            )  # the last leaves the final state
         result = yield from self._check.edited(replace(run, quick=not self._is_slow, repeat=True))
         if not result.passed:
             if detection := (yield from self._after_failure(run, result)):
@@ -115,94 +127,97 @@ class SwapRoute:
             result = yield from self._check.edited(run)  # it was only slow
             if not result.passed:
                 self._run_together_up_to(result.test)
-        if places := (yield from self._run.differing_places(run, result)):
-            readers = self._run.readers_of(places, Cause.SHARED_STATE)
-            if later := {test for test in readers if test > tests[0] and test not in tests}:
-                self._together = later.union(self._run.covering.tests)
+        if places := (yield from self._target.differing_places(run, result)):
+            self._may_change_state = True
+            readers = self._target.readers_of(places, Cause.SHARED_STATE, first=tests[0])
+            if not readers.issubset(run.tests or ()) or run.tests != tuple(sorted(run.tests or ())):
+                self._together = readers.union(self._target.covering.tests)
                 raise StartAgain
-            self._require_own_order(run, tests)
         self._passed.update(tests)
         self._note_entries(result)
         return None
 
-    def _require_own_order(self, run: Run, tests: tuple[int, ...]) -> None:
-        """The edit changes state, so these tests must have run in pytest's order, and last of all."""
-        covering = self._run.covering.tests
-        if run.tests != tuple(sorted(run.tests or ())) or tests[-1] != covering[-1]:
-            self._together = set(covering)
-            raise StartAgain
-
     def _after_failure(
         self, run: Run, failure: RunResult, *, is_new_fork: bool = True
     ) -> Steps[Detection | None]:
-        """A failure out of place counts only if it comes again in place. None if the test was only slow."""
-        test, flaky_tests = failure.test, self._context.flaky_tests
+        """A failure counts only with the test's true state. Returns None if the test was only slow."""
+        test, reliability = failure.test, self._context.reliability
         if test == NO_TEST:
             raise TakeSlowerRoute(Cause.FAILS_OUTSIDE_TESTS, failure.detail)
-        if self._run.pass_over_waiter(failure):
+        if self._target.pass_over_waiter(failure):
             self._has_searched = False
             raise StartAgain
         seen = run.up_to(test)
-        if not self._is_in_place(seen, test):
-            self._context.prioritiser.note_kill(self._run.mutant, self._context.test_id(test))
-            if test not in flaky_tests.passes_out_of_order:
+        if not self._has_true_state(seen, test):
+            self._context.prioritiser.note_kill(self._target.mutant, self._context.test_id(test))
+            if test not in reliability.passes_out_of_order:
                 yield from self._require_pass_out_of_order(
-                    seen if test in flaky_tests.ordered else replace(seen, tests=(test,))
+                    seen if test in reliability.ordered else replace(seen, tests=(test,))
                 )
         elif is_new_fork and failure.status is not Status.HUNG:
             return (yield from self._check.confirm(seen, failure))
-        return (yield from self._fail_in_place(run, failure))
+        return (yield from self._fail_with_true_state(run, failure))
 
-    def _is_in_place(self, run: Run, test: int) -> bool:
+    def _with_true_state(self, test: int) -> Run:
+        """Covering tests that leave state for this one must also run with the edit, as in a plain run."""
+        covering = [
+            each
+            for each in self._target.covering.tests
+            if each < test and each in self._context.earlier.writers
+        ]
+        if unproven := set(self._target.usable(covering, Route.SWAP)) - self._passed:
+            unproven.intersection_update(self._context.earlier.in_child([test], min(unproven)))
+        return self._target.in_order(Route.SWAP, {*unproven, test})
+
+    def _has_true_state(self, run: Run, test: int) -> bool:
         """Whether the run gives its last test the state that it has in a plain run."""
-        earliest_equal = self._context.earlier.earliest_equal
-        return (
-            earliest_equal(run.start) == earliest_equal(test)
-            and run.tests == self._run.in_place(Route.SWAP, test).tests
-        )
+        needed, earliest_equal = self._with_true_state(test), self._context.earlier.earliest_equal
+        return earliest_equal(run.start) == earliest_equal(needed.start) and run.tests == needed.tests
 
-    def _fail_in_place(self, run: Run, failure: RunResult) -> Steps[Detection | None]:
+    def _fail_with_true_state(self, run: Run, failure: RunResult) -> Steps[Detection | None]:
         """Runs a test that has failed once, now with its true state. Any doubt takes a new fork."""
-        test, in_place = failure.test, self._run.in_place(Route.SWAP, failure.test)
+        test, with_true_state = failure.test, self._with_true_state(failure.test)
         is_repeatable = (
-            self._context.can_reuse_children and test not in self._context.flaky_tests.not_repeatable
+            self._context.can_reuse_children and test not in self._context.reliability.not_repeatable
         )
         if is_repeatable and failure.status is Status.FAILED and WENT_OUTSIDE not in failure.entries:
-            again = yield from self._check.edited(replace(in_place, quick=True, repeat=True, reuse=True))
+            again = yield from self._check.edited(
+                replace(with_true_state, quick=True, repeat=True, reuse=True)
+            )
             if _is_controlled(again) and again.report.failed_again and again.test == test:
-                return self._check.detection(in_place, again)
-        again = yield from self._check.edited(in_place)
+                return self._check.detection(with_true_state, again)
+        again = yield from self._check.edited(with_true_state)
         if not again.passed:
-            return (yield from self._check.confirm(in_place, again, came_twice=again.test == test))
+            return (yield from self._check.confirm(with_true_state, again, came_twice=again.test == test))
         if failure.status is Status.HUNG:
             self._is_slow = True
             return None
-        if self._is_in_place(run.up_to(test), test) and failure.report.failed_again is False:
-            return (yield from self._check.examine(in_place, failure))
-        yield from self._check.require_steady(in_place, test)
+        if self._has_true_state(run.up_to(test), test) and failure.report.failed_again is False:
+            return (yield from self._check.examine(with_true_state, failure))
+        yield from self._check.require_steady(with_true_state, test)
         self._run_together_up_to(test)
 
     def _require_pass_out_of_order(self, run: Run) -> Steps[None]:
         """Finds a dependent test at its first failure, before every other mutant has failed on it too."""
-        flaky_tests = self._context.flaky_tests
+        reliability = self._context.reliability
         control = yield from self._check.unedited(run)
         if control.passed:
-            flaky_tests.passes_out_of_order.update((run.tests or ())[-1:])
-        elif control.test not in flaky_tests.own_start | {NO_TEST}:
-            (flaky_tests.own_start if control.test in flaky_tests.ordered else flaky_tests.ordered).add(
+            reliability.passes_out_of_order.update((run.tests or ())[-1:])
+        elif control.test not in reliability.needs_own_fork | {NO_TEST}:
+            (reliability.needs_own_fork if control.test in reliability.ordered else reliability.ordered).add(
                 control.test
             )
             raise StartAgain
 
     def _run_together_up_to(self, test: int) -> NoReturn:
         """The test's result depends on what ran before it, so none of the server's tests is left out."""
-        covering = self._run.covering.tests
+        covering = self._target.covering.tests
         self._together = {*covering, *self._context.earlier.server_tests_between(covering[0], test)}
         self._has_searched = True
         raise StartAgain
 
     def _note_entries(self, result: RunResult) -> None:
-        """With the edit, any test may use what a writer has left in a cache, and so not run its code."""
+        """Notes the code that the verdict rests on. A writer's counts for all, which may use its cache."""
         coverage, writers = self._context.coverage, self._context.earlier.writers
         by_test = result.report.entries_by_test
         credited = set().union(*(entries for _, entries in by_test))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST
-from mutgate.worker.protocol import Order, Report, SuiteSettings
+from mutgate.worker.protocol import PytestRequest, Report, SuiteSettings
 
 COMPUTING, WAITING = "never stops computing", "never stops waiting"
 
@@ -57,7 +57,7 @@ class Edit:
 @dataclass(frozen=True)
 class RunRequest:
     route: Route
-    order: Order
+    for_pytest: PytestRequest
     limits: Limits
     edit: Edit | None = None
 

@@ -14,9 +14,9 @@ class CoverageRun:
     recording: Recording
     selected: Selected = field(default_factory=Selected)
     skips: Sequence[Skip] = ()
-    asked: frozenset[str] = frozenset()  # the variables and programs that the project's code looked up
+    lookups: frozenset[str] = frozenset()  # the variables and programs that the project's code looked up
     flaky: frozenset[int] = frozenset()  # failed, then passed
-    unwatchable: frozenset[int] = frozenset()  # pass only without probes
+    fail_with_probes: frozenset[int] = frozenset()  # pass only without probes
     peak_memory: int = 0
     startup_seconds: float = 0
 

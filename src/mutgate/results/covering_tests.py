@@ -12,11 +12,12 @@ class CoveringTests:
     ids: tuple[str, ...]  # of those that run it
     through_fixtures: frozenset[int]  # those for which a wide fixture runs it
     is_reached: bool
+    is_source_read: bool
     at_import: bool  # it runs while modules are imported or tests collected
     in_hook: bool  # it runs outside tests at another time, so any test or the session may depend on it
 
     @property
-    def outside_tests(self) -> bool:
+    def runs_outside_tests(self) -> bool:
         return self.at_import or self.in_hook
 
     @classmethod
@@ -31,6 +32,7 @@ class CoveringTests:
             ids=tuple(run.tests[number].id for number in runners),
             through_fixtures=frozenset().union(*map(run.tests_using, fixtures)),
             is_reached=is_reached,
+            is_source_read=bool(run.tests_marking([file + READ])),
             # A module that a test imports stays imported for the tests after it.
             at_import=(is_module_level and is_reached) or not slots.isdisjoint(run.import_slots),
             in_hook=not slots.isdisjoint(run.hook_slots),

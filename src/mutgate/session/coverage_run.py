@@ -15,19 +15,19 @@ from mutgate.execution.requests import RunRequest, RunResult, SuiteFacts, WarmUp
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
-from mutgate.worker.protocol import Order, Recording
+from mutgate.worker.protocol import PytestRequest, Recording
 
 
 def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
     """`for_forks` also records the state that tests leave, and has another worker collect meanwhile."""
     worker, snapshot = pool.workers[0], pool.config.scratch.snapshot
-    plain = Order(keep_going=True, explain=True)
+    base = PytestRequest(keep_going=True, explain=True)
 
-    def run(route: Route, order: Order) -> RunResult:
-        return worker.run(RunRequest(route, order, unedited_limits()))
+    def run(route: Route, for_pytest: PytestRequest) -> RunResult:
+        return worker.run(RunRequest(route, for_pytest, unedited_limits()))
 
     def record(route: Route) -> RunResult:
-        return run(route, replace(plain, record=True, compare_state=for_forks))
+        return run(route, replace(base, record=True, compare_state=for_forks))
 
     def recording_of(result: RunResult) -> Recording:
         if recording := result.report.recording:
@@ -54,7 +54,7 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
     startup_seconds = max(first.server_seconds + first.seconds - in_tests, 0)
     tell_workers(pool, CoverageRun(recording, startup_seconds=startup_seconds))
     recorders = [partial(lambda route: recording_of(record(route)), route) for route in routes]
-    green = require_green(recording, recorders, lambda tests: run(Route.PLAIN, replace(plain, tests=tests)))
+    green = require_green(recording, recorders, lambda tests: run(Route.PLAIN, replace(base, tests=tests)))
     limit = snapshot.project.config.memory_limit
     if limit and limit < first.peak_memory:
         cause = f"The unedited tests use {first.peak_memory // 2**20} MB, which is over memory-limit."
@@ -63,9 +63,9 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
         green.recording,
         selected=first.report.selected,
         skips=first.report.skipped,
-        asked=_asked(worker),
+        lookups=_lookups(worker),
         flaky=green.flaky,
-        unwatchable=green.unwatchable,
+        fail_with_probes=green.fail_with_probes,
         peak_memory=first.peak_memory,
         startup_seconds=startup_seconds,
     )
@@ -74,13 +74,13 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
 def tell_workers(pool: WorkerPool, coverage: CoverageRun) -> None:
     recording, tests = coverage.recording, coverage.tests
     # Outside the worktree, a name that is drawn at random may have to differ from the last run's.
-    drawing = coverage.tests_marking([WENT_OUTSIDE, SPAWNED]).union(
+    unseeded = coverage.tests_marking([WENT_OUTSIDE, SPAWNED]).union(
         n for n, test in enumerate(tests) if test.draws
     )
     settings = replace(
         pool.config.settings,
         keys=[test.key for test in tests],
-        drawing=sorted(drawing),
+        unseeded=sorted(unseeded),
         patterns=recording.patterns,
         fork_stage=recording.fork_stage,
     )
@@ -96,7 +96,7 @@ def tell_workers(pool: WorkerPool, coverage: CoverageRun) -> None:
     )
 
 
-def _asked(worker: Worker) -> frozenset[str]:
+def _lookups(worker: Worker) -> frozenset[str]:
     assert worker.home
     file = worker.home / "asked"
     return frozenset(os.fsdecode(file.read_bytes()).split("\0")[:-1] if file.exists() else ())

@@ -11,7 +11,7 @@ from mutgate.execution.pool import Worker, WorkerPool
 from mutgate.execution.requests import Edit, Limits, RunFirst, RunRequest, RunResult
 from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.results.verdict import Route
-from mutgate.worker.protocol import FunctionEdit, Order
+from mutgate.worker.protocol import FunctionEdit, PytestRequest
 
 _SERVER_SECONDS_WORTH_A_LINE = 0.002
 
@@ -46,17 +46,18 @@ class WorkerExecutor:
             swap = _function_edit(mutant, source, text, edit.file) if run.route is Route.SWAP else None
         elif run.unprobed:
             edit = _edit(self._pool.config, self._sources[run.unprobed], self._sources[run.unprobed].text)
-        order = Order(
+        for_pytest = PytestRequest(
             tests=run.tests,
             tolerate=run.tolerate,
             repeat=run.repeat,
             reuse=run.reuse,
+            uncontrolled=run.uncontrolled,
             compare_state=run.compare_state,
             largest_file=self._limits.memory,
             swap=swap,
         )
         return RunRequest(
-            run.route, order, replace(self._limits, time=QUICK) if run.quick else self._limits, edit
+            run.route, for_pytest, replace(self._limits, time=QUICK) if run.quick else self._limits, edit
         )
 
 

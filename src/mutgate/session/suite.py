@@ -45,6 +45,7 @@ def measure_suite(
         coverage,
         config.slots,
         snapshot.read,
+        job.sources,
         workers=config.jobs,
         only_plain=runner is Runner.PLAIN,
         has_devices=bool(config.devices),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import current
 from .coverage_map import MODE, RECORDED
-from .protocol import Order, decode
+from .protocol import PytestRequest, decode
 from .server import Server, die_with_parent, limit_files
 from .session import run_session
 from .tracker import RunTracker
@@ -20,9 +20,11 @@ def main(route: str, basetemp: str, channel: str = "") -> None:
         FreshServer(Server(int(channel))).serve(basetemp)
     is_plain, recorder, plugins = route == "plain", None, list[object]()
     tracker = RunTracker(
-        decode(Path(current.home, "order.json").read_bytes(), Order) if is_plain else Order(keep_going=True)
+        decode(Path(current.home, "request.json").read_bytes(), PytestRequest)
+        if is_plain
+        else PytestRequest(keep_going=True)
     )
-    limit_files(tracker.order)
+    limit_files(tracker.request)
     if current.coverage_map.header[MODE] == RECORDED:
         from .recorder import Recorder
 

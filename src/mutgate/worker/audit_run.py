@@ -1,4 +1,4 @@
-"""`python -m mutgate_worker.audit_run ORDER` runs the tests and notes what each checks, mocks and carries."""
+"""`python -m mutgate_worker.audit_run REQUEST` runs the tests and notes what each checks and mocks."""
 
 from __future__ import annotations
 
@@ -20,17 +20,17 @@ import pytest
 from .assertion_marks import CHECKED, Marks
 from .determinism import DeterminismPlugin
 from .guard_run import OutcomeRecorder, run_deterministically
-from .protocol import AuditedFunction, AuditedSession, AuditedTest, AuditOrder, AuditReport, decode, encode
+from .protocol import AuditedFunction, AuditedSession, AuditedTest, AuditReport, AuditRequest, decode, encode
 
 _HookWrapper = Generator[None, Any, None]
 
 
 class Audit(OutcomeRecorder):
-    def __init__(self, order: AuditOrder) -> None:
+    def __init__(self, request: AuditRequest) -> None:
         super().__init__()
-        self._marks = Marks(order.checks)
-        self._files_to_mark = {str(Path(self.root, path)): path for path in order.files}
-        self._product = frozenset(order.product)
+        self._marks = Marks(request.checks)
+        self._files_to_mark = {str(Path(self.root, path)): path for path in request.files}
+        self._product = frozenset(request.product)
         self._items: list[pytest.Item] = []
         self._checked: set[str] = set()
         self._running = ""
@@ -161,12 +161,12 @@ def _is_strict_by_default(config: pytest.Config) -> bool:
 
 if __name__ == "__main__":
     exchange = Path(sys.argv[1]).absolute()
-    order = decode(exchange.read_bytes(), AuditOrder)
+    request = decode(exchange.read_bytes(), AuditRequest)
     exchange.unlink()
-    audit, determinism = Audit(order), DeterminismPlugin(order.gpu_marker, True)
+    audit, determinism = Audit(request), DeterminismPlugin(request.gpu_marker, True)
     # pytest's rewriting of assertions would load test modules past our loader.
     code = run_deterministically(
-        [*order.arguments, "--assert=plain", "--maxfail=0", "-q"], determinism, audit
+        [*request.arguments, "--assert=plain", "--maxfail=0", "-q"], determinism, audit
     )
     exchange.write_bytes(encode(audit.report(determinism.selected.gpu_tests)))
     sys.exit(code)

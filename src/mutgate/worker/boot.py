@@ -11,7 +11,7 @@ import site
 import sys
 
 from . import current
-from .coverage_map import MODE, UNWATCHED, CoverageMap
+from .coverage_map import MODE, NO_PROBES, CoverageMap
 
 TYPE_CHECKING = False  # importing `typing` would slow every child process
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def start(worker_home: str, worktree: str, checkout: str, import_roots: list[str
         _Redirected(finder, move) if "editable" in finder.__module__ else finder for finder in sys.meta_path
     ]
     current.coverage_map = CoverageMap(worker_home)
-    if current.coverage_map.header[MODE] != UNWATCHED:
+    if current.coverage_map.header[MODE] != NO_PROBES:
         from . import events
 
         events.start()

@@ -13,6 +13,7 @@ import re
 import sys
 import threading
 import zlib
+from collections import deque
 from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache
@@ -28,7 +29,8 @@ from .protocol import UNKNOWN_CHECKSUM
 _MOST_OBJECTS = 200_000
 # By id, since a class with a metaclass may be unhashable.
 _ATOMS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
-_TYPE_ATTRIBUTES, _HEAP_TYPE = vars(type), 1 << 9
+_TYPE_ATTRIBUTES = vars(type)
+_HEAP_TYPE, _HAS_REFERENCES = 1 << 9, 1 << 14  # flags of a type
 BOOKKEEPING = frozenset(
     {
         *("__builtins__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__", "_abc_impl"),
@@ -220,18 +222,15 @@ def class_namespace(cls: type) -> dict[str, Any]:
 
 
 def _function_parts(function: FunctionType) -> list[Any]:
-    held = [part for part in gc.get_referents(function) if part is not function.__globals__]
-    defaults = (each for each in held if type(each) is tuple and each is not function.__closure__)
-    parts = [
+    parts: list[Any] = [
         function.__name__,
-        *(function.__closure__ or ()),
-        *chain.from_iterable(function.__dict__.items()),
+        function.__defaults__,
+        function.__kwdefaults__,
+        function.__closure__,
     ]
-    # Not through the attributes: reading those counts as reaching the defaults.
-    parts += (part for each in defaults for part in each if id(type(part)) not in _ATOMS)
+    parts += chain.from_iterable(function.__dict__.items())
     if "<locals>" in function.__qualname__:  # made by a call, so it may carry the edit to a later test
-        code = next(each for each in held if type(each) is CodeType)
-        parts += (code.co_code, code.co_consts, code.co_names)
+        parts += (function.__code__.co_code, function.__code__.co_consts, function.__code__.co_names)
     return parts
 
 
@@ -257,4 +256,9 @@ def _hidden_state(thing: Any) -> Any:
     if _module_of(kind) in ("builtins", "array", "numpy"):
         with contextlib.suppress(TypeError, ValueError, BufferError):
             return zlib.crc32(thing)
+    if kind is deque:
+        return thing.maxlen
+    base: Any = next((each for each in (str, int, float, bytes) if issubclass(kind, each)), None)
+    if base or not _type_attribute(kind, "__flags__") & (_HEAP_TYPE | _HAS_REFERENCES):  # such as a range
+        return (base or kind).__repr__(thing).partition(" at 0x")[0]
     return None

@@ -12,8 +12,8 @@ MODE, STEP, TEST, PID, EDITED_FILE = range(5)
 HEADER_BYTES = 32
 
 # Values of MODE.
-UNWATCHED, WATCHED, RECORDED = range(3)
-# TEST before the first test and after the last, and during one that the coverage run did not see.
+NO_PROBES, PROBED, RECORDED = range(3)
+# The value of the TEST field while no test that the coverage run saw is running.
 NO_TEST = -1
 
 # Slots for what a test did besides running code.
@@ -24,6 +24,7 @@ FIRST_FILE = HEADER_BYTES + 4
 LOADED, READ = 0, 1
 
 # Values of a slot. A `def` line's is an ENTRY when the function is called, as are all non-line slots.
+# An EARLIER_ENTRY is one that has been credited to a test already.
 STATEMENT, ENTRY, EARLIER_ENTRY = 1, 2, 3
 
 

@@ -51,7 +51,7 @@ class DeterminismPlugin:
         yield  # conftest files add markers in this hook
         marks = {item: list(item.iter_markers()) for item in (*collected, *items)}
         registered = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
-        asked = re.sub(
+        lookups = re.sub(
             r"""\w+\s*=\s*("[^"]*"|'[^']*'|[-\w]+)""",
             "",
             f"{config.option.markexpr} {self._configured_marker or ''}",
@@ -59,7 +59,7 @@ class DeterminismPlugin:
         known = registered.union(
             {"and", "or", "not"}, (mark.name for each in marks.values() for mark in each)
         )
-        unknown_markers = sorted(set(re.findall(r"\w+", asked)) - known)
+        unknown_markers = sorted(set(re.findall(r"\w+", lookups)) - known)
         expression = Expression.compile(self._configured_marker or "gpu")
         gpu = {item for item in items if expression.evaluate(_matcher(marks[item]))}
         gpu_tests = [item.nodeid for item in items if item in gpu]

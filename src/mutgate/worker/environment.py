@@ -17,23 +17,27 @@ def note_environment_reads() -> None:
     original, noted = type(os.environ).__getitem__, set()
 
     def get_variable(self: Any, name: Any) -> Any:
-        if type(name) is str and (asked := _asked_by_project(name, sys._getframe(1))) and asked not in noted:
-            noted.add(asked)
+        if (
+            type(name) is str
+            and (lookups := _asked_by_project(name, sys._getframe(1)))
+            and lookups not in noted
+        ):
+            noted.add(lookups)
             with FileIO(os.path.join(current.home, "asked"), "a") as file:
-                file.write(os.fsencode(asked) + b"\0")
+                file.write(os.fsencode(lookups) + b"\0")
         return original(self, name)
 
     type(os.environ).__getitem__ = get_variable  # type: ignore[method-assign]
 
 
 def _asked_by_project(name: str, frame: FrameType | None) -> str | None:
-    asked = f"variable:{name}"
+    lookups = f"variable:{name}"
     if name == "MUTGATE_WORKER":  # a library has it only from the project's settings
-        return asked
+        return lookups
     while frame and not loader.is_in_worktree(frame.f_code.co_filename):
         if frame.f_code.co_name not in _LOOKUPS:
             return None
         if frame.f_code.co_name == "which" and frame.f_globals.get("__name__") == "shutil":
-            asked = f"program:{frame.f_locals['cmd']}"
+            lookups = f"program:{frame.f_locals['cmd']}"
         frame = frame.f_back
-    return asked if frame else None
+    return lookups if frame else None

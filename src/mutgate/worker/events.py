@@ -198,6 +198,8 @@ def _lines(path: str) -> list[bytes]:
 def _inspected(target: Any, name: str, *_: Any) -> None:
     """Reading a function's defaults reaches them as surely as calling it does."""
     if type(target) is FunctionType and name in ("__defaults__", "__kwdefaults__"):
+        if sys._getframe(2).f_globals.get("__package__") == __package__:
+            return
         code = target.__code__
         if loader.is_in_worktree(code.co_filename) and code.co_name != "<lambda>":
             slot = _def_slot(code, code.co_filename)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import pytest
 
-from .protocol import Order, Preload, Reply, Stage
+from .protocol import Preload, PytestRequest, Reply, Stage
 from .server import Server, preload
 from .session import run_session
 from .shortcuts import compile_patterns
@@ -21,7 +21,7 @@ class FreshServer:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._tracker = RunTracker(Order())
+        self._tracker = RunTracker(PytestRequest())
         self._fork_stage = read_settings().fork_stage
 
     def serve(self, basetemp: str) -> NoReturn:
@@ -54,6 +54,6 @@ class FreshServer:
         """At the chosen stage, returns only in a child."""
         if stage == self._fork_stage:
             self._server.get_ready()
-            while not self._server.fork(order := self._server.receive(Order)):
+            while not self._server.fork(request := self._server.receive(PytestRequest)):
                 pass
-            self._tracker.begin(order)
+            self._tracker.begin(request)

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from _io import FileIO  # `open` may be a mock
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader
 from os import getcwd, stat  # bound now: a test may replace them in `os`
 from os import open as open_descriptor
@@ -190,3 +190,13 @@ def loaded_libraries() -> dict[str, str]:
     files = {name: module_file(module) for name, module in list(sys.modules.items())}
     others = ((name, file) for name, file in files.items() if file and "mutgate_worker" not in file)
     return {name: file for name, file in others if not is_in_worktree(file)}
+
+
+def inner_code(code: CodeType) -> list[CodeType]:
+    return [constant for constant in code.co_consts if type(constant) is CodeType]
+
+
+def all_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for inner in inner_code(code):
+        yield from all_code(inner)

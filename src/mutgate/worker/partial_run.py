@@ -6,19 +6,21 @@ import contextlib
 import gc
 import sys
 import traceback
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
 
 from . import current
 from .checksums import checksum
-from .coverage_map import NO_TEST
+from .coverage_map import EDITED_FILE, NO_TEST
 from .entries import EntriesByTest
-from .protocol import PARAMETERS_PLACE
+from .protocol import PARAMETERS_PLACE, UNKNOWN_CHECKSUM
 from .state import SharedState
-from .swap import CannotSwap
+from .swap import CannotSwap, Swap
 from .tracker import Outcome, RunTracker, forget_last_run, outcome_of
+
+_LOOKS_AT_FIRST = 4  # after that many tests, state is looked at after the 8th, the 16th and so on
 
 
 class PartialRun:
@@ -41,34 +43,50 @@ class PartialRun:
         for item in self._tracker.items([test]):
             self._run_test(item)
 
-    def carry_out(self, state: SharedState | None, swap: Callable[[], None] = lambda: None) -> None:
-        """Runs the tracker's order and fills in its report. Each call of `swap` makes or undoes the edit."""
-        tracker, order = self._tracker, self._tracker.order
-        self._entries = EntriesByTest() if order.compare_state else None
-        is_compared = order.compare_state or order.reuse
-        changed_parameters: dict[str, int] = {}
-        swap()
-        for item in tracker.items(order.tests or ()):
-            parameters = list(getattr(getattr(item, "callspec", None), "params", {}).values())
-            before = checksum(parameters) if is_compared else 0
+    def carry_out(self, state: SharedState | None, edit: Swap | None = None) -> None:
+        """Runs the tracker's request and fills in its report."""
+        tracker, request = self._tracker, self._tracker.request
+        self._entries = EntriesByTest() if request.compare_state else None
+        with edit or contextlib.nullcontext():
+            changed = self._run_until_failure(state if request.compare_state else None, edit)
+            is_hint = tracker.running in request.uncontrolled
+            if not is_hint:  # before the control, or a test that fails every other time would pass for a kill
+                self.repeat_failure()
+        if tracker.killer and request.reuse and not is_hint:
+            tracker.report.passed_unedited = self._rerun(tracker.killer) is Outcome.PASSED
+        if state and (request.reuse or (request.compare_state and not tracker.killer)):
+            tracker.report.entries_by_test = self._entries.by_test if self._entries else ()
+            with own_errors(tracker):
+                _collect_garbage()
+                _add_changes(changed, state)
+                tracker.report.state = changed
+
+    def _run_until_failure(self, state: SharedState | None, edit: Swap | None) -> dict[str, int]:
+        """Returns the checksums of what the tests were seen to change on the way."""
+        tracker, request, changed = self._tracker, self._tracker.request, {}
+        is_compared = request.compare_state or request.reuse
+        for count, item in enumerate(tracker.items(request.tests or ()), 1):
+            parameters = list(getattr(getattr(item, "callspec", None), "params", {}).values()) * is_compared
+            before = parameters and checksum(parameters)
             self._run_test(item)
-            if is_compared and (after := checksum(parameters)) != before:  # other tests may hold them too
-                changed_parameters[f"{PARAMETERS_PLACE}{tracker.running}"] = after
+            if parameters and (after := checksum(parameters)) != before:  # other tests may hold them too
+                changed[f"{PARAMETERS_PLACE}{tracker.running}"] = after
             if tracker.killer:
                 break
             if self._entries:
                 self._entries.credit(tracker.running)
-        # Before the control, or a test that fails every other time would pass for a kill.
-        self.repeat_failure()
-        if tracker.killer and order.reuse:
-            swap()
-            tracker.report.passed_unedited = self._rerun(tracker.killer) is Outcome.PASSED
-            swap()
-        swap()
-        if state and (order.reuse or (order.compare_state and not tracker.killer)):
-            tracker.report.entries_by_test = self._entries.by_test if self._entries else ()
-            with own_errors(tracker):
-                tracker.report.state = {**changed_parameters, **_changes(state)}
+            # A later test here may clean up what another test, left out, would have met.
+            if (
+                state
+                and count < len(request.tests or ())
+                and (count <= _LOOKS_AT_FIRST or count.bit_count() == 1)
+            ):
+                with (
+                    edit or contextlib.nullcontext(),
+                    own_errors(tracker),
+                ):  # entering it again undoes the edit
+                    _add_changes(changed, state)
+        return changed
 
     def finish(self) -> None:
         """Fixtures may hold something outside the worktree, such as a database."""
@@ -76,7 +94,7 @@ class PartialRun:
         current.coverage_map.begin(NO_TEST)
 
     def repeat_failure(self) -> None:
-        if self._tracker.killer and self._tracker.order.repeat:
+        if self._tracker.killer and self._tracker.request.repeat:
             self._tracker.report.failed_again = self._rerun(self._tracker.killer) is Outcome.FAILED
 
     def _rerun(self, item: pytest.Item) -> Outcome:
@@ -107,9 +125,17 @@ def own_errors(tracker: RunTracker) -> Iterator[None]:
         tracker.report.error = traceback.format_exc()
 
 
-def _changes(state: SharedState) -> dict[str, int]:
-    current.coverage_map.begin(NO_TEST)
+def _collect_garbage() -> None:
+    """pytest does so at the session's end, where an unclosed file can still fail it."""
     for name in ("last_type", "last_value", "last_traceback", "last_exc"):
         vars(sys).pop(name, None)  # pytest keeps a failure's frames here, and so its open files
-    gc.collect()  # pytest does so at the session's end, where an unclosed file can still fail it
-    return state.changes(current.coverage_map.entries(), with_new_modules=True)
+    gc.collect()
+
+
+def _add_changes(changed: dict[str, int], state: SharedState) -> None:
+    coverage_map = current.coverage_map
+    coverage_map.begin(NO_TEST)
+    entries = [*coverage_map.entries(), coverage_map.header[EDITED_FILE]]  # edited code has no probes
+    for place, value in state.changes(entries, with_new_modules=True).items():
+        is_first = place not in changed or value == UNKNOWN_CHECKSUM
+        changed[place] = value if is_first else checksum([changed[place], value])

@@ -70,7 +70,7 @@ class SuiteSettings(Message):
     gpu_marker: str | None
     leave_out_gpu: bool
     keys: Sequence[str] = ()  # of the tests, by number
-    drawing: Sequence[int] = ()  # tests for which `random` must not be seeded
+    unseeded: Sequence[int] = ()  # tests for which `random` must not be seeded
     patterns: Sequence[tuple[str, int]] = ()  # regular expressions to compile in advance, with their flags
     fork_stage: Stage = "start"  # of the fresh route
 
@@ -99,14 +99,15 @@ class Advance(Message):
 
 
 @dataclass(frozen=True)
-class Order(Message):
+class PytestRequest(Message):
     """Tests to run."""
 
     tests: Sequence[int] | None = None  # None: all, in pytest's order
     tolerate: Sequence[int] = ()  # their failures do not end the run
     keep_going: bool = False
     repeat: bool = False  # run a failed test once more
-    reuse: bool = False  # run in the child that stayed, control a failure there, and stay if nothing is left
+    reuse: bool = False  # use the waiting child, control a failure there, and wait again if clean
+    uncontrolled: Sequence[int] = ()  # tests whose failure is only a hint, so neither repeated nor controlled
     record: bool = False
     explain: bool = False  # print tracebacks
     compare_state: bool = False
@@ -115,7 +116,7 @@ class Order(Message):
 
 
 @dataclass(frozen=True)
-class AuditOrder(Message):
+class AuditRequest(Message):
     arguments: Sequence[str]
     gpu_marker: str | None
     files: Sequence[str]
@@ -133,7 +134,7 @@ class Reply(Message):
     refused: str | None = None  # why it cannot fork
     test: int = NO_TEST  # of an Advance, after which it can no longer fork
     exit_code: int | None = None  # of the child
-    staying: int | None = None  # the process id of a child that waits for another order
+    staying: int | None = None  # the process id of a child that waits for another request
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ class Recording(Message):
     hook_slots: Sequence[int]  # marked outside tests at any other time, such as the session's end
     fixture_slots: Mapping[str, Sequence[int]]  # marked by each wide fixture
     fixture_seconds: Mapping[str, float]
-    unwatched: Sequence[str]  # places that were too large, or changed too often, to follow
+    untracked_places: Sequence[str]  # places that were too large, or changed too often, to follow
     loaded_by_libraries: Sequence[int]  # the offsets of project files that a library imported
     fork_stage: Stage
     patterns: Sequence[tuple[str, int]]
@@ -194,7 +195,7 @@ class Recording(Message):
 
 @dataclass
 class Report(Message):
-    """How an order's tests went. It is saved at each failure, so that it outlasts a later hang."""
+    """How a request's tests went. It is saved at each failure, so that it outlasts a later hang."""
 
     failed: list[Failure] = field(default_factory=list)
     tolerated: list[int] = field(default_factory=list)

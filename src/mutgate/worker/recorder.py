@@ -105,7 +105,7 @@ class Recorder:
 
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         self._source_reads = SourceReads()
-        if self._tracker.order.compare_state:
+        if self._tracker.request.compare_state:
             self._state = StateRecorder(session)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -134,6 +134,7 @@ class Recorder:
     def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
         if fixturedef.scope != "function" and fixturedef.cached_result is not None:
             self._wide.setdefault(fixturedef.argname, _WideFixture()).slots |= self._take_marks()
+            self._fixtures = (*self._fixtures, fixturedef.argname)  # its teardown can fail the running test
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
@@ -179,7 +180,7 @@ class Recorder:
         self._take_marks()
         slot_sets: dict[frozenset[int], int] = {}
         for test, slots, fixtures in self._tests:
-            test.fixtures = [name for name in fixtures if name in self._wide]
+            test.fixtures = [name for name in dict.fromkeys(fixtures) if name in self._wide]
             wide = [self._wide[name] for name in test.fixtures]
             test.slots = slot_sets.setdefault(slots.union(*(each.slots for each in wide)), len(slot_sets))
             test.draws |= any(each.draws for each in wide)
@@ -194,7 +195,7 @@ class Recorder:
             hook_slots=sorted(self._hook_slots),
             fixture_slots={name: sorted(each.slots) for name, each in self._wide.items()},
             fixture_seconds={name: each.seconds for name, each in self._wide.items()},
-            unwatched=sorted(self._state.unwatched) if self._state else (),
+            untracked_places=sorted(self._state.untracked_places) if self._state else (),
             loaded_by_libraries=sorted(loader.loaded_by_libraries),
             fork_stage=self._fork_stage,
             patterns=compiled_patterns(),

@@ -1,4 +1,4 @@
-"""A process that waits, warm, and forks a child for each order."""
+"""A process that waits, warm, and forks a child for each request."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from typing import Any
 from . import current
 from .coverage_map import PID, SPAWNED
 from .loader import is_in_worktree
-from .protocol import Expected, Order, Reply, decode, encode
+from .protocol import Expected, PytestRequest, Reply, decode, encode
 from .resources import ForkCheck, open_descriptors
 
 _PR_SET_PDEATHSIG = 1
@@ -32,15 +32,15 @@ def die_with_parent() -> None:
         _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
-def limit_files(order: Order) -> None:
+def limit_files(request: PytestRequest) -> None:
     """A flood of output ends in an error rather than in a full disk. A crash leaves no core."""
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if order.largest_file:
+        if request.largest_file:
             with contextlib.suppress(ValueError):  # the limit is lower already
-                resource.setrlimit(resource.RLIMIT_FSIZE, (order.largest_file, order.largest_file))
+                resource.setrlimit(resource.RLIMIT_FSIZE, (request.largest_file, request.largest_file))
 
 
 class Server:
@@ -79,14 +79,14 @@ class Server:
             if stat.S_ISREG(status.st_mode) and descriptor not in self._inherited
         ]
 
-    def fork(self, order: Order) -> bool:
+    def fork(self, request: PytestRequest) -> bool:
         """True in the child. The server returns when the child has ended."""
         pid = os.fork()
         if pid == 0:
             current.coverage_map.slots[SPAWNED] = 0  # this fork is not the test's
             os.setsid()
             die_with_parent()
-            limit_files(order)
+            limit_files(request)
             return True
         current.coverage_map.header[PID] = pid
         _, status = os.waitpid(pid, 0)
@@ -95,7 +95,7 @@ class Server:
         return False
 
     def stay(self) -> None:
-        """In a child: answers in the server's place, and takes the next order itself."""
+        """In a child: answers in the server's place, and takes the next request itself."""
         self._rewind_files()
         self.reply(Reply(exit_code=0, staying=os.getpid()))
 

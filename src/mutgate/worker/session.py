@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from . import current, events
-from .coverage_map import MODE, NO_TEST, UNWATCHED
+from .coverage_map import MODE, NO_PROBES, NO_TEST
 from .determinism import DeterminismPlugin
 from .partial_run import PartialRun, own_errors
 from .protocol import Stage
@@ -26,19 +26,19 @@ def _run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
     tracker.learn(settings)
     determinism = DeterminismPlugin(settings.gpu_marker, settings.leave_out_gpu)
     speed = []
-    if current.coverage_map.header[MODE] != UNWATCHED:
+    if current.coverage_map.header[MODE] != NO_PROBES:
         events.note_cached_source_reads()
         speed = ["--assert=plain"]  # rewriting only words a failure
     arguments = [*settings.arguments, *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments]
     code = int(pytest.main(arguments, plugins=[determinism, tracker, *plugins]))
-    if tracker.order.record:
+    if tracker.request.record:
         tracker.report.selected = determinism.selected
     return code
 
 
 def run_session(tracker: RunTracker, basetemp: str, *plugins: object, fork_stage: Stage | None = None) -> int:
-    code = _run_pytest(tracker, basetemp, OrderedSession(tracker, fork_stage == "collection"), *plugins)
+    code = _run_pytest(tracker, basetemp, RequestedTests(tracker, fork_stage == "collection"), *plugins)
     # What the interpreter does on its way out, where an edit can still hang or be reached.
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
@@ -47,20 +47,20 @@ def run_session(tracker: RunTracker, basetemp: str, *plugins: object, fork_stage
     return code
 
 
-class OrderedSession:
-    """Has pytest collect and run only the ordered tests, up to the first failure."""
+class RequestedTests:
+    """Has pytest collect and run only the requested tests, up to the first failure."""
 
-    __name__ = "OrderedSession"  # by which pytest registers it
+    __name__ = "RequestedTests"  # by which pytest registers it
 
     def __init__(self, tracker: RunTracker, is_forked_after_configuration: bool) -> None:
         self._tracker, self._is_forked_after_configuration = tracker, is_forked_after_configuration
 
     @cached_property
     def _wanted(self) -> set[str] | None:
-        """The ordered tests' files, and their outermost classes. It is first needed after any fork."""
-        if self._tracker.order.tests is None:
+        """The requested tests' files, and their outermost classes. It is first needed after any fork."""
+        if self._tracker.request.tests is None:
             return None
-        keys = (self._tracker.keys[number].split("::") for number in self._tracker.order.tests)
+        keys = (self._tracker.keys[number].split("::") for number in self._tracker.request.tests)
         return {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
 
     @pytest.hookimpl(tryfirst=True)
@@ -90,7 +90,7 @@ class OrderedSession:
         tracker, state = self._tracker, None
         if self._wanted is None or session.testsfailed:
             return None
-        if tracker.order.compare_state:
+        if tracker.request.compare_state:
             with own_errors(tracker):
                 state = SharedState(with_decorations=True)
                 tracker.report.import_state = state.checksums()
@@ -105,7 +105,7 @@ class OrderedSession:
     @pytest.hookimpl(trylast=True)
     def pytest_collectreport(self) -> None:
         """An error at collection fails the session whatever follows, so the rest is not collected."""
-        if self._tracker.report.failed and not self._tracker.order.keep_going:
+        if self._tracker.report.failed and not self._tracker.request.keep_going:
             self._tracker.finish(int(pytest.ExitCode.INTERRUPTED))
             os._exit(0)
 

@@ -23,7 +23,7 @@ class StateRecorder:
         self._tests: list[RecordedTest] = []
         self._slots: set[int] = set()
         self._resources = self._first_resources = self.resources()
-        self.unwatched: set[str] = set()
+        self.untracked_places: set[str] = set()
 
     @staticmethod
     def resources() -> int:
@@ -37,11 +37,11 @@ class StateRecorder:
 
     def _look(self) -> None:
         changes, before = self._state.changes(self._slots), self._resources
-        self.unwatched.update(place for place, value in changes.items() if value == UNKNOWN_CHECKSUM)
+        self.untracked_places.update(place for place, value in changes.items() if value == UNKNOWN_CHECKSUM)
         if changes.keys() & {"threads", "open files"}:
             self._resources = self.resources()
         for test in self._tests:
-            test.changes = sorted(changes.keys() - self.unwatched)
+            test.changes = sorted(changes.keys() - self.untracked_places)
             # A test that waits while something lingers may use it, and would make it if run by itself.
             test.blocks_fork = self._resources > (
                 min(before, self._first_resources) if test.waits else before

@@ -8,12 +8,13 @@ import gc
 import types
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 from weakref import WeakSet
 
 from . import loader
+from .loader import all_code, inner_code
 from .protocol import FunctionEdit
 
 _KIND_FLAGS = 0x20 | 0x80 | 0x200  # generator, coroutine, asynchronous generator
@@ -27,6 +28,20 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 class CannotSwap(Exception):
     """Only a new import would give what the edit on disk gives."""
+
+
+class Swap:
+    """A context in which the edit is made."""
+
+    def __init__(self, changes: list[tuple[FunctionType, str, Any]]) -> None:
+        self._changes = changes  # each function, its attribute, and the value that it does not have now
+
+    def _exchange(self, *_: object) -> None:
+        for index, (function, attribute, value) in enumerate(self._changes):
+            self._changes[index] = (function, attribute, getattr(function, attribute))
+            setattr(function, attribute, value)
+
+    __enter__ = __exit__ = _exchange
 
 
 class LiveCode:
@@ -45,7 +60,7 @@ class LiveCode:
         """Those made since the collector was last frozen."""
         for offset, modules in loader.loaded.items():
             new = [module for module in modules if id(module) not in self._imported]
-            for code in (inner for module in new for inner in _all_code(module)):
+            for code in (inner for module in new for inner in all_code(module)):
                 self._imported.add(id(code))
                 self._definitions[offset, code.co_name, code.co_firstlineno].append(code)
         gc.collect()
@@ -61,8 +76,8 @@ class LiveCode:
                 self._out_of_reach[code.co_filename, code.co_firstlineno].add(thing)
         gc.freeze()
 
-    def prepare(self, edit: FunctionEdit) -> Callable[[], None]:
-        """Compiles the edited function. Each call of the result exchanges it with the one in place."""
+    def prepare(self, edit: FunctionEdit) -> Swap:
+        """Compiles the edited function."""
         *classes, short_name = edit.name.split(".")
         originals = self._definitions.get((edit.file, short_name, edit.first_line), [])
         if not originals and edit.file in loader.loaded:
@@ -70,8 +85,7 @@ class LiveCode:
         changes: list[tuple[FunctionType, str, Any]] = []
         for original in originals:
             if any(
-                self._out_of_reach.get((code.co_filename, code.co_firstlineno))
-                for code in _all_code(original)
+                self._out_of_reach.get((code.co_filename, code.co_firstlineno)) for code in all_code(original)
             ):
                 raise CannotSwap("the function's code is copied or already running")
             try:
@@ -83,12 +97,7 @@ class LiveCode:
             except (SyntaxError, Warning) as error:
                 raise CannotSwap("the edit does not compile cleanly") from error
 
-        def swap() -> None:
-            for index, (function, attribute, value) in enumerate(changes):
-                changes[index] = (function, attribute, getattr(function, attribute))
-                setattr(function, attribute, value)
-
-        return swap
+        return Swap(changes)
 
     def _changes(
         self, original: CodeType, definition: _Definition, classes: list[str], defaults: bool
@@ -109,25 +118,15 @@ class LiveCode:
         """Old code that a function holds, with its edited twin. Closures outlive their maker."""
         if self._functions.get(id(old)):
             yield old, new
-        for name in {code.co_name for code in _inner_code(old)}:
+        for name in {code.co_name for code in inner_code(old)}:
             olds, news = (
-                [code for code in _inner_code(outer) if code.co_name == name] for outer in (old, new)
+                [code for code in inner_code(outer) if code.co_name == name] for outer in (old, new)
             )
             if len(olds) == len(news):
                 for pair in zip(olds, news, strict=True):
                     yield from self._pairs(*pair)
-            elif any(self._functions.get(id(code)) for inner in olds for code in _all_code(inner)):
+            elif any(self._functions.get(id(code)) for inner in olds for code in all_code(inner)):
                 raise CannotSwap("the edit removes a function that exists already")
-
-
-def _inner_code(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if type(constant) is CodeType]
-
-
-def _all_code(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for inner in _inner_code(code):
-        yield from _all_code(inner)
 
 
 def _parse(text: str, first_line: int) -> _Definition:
@@ -149,7 +148,7 @@ def _compile(definition: _Definition, classes: list[str], original: CodeType) ->
     flags = original.co_flags & __future__.annotations.compiler_flag
     module = compile(ast.Module([statement], []), original.co_filename, "exec", flags, dont_inherit=True)
     identity = (original.co_name, original.co_firstlineno)
-    return next(code for code in _all_code(module) if (code.co_name, code.co_firstlineno) == identity)
+    return next(code for code in all_code(module) if (code.co_name, code.co_firstlineno) == identity)
 
 
 def _keep_closures(definition: _Definition, pairs: list[tuple[CodeType, CodeType]]) -> None:

@@ -15,9 +15,9 @@ import pytest
 from . import current, loader, shortcuts
 from .coverage_map import NO_TEST, SPAWNED, WENT_OUTSIDE
 from .partial_run import PartialRun, own_errors
-from .protocol import Advance, Message, Order, Preload, Reply
+from .protocol import Advance, Message, Preload, PytestRequest, Reply
 from .server import Server, preload
-from .session import OrderedSession
+from .session import RequestedTests
 from .state import SharedState
 from .swap import CannotSwap, LiveCode
 from .tracker import RunTracker, read_settings
@@ -25,7 +25,7 @@ from .tracker import RunTracker, read_settings
 if TYPE_CHECKING:
     from .recorder import Recorder
 
-_MOST_ORDERS_IN_A_CHILD = 200
+_MOST_REQUESTS_IN_A_CHILD = 200
 
 
 class SwapServer:
@@ -40,7 +40,7 @@ class SwapServer:
         self._server.reply(
             Reply(refused="a collection error" if session.testsfailed else self._recording_obstacle())
         )
-        while isinstance(message := self._server.receive(Message), Order):
+        while isinstance(message := self._server.receive(Message), PytestRequest):
             if self._server.fork(message):
                 self._tracker.begin(message, self._tracker.report)
                 self._tracker.seeder.restore()
@@ -51,7 +51,7 @@ class SwapServer:
             message = self._server.receive(Message)
             if isinstance(message, Advance):
                 self._advance(message)
-            elif isinstance(message, Order) and self._server.fork(message):
+            elif isinstance(message, PytestRequest) and self._server.fork(message):
                 self._work(message)
 
     def _recording_obstacle(self) -> str | None:
@@ -64,7 +64,7 @@ class SwapServer:
 
     def _prepare(self, session: pytest.Session, libraries: Preload) -> None:
         self._tracker.learn(settings := read_settings())
-        session.config.pluginmanager.unregister(name=OrderedSession.__name__)  # children steer themselves
+        session.config.pluginmanager.unregister(name=RequestedTests.__name__)  # children steer themselves
         if self._recorder:
             session.config.pluginmanager.unregister(self._recorder)
         self._live = LiveCode()
@@ -77,7 +77,7 @@ class SwapServer:
         self._get_ready()
 
     def _advance(self, advance: Advance) -> None:
-        self._tracker.begin(Order(keep_going=True))
+        self._tracker.begin(PytestRequest(keep_going=True))
         for test in advance.tests:
             self._run.run_unchecked(test)
             if resource := self._server.fork_check.new_resource():
@@ -93,34 +93,38 @@ class SwapServer:
         self._live.add_new_objects()
         self._server.get_ready()
 
-    def _work(self, order: Order) -> NoReturn:
-        """In a child: this order, and more for as long as each leaves the process as it found it."""
+    def _work(self, request: PytestRequest) -> NoReturn:
+        """In a child: this request, and more for as long as each leaves the process as it found it."""
         try:
-            for _ in range(_MOST_ORDERS_IN_A_CHILD):
-                if not self._carry_out(order):
+            for left in reversed(range(_MOST_REQUESTS_IN_A_CHILD)):
+                if not self._carry_out(request, may_stay=bool(left)):
                     break
                 self._server.stay()
-                order = self._server.receive(Order)
+                request = self._server.receive(PytestRequest)
         finally:
             os._exit(0)
 
-    def _carry_out(self, order: Order) -> bool:
+    def _carry_out(self, request: PytestRequest, *, may_stay: bool) -> bool:
         """Returns whether the child can be used again."""
-        tracker, report, slots = self._tracker, self._tracker.begin(order), current.coverage_map.slots
+        tracker, report, slots = self._tracker, self._tracker.begin(request), current.coverage_map.slots
         tracker.seeder.restore()
         imports, exit_code = loader.imports, pytest.ExitCode.OK
         try:
             with own_errors(tracker):
-                self._run.carry_out(
-                    self._state, self._live.prepare(order.swap) if order.swap else lambda: None
-                )
+                self._run.carry_out(self._state, self._live.prepare(request.swap) if request.swap else None)
         except CannotSwap as reason:
             report.cannot_swap = str(reason)
         except BaseException:  # pytest.exit(), or KeyboardInterrupt
             exit_code = pytest.ExitCode.INTERRUPTED
-        is_sound = report.passed_unedited or not (report.failed or report.error or exit_code)
+        is_explained = not report.failed or report.passed_unedited or tracker.running in request.uncontrolled
+        is_sound = is_explained and not (report.error or exit_code)
         has_left_something = report.state or loader.imports > imports or slots[SPAWNED] or slots[WENT_OUTSIDE]
-        can_stay = order.reuse and is_sound and not (has_left_something or self._state.has_own_files())
+        can_stay = (
+            may_stay
+            and request.reuse
+            and is_sound
+            and not (has_left_something or self._state.has_own_files())
+        )
         if not can_stay:
             self._run.finish()
         tracker.finish(int(exit_code))

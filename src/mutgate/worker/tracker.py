@@ -15,7 +15,7 @@ import pytest
 
 from . import current
 from .coverage_map import NO_TEST
-from .protocol import Failure, Order, Report, Skip, SuiteSettings, decode, encode
+from .protocol import Failure, PytestRequest, Report, Skip, SuiteSettings, decode, encode
 from .seeding import RandomSeeder
 
 
@@ -30,20 +30,20 @@ def read_settings() -> SuiteSettings:
 
 
 class RunTracker:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, request: PytestRequest) -> None:
         self.seeder = RandomSeeder()
         self.key_of: dict[pytest.Item, str] = {}
         self._namesakes: Counter[str] = Counter()
         self._item_of: dict[str, pytest.Item] = {}
-        self.begin(order)
+        self.begin(request)
 
     def learn(self, settings: SuiteSettings) -> None:
         self.keys = settings.keys
         self._number_of = {key: number for number, key in enumerate(self.keys)}
-        self._drawing = {NO_TEST, *settings.drawing}
+        self._unseeded = {NO_TEST, *settings.unseeded}
 
-    def begin(self, order: Order, report: Report | None = None) -> Report:
-        self.order, self._pid = order, os.getpid()
+    def begin(self, request: PytestRequest, report: Report | None = None) -> Report:
+        self.request, self._pid = request, os.getpid()
         self.report = report or Report()
         self.killer: pytest.Item | None = None
         self.running = NO_TEST
@@ -67,7 +67,8 @@ class RunTracker:
             for later in range(int(case), self._namesakes[function]):
                 if later > int(case) and f"{function}#{later}" in self._number_of:
                     break
-                yield self._item_of[f"{function}#{later}"]
+                if (item := self._item_of[f"{function}#{later}"]) in self._selected:
+                    yield item
 
     @contextlib.contextmanager
     def unreported(self) -> Iterator[list[pytest.TestReport]]:
@@ -77,7 +78,7 @@ class RunTracker:
         self._rerun = None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if not self.order.explain:
+        if not self.request.explain:
             collector.repr_failure = _brief  # type: ignore[method-assign]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -85,6 +86,9 @@ class RunTracker:
             self.report.failed.append(Failure(NO_TEST, report.nodeid or "collection"))
         elif report.skipped:
             self.report.skipped.append(Skip(NO_TEST, report.nodeid, skip_reason(report)))
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._selected = set(session.items)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Parameter ids can differ in each process; positions do not.
@@ -98,9 +102,9 @@ class RunTracker:
         """A wrapper, since a plugin that runs the test in its own way keeps plain hooks from being called."""
         self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
         current.coverage_map.begin(self.running)
-        if not self.order.explain:  # formatting a traceback costs more than most tests do
+        if not self.request.explain:  # formatting a traceback costs more than most tests do
             item._repr_failure_py = _brief  # type: ignore[method-assign,assignment]
-        if self.running in self._drawing:
+        if self.running in self._unseeded:
             self.seeder.free()
         else:
             self.seeder.fix(self.keys[self.running])
@@ -113,11 +117,11 @@ class RunTracker:
         elif not _is_failure(report):
             if report.skipped and not hasattr(report, "wasxfail") and not hasattr(report, "context"):
                 self.report.skipped.append(Skip(self.running, report.nodeid, skip_reason(report)))
-        elif self.running in self.order.tolerate:
+        elif self.running in self.request.tolerate:
             self.report.tolerated.append(self.running)
         elif (failure := Failure(self.running, report.nodeid)) not in self.report.failed:
             self.report.failed.append(failure)
-            if not self.order.keep_going:
+            if not self.request.keep_going:
                 self.killer = self._item
                 self.save()
 

@@ -113,6 +113,8 @@ class Variables:
         self._modules: dict[str, ModuleVariables] = {}
         self._near: dict[int, set[str]] = {}  # by a file's offset: its modules, and those that they refer to
         self._offsets: list[int] = []
+        self._names: dict[int, set[str]] = {}  # that each file's code uses
+        self._by_last_name: dict[str, set[str]] = {}  # the project's modules
         self._imports = -1
         self.add_new_modules()
 
@@ -127,18 +129,34 @@ class Variables:
         if self._imports == loader.imports:
             return found
         self._imports = loader.imports
-        for name, module in list(sys.modules.items()):
-            if loader.is_in_worktree(path := loader.module_file(module)):
-                if name not in self._modules:
-                    found.update(self._add(name, module).checksums)
-                neighbours = _neighbours(module)
-                if file := loader.find(str(path)):
-                    self._near.setdefault(file.offset, set()).update(neighbours, [name])
-                for other in neighbours - self._modules.keys():
-                    if _is_watched_library(other):
-                        self._add(other, sys.modules[other])
+        own = {
+            name: each
+            for name, each in list(sys.modules.items())
+            if loader.is_in_worktree(loader.module_file(each))
+        }
+        for name in own:
+            self._by_last_name.setdefault(name.rpartition(".")[2], set()).add(name)
+        for name, module in own.items():
+            if name not in self._modules:
+                found.update(self._add(name, module).checksums)
+            neighbours = _neighbours(module)
+            if file := loader.find(str(loader.module_file(module))):
+                self._near.setdefault(file.offset, set()).update(
+                    neighbours, [name], self._named_in(file.offset)
+                )
+            for library in filter(_is_watched_library, neighbours - self._modules.keys()):
+                self._add(library, sys.modules[library])
         self._offsets = sorted(self._near)
         return found
+
+    def _named_in(self, offset: int) -> set[str]:
+        """The project's modules that the file's code names, as an import inside a function does."""
+        if offset not in self._names:
+            codes = (code for module in loader.loaded.get(offset, ()) for code in loader.all_code(module))
+            self._names[offset] = {name.rpartition(".")[2] for code in codes for name in code.co_names}
+        return set().union(
+            *(self._by_last_name[name] for name in self._by_last_name.keys() & self._names[offset])
+        )
 
     def _add(self, name: str, module: ModuleType) -> ModuleVariables:
         self._modules[name] = ModuleVariables(

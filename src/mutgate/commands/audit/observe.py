@@ -13,7 +13,16 @@ from mutgate.gates.audit.hollow import mocked_and_unrun
 from mutgate.gates.audit.observed import Case, Function, Naming, Observed
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST, line_slot
-from mutgate.worker.protocol import AuditOrder, AuditReport, Failure, Message, Order, Report, decode, encode
+from mutgate.worker.protocol import (
+    AuditReport,
+    AuditRequest,
+    Failure,
+    Message,
+    PytestRequest,
+    Report,
+    decode,
+    encode,
+)
 
 _EXCHANGE = ".mutgate-audit.json"
 _NO_TESTS = 5
@@ -23,13 +32,13 @@ def observe(pool: WorkerPool, files: Sequence[str], checks: Sequence[str]) -> Ob
     """`files` are the project's Python files."""
     snapshot = pool.config.scratch.snapshot
     config = snapshot.project.config
-    order = AuditOrder(
+    request = AuditRequest(
         pool.config.arguments, config.gpu_marker, files, snapshot.project.layout.modules, checks
     )
     arguments = ("python", "-m", "mutgate_worker.audit_run", _EXCHANGE)
-    edits = (Edit(snapshot.prefix + _EXCHANGE, encode(order)),)
+    edits = (Edit(snapshot.prefix + _EXCHANGE, encode(request)),)
     result = pool.workers[0].run(Command(arguments, unedited_limits(), edits, keep=(_EXCHANGE,)))
-    # The order is still in the file if the worker stopped before it read it.
+    # The request is still in the file if the worker stopped before it read it.
     report = decode(result.kept[_EXCHANGE], Message) if _EXCHANGE in result.kept else None
     if not isinstance(report, AuditReport):
         raise red_suite(replace(result, detail=f"exit code {result.exit_code}"))
@@ -58,7 +67,7 @@ def with_child_processes(pool: WorkerPool, observed: Observed, modules: Mapping[
     if not (suspects := mocked_and_unrun(observed, modules)):
         return observed
     result = pool.workers[0].run(
-        RunRequest(Route.PLAIN, Order(keep_going=True, record=True, explain=True), unedited_limits())
+        RunRequest(Route.PLAIN, PytestRequest(keep_going=True, record=True, explain=True), unedited_limits())
     )
     if not result.report.recording:
         raise red_suite(result)

@@ -28,7 +28,7 @@ class Folders:
             )
 
     def _temporary_folder(self, route: Route) -> Path:
-        return self._setup.home / route[0]  # short, as a socket's path must be
+        return self._setup.home / str(list(Route).index(route))  # short, as a socket's path must be
 
     def pytest_command(self, route: Route) -> list[str]:
         return [

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import psutil
 
 from mutgate.execution.requests import COMPUTING, WAITING, Activity, Limits, SuiteFacts
-from mutgate.worker.coverage_map import MODE, NO_TEST, PID, SPAWNED, STEP, TEST, UNWATCHED, CoverageMap
+from mutgate.worker.coverage_map import MODE, NO_PROBES, NO_TEST, PID, SPAWNED, STEP, TEST, CoverageMap
 
 _POLL_SECONDS = 0.05
 _POLLS_PER_SEARCH = 10
@@ -24,7 +24,7 @@ class LimitMonitor:
     coverage_map: CoverageMap
     facts: SuiteFacts
     limits: Limits
-    spare: Collection[int]  # the servers
+    protected_pids: Collection[int]  # the servers
     tell: Callable[[Activity], None]
     peak_memory: int = 0
     hung: str = ""  # COMPUTING or WAITING
@@ -78,11 +78,11 @@ class LimitMonitor:
         """Finding descendants reads every process on the machine, so it is done sparingly."""
         self._polls += 1
         own = self.coverage_map.header[PID]
-        is_watched = self.coverage_map.header[MODE] != UNWATCHED
+        is_watched = self.coverage_map.header[MODE] != NO_PROBES
         if (
             not (own and is_watched)
             or self.coverage_map.slots[SPAWNED]
             or not self._polls % _POLLS_PER_SEARCH
         ):
             self._found = {child.pid for child in psutil.Process().children(recursive=True)}
-        return (self._found | {own}) - {0, *self.spare}
+        return (self._found | {own}) - {0, *self.protected_pids}

@@ -51,12 +51,14 @@ def end_group(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
-def end_descendants(spare: Collection[int] = (), *, for_good: bool = False) -> None:
+def end_descendants(protected_pids: Collection[int] = (), *, for_good: bool = False) -> None:
     if for_good:
         _starting.acquire()
     deadline = time.monotonic() + 10
     while time.monotonic() < deadline:
-        strays = [each for each in psutil.Process().children(recursive=True) if each.pid not in spare]
+        strays = [
+            each for each in psutil.Process().children(recursive=True) if each.pid not in protected_pids
+        ]
         if not strays:
             return
         for stray in strays:

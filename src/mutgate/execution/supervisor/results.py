@@ -6,14 +6,16 @@ from pathlib import Path
 from mutgate.execution.requests import WAITING, RunResult, Status
 from mutgate.execution.supervisor.monitor import LimitMonitor
 from mutgate.worker.coverage_map import NO_TEST, TEST
-from mutgate.worker.protocol import Order, Report, decode
+from mutgate.worker.protocol import PytestRequest, Report, decode
 
 _TESTS_FAILED, _NO_TESTS_COLLECTED = 1, 5
 
 
-def read_result(file: Path, exit_code: int | None, monitor: LimitMonitor, order: Order) -> RunResult:
+def read_result(
+    file: Path, exit_code: int | None, monitor: LimitMonitor, for_pytest: PytestRequest
+) -> RunResult:
     report = _take_last_report(file)
-    status, test, detail = _classify(report, exit_code, monitor, order)
+    status, test, detail = _classify(report, exit_code, monitor, for_pytest)
     return RunResult(
         status,
         test,
@@ -35,7 +37,7 @@ def _take_last_report(file: Path) -> Report:
 
 
 def _classify(
-    report: Report, ended: int | None, monitor: LimitMonitor, order: Order
+    report: Report, ended: int | None, monitor: LimitMonitor, for_pytest: PytestRequest
 ) -> tuple[Status, int, str]:
     running = monitor.coverage_map.header[TEST]
     if report.failed:
@@ -55,7 +57,7 @@ def _classify(
     excused = {0}
     if report.tolerated:
         excused.add(_TESTS_FAILED)
-    if order.tests is not None:  # their file may skip itself while other files still have tests
+    if for_pytest.tests is not None:  # their file may skip itself while other files still have tests
         excused.add(_NO_TESTS_COLLECTED)
     if report.exit_code in excused:
         return Status.PASSED, NO_TEST, ""

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from mutgate.execution.supervisor import processes
-from mutgate.worker.protocol import Advance, Order, Preload, Reply, decode, encode
+from mutgate.worker.protocol import Advance, Preload, PytestRequest, Reply, decode, encode
 
 
 class ServerHandle:
@@ -20,11 +20,11 @@ class ServerHandle:
             self._process = processes.start(arguments, folder, environment, log, [theirs.fileno()])
         self.pid = self._process.pid
         self.is_preloaded = False
-        self.staying: int | None = None  # the process id of a child that waits for another order
+        self.staying: int | None = None  # the process id of a child that waits for another request
         self.tests_run: tuple[int, ...] = ()
         self._replies = self._socket.makefile("rb")
 
-    def send(self, message: Advance | Order | Preload) -> None:
+    def send(self, message: Advance | PytestRequest | Preload) -> None:
         with contextlib.suppress(OSError):  # its death shows in the reply
             self._socket.sendall(encode(message))
 

@@ -47,7 +47,7 @@ class Supervisor:
         self._without_preload: set[Route] = set()
 
     def handle(self, message: Request | Notice) -> RunResult | None:
-        is_for_child = isinstance(message, RunRequest) and message.order.reuse
+        is_for_child = isinstance(message, RunRequest) and message.for_pytest.reuse
         for server in () if is_for_child else self._servers.values():
             server.dismiss_child()
         match message:
@@ -65,27 +65,31 @@ class Supervisor:
         return None
 
     def _run_tests(self, request: RunRequest) -> RunResult:
-        route, edit, order, started = request.route, request.edit, request.order, time.monotonic()
+        route, edit, for_pytest, started = request.route, request.edit, request.for_pytest, time.monotonic()
         if (
             refusal := self._get_ready_to_record()
-            if order.record and route is Route.SWAP
+            if for_pytest.record and route is Route.SWAP
             else self._get_ready(route)
         ):
             return replace(refusal, server_seconds=time.monotonic() - started)
         ready = time.monotonic()
         self._clear_map(
-            layout.RECORDED if order.record else layout.UNWATCHED if route is Route.PLAIN else layout.WATCHED
+            layout.RECORDED
+            if for_pytest.record
+            else layout.NO_PROBES
+            if route is Route.PLAIN
+            else layout.PROBED
         )
         if edit:
             self._folders.tree.edit(self._setup.top / edit.path, edit.content)
             self._map.header[layout.EDITED_FILE] = edit.file
         monitor = self._monitor(request.limits)
         if route is Route.PLAIN:
-            (self._setup.home / "order.json").write_bytes(encode(order))
+            (self._setup.home / "request.json").write_bytes(encode(for_pytest))
             reply = Reply(exit_code=self._run_process(monitor, self._folders.pytest_command(route)))
         else:
             reply = self._fork(monitor, request)
-        result = read_result(self._setup.home / "report", reply.exit_code, monitor, order)
+        result = read_result(self._setup.home / "report", reply.exit_code, monitor, for_pytest)
         if self._folders.is_disk_full():  # a failure may be the disk's doing, so it must be repeated alone
             self._map.slots[layout.WENT_OUTSIDE] = layout.ENTRY
         left = self._clean_up(route)
@@ -99,12 +103,12 @@ class Supervisor:
                 **result.report.state,
                 **({_LEFT_FILES: hash(tuple(sorted(left.values())))} if left else {}),
             },
-            output=self._folders.output() if order.explain else "",
+            output=self._folders.output() if for_pytest.explain else "",
         )
 
     def _run_command(self, command: Command) -> RunResult:
         self._get_ready(Route.PLAIN)
-        self._clear_map(layout.UNWATCHED)
+        self._clear_map(layout.NO_PROBES)
         for edit in command.edits:
             self._folders.tree.edit(self._setup.top / edit.path, edit.content)
         monitor, started, root = self._monitor(command.limits), time.monotonic(), self._setup.root
@@ -151,7 +155,7 @@ class Supervisor:
         obstacle = self._obstacles.pop(Route.SWAP, None)  # it may stand in the way of recording alone
         return RunResult(Status.CANNOT_FORK, detail=obstacle) if obstacle else None
 
-    def _start(self, route: Route, mode: int = layout.WATCHED) -> None:
+    def _start(self, route: Route, mode: int = layout.PROBED) -> None:
         self._clear_map(mode)
         self._servers[route] = ServerHandle(self._folders.pytest_command(route), *self._folders.launch(route))
         if obstacle := self._await_server(route):
@@ -186,10 +190,12 @@ class Supervisor:
 
     def _advance(self, earlier: tuple[int, ...]) -> RunResult | None:
         server = self._servers[Route.SWAP]
-        self._clear_map(layout.WATCHED)
+        self._clear_map(layout.PROBED)
         self._map.header[layout.PID] = server.pid
         server.send(Advance(earlier[len(server.tests_run) :]))
-        monitor = replace(self._monitor(self._run_first.limits), spare=self._server_pids() - {server.pid})
+        monitor = replace(
+            self._monitor(self._run_first.limits), protected_pids=self._server_pids() - {server.pid}
+        )
         reply = server.reply() if monitor.until(server.has_replied) else None
         reply = reply or Reply(refused="a hang or a crash", test=self._map.header[layout.TEST])
         server.tests_run, has_spawned = earlier, bool(self._map.slots[layout.SPAWNED])
@@ -219,8 +225,10 @@ class Supervisor:
     def _fork(self, monitor: LimitMonitor, request: RunRequest) -> Reply:
         server = self._servers[request.route]
         self._map.header[layout.PID], server.staying = server.staying or 0, None
-        monitor.peak_memory = server.memory() if request.order.record else 0  # a short run is never sampled
-        server.send(request.order)
+        monitor.peak_memory = (
+            server.memory() if request.for_pytest.record else 0
+        )  # a short run is never sampled
+        server.send(request.for_pytest)
         if not monitor.until(server.has_replied):
             processes.end_descendants(self._server_pids())
         reply = server.reply() if server.has_replied(_SECONDS_TO_REPLY) else None

@@ -26,7 +26,7 @@ class Survival:
     further_entries: frozenset[int] = frozenset()  # what the tests used only because of the edit
 
 
-class MutantRun:
+class MutantContext:
     def __init__(self, context: SuiteContext, mutant: Mutant, hints: Hints) -> None:
         self.context, self.mutant, self.hints = context, mutant, hints
         self.covering = context.covering(mutant)
@@ -48,8 +48,8 @@ class MutantRun:
         return self.context.prioritiser.likely_killers(self.mutant, self.hints.last_killer)
 
     def usable(self, tests: Iterable[int], route: Route) -> tuple[int, ...]:
-        flaky_tests = self.context.flaky_tests
-        unusable = flaky_tests.doubted.union(flaky_tests.unusable[route], self.check.unclear)
+        reliability = self.context.reliability
+        unusable = reliability.flaky_or_broken.union(reliability.unusable[route], self.check.unclear)
         return tuple(test for test in tests if test not in unusable) if unusable else tuple(tests)
 
     def in_order(self, route: Route, tests: Collection[int], *, compare_state: bool = False) -> Run:
@@ -58,19 +58,20 @@ class MutantRun:
         earlier = self.usable(self.context.earlier.in_child(tests, start), route)
         return Run(route, tuple(sorted({*tests, *earlier})), start, compare_state=compare_state)
 
-    def in_place(self, route: Route, test: int) -> Run:
+    def with_true_state(self, route: Route, test: int) -> Run:
         """One test, with the state that it has in a plain run."""
         return self.in_order(route, (test,))
 
     def differing_places(self, run: Run, result: RunResult) -> Steps[set[str]]:
         return differing_places(self.context, self.check, self.mutant, run, result)
 
-    def readers_of(self, places: Iterable[str], cause: Cause) -> set[int]:
+    def readers_of(self, places: Iterable[str], cause: Cause, *, first: int = 0) -> set[int]:
+        """Those from the test `first` onwards."""
         coverage, tests = self.context.coverage, set[int]()
         for place in sorted(places):
             if not (readers := self.context.readers.of(place)):
                 raise TakeSlowerRoute(cause, place, needs_whole_suite=True)
-            tests |= readers.tests
+            tests.update(test for test in readers.tests if test >= first)
             if coverage.seconds(tests.difference(self.covering.tests)) > max(
                 _LEAST_SECONDS_FOR_WHOLE, coverage.total_seconds / 2
             ):
@@ -79,13 +80,13 @@ class MutantRun:
 
     def follow_state(self, route: Route, tests: set[int]) -> Steps[Detection | Survival]:
         """Runs the tests in one process, adding those that can read whatever the edit has changed."""
-        first = 0 if self.covering.outside_tests else self.covering.tests[0]
+        first = 0 if self.covering.runs_outside_tests else self.covering.tests[0]
         while True:
             usable = set(self.usable(tests, route))
             if route is Route.SWAP:  # a dependent test gets all that lies between
                 usable.update(
                     self.usable(
-                        range(first, max(usable & self.context.flaky_tests.own_start, default=0)), route
+                        range(first, max(usable & self.context.reliability.needs_own_fork, default=0)), route
                     )
                 )
             run = self.in_order(route, usable, compare_state=True)
@@ -93,8 +94,8 @@ class MutantRun:
             if isinstance(result, Detection):
                 return result
             places = yield from self.differing_places(run, result)
-            cause = Cause.UNKNOWN_READERS if self.covering.outside_tests else Cause.SHARED_STATE
-            readers = {test for test in self.readers_of(places, cause) if test >= first}
+            cause = Cause.UNKNOWN_READERS if self.covering.runs_outside_tests else Cause.SHARED_STATE
+            readers = self.readers_of(places, cause, first=first)
             if readers <= tests:
                 self.require_enough(route, tests)
                 return Survival(route, frozenset(tests), None)
@@ -103,7 +104,9 @@ class MutantRun:
     def require_enough(self, route: Route, tests: Collection[int]) -> None:
         """Raises unless it is enough for a survivor that these tests pass by this route."""
         context = self.context
-        for test in context.flaky_tests.unusable[route].intersection(tests) - context.coverage.unwatchable:
+        for test in (
+            context.reliability.unusable[route].intersection(tests) - context.coverage.fail_with_probes
+        ):
             raise TakeSlowerRoute(Cause.FAILS_UNEDITED, context.test_id(test))
         for test in tests:
             if plugin := context.coverage.tests[test].judged_at_end:

@@ -29,8 +29,10 @@ def diagnose(edited: Sequence[bool], controls: Sequence[bool]) -> Diagnosis:
     return Diagnosis.RANDOM_WITH_EDIT if any(edited) else Diagnosis.EDIT
 
 
-class FlakyTests:
+class TestReliability:
     """What has been learnt about tests that fail with no edit to blame."""
+
+    __test__ = False  # pytest would collect it by its name
 
     def __init__(self, coverage: CoverageRun, workers: int) -> None:
         self._coverage, self._is_parallel = coverage, workers > 1
@@ -39,11 +41,11 @@ class FlakyTests:
         self.colliding: frozenset[int] = frozenset()  # run only while no other worker does
         self._first_collision = ""
         self.unusable: dict[Route, set[int]] = defaultdict(set)  # pass only by a slower route
-        self.unusable[Route.SWAP] |= coverage.unwatchable
-        self.unusable[Route.FRESH] |= coverage.unwatchable
-        # On the swap route: tests that need pytest's order, and those that also need to start a run.
+        self.unusable[Route.SWAP] |= coverage.fail_with_probes
+        self.unusable[Route.FRESH] |= coverage.fail_with_probes
+        # On the swap route: tests that need pytest's order, and those that also need a fork of their own.
         self.ordered: set[int] = set()
-        self.own_start: set[int] = set()
+        self.needs_own_fork: set[int] = set()
         self.passes_out_of_order: set[int] = set()
         self.failed_repeats: Counter[int] = (
             Counter()
@@ -51,7 +53,7 @@ class FlakyTests:
         self.steady: set[int] = set()  # passed many times running
 
     @property
-    def doubted(self) -> set[int]:
+    def flaky_or_broken(self) -> set[int]:
         return self.flaky | self.broken
 
     @property
