@@ -185,9 +185,9 @@ class ScriptedExecutor:
                 Status.HUNG, number, WAITING if outcome == WAIT else COMPUTING, waited=outcome == WAIT
             )
         report, behave = Report([Failure(number, name)]), self._tests[name].behave
-        if run.repeat and number not in run.uncontrolled:
+        if run.repeat and (not run.reuse or number == run.tests[0]):
             report.failed_again = behave(self._situation(run, name, earlier, done)) == FAIL
-        if run.reuse and number not in run.uncontrolled:
+        if run.reuse:
             unedited = replace(self._situation(run, name, earlier, done), edited=False)
             report.passed_unedited = behave(unedited) == PASS
         return RunResult(Status.FAILED, number, name, report=report)

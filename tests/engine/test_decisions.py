@@ -169,7 +169,7 @@ FLAKY = {
         {"a": Scripted(fails_if(lambda now: now.count % 2))},
         {},
         "survived | swap",
-        "sE0x4 sE0!x6 s0!x12 sE0!x2",
+        "sE0x2",
     ),
     "a failed control voids two failures": (
         {"a": Scripted(fails_if(lambda now: now.count <= 4), seconds=1)},
@@ -217,13 +217,13 @@ FLAKY = {
         {"a": Scripted(fails_if(lambda now: True))},
         {},
         "inconclusive | a | the test fails without the edit too | plain | FAILS_UNEDITED (a)",
-        "sE0x3 s0 s0!x6 fE0 f0 f0!x6 fEx2 f fE* f* f*!x3 pE* p* p*!x3 pE*",
+        "sE0x2 s0 s0!x6 fE0 f0 f0!x6 fEx2 f fE* f* f*!x3 pE* p* p*!x3 pE*",
     ),
     "a broken test does not hide a kill": (
         {"a": Scripted(fails_if(lambda now: True)), "b": Scripted(kills)},
         {},
         "killed | b | swap",
-        "sE01 sE0x2 s0 s0!x6 sE1@1",
+        "sE01x2 s0 s0!x6 sE1@1 s1@1",
     ),
     "a flaky test elsewhere is tolerated": (
         {"z": unrelated(fails_if(lambda now: True)), "a": Scripted()},
@@ -252,7 +252,7 @@ STATE = {
         },
         {},
         "survived | swap",
-        "sE1 sE01x9",
+        "sE1 sE01x8",
     ),
     "an earlier test hides the edit": (
         {
@@ -388,13 +388,13 @@ STATE = {
         {"a": Scripted(), "y": unrelated(), "b": Scripted(fails_if(lambda now: "y" not in now.before))},
         {},
         "survived | swap",
-        "sE02 s2 sE0 sE02 s02 sE0 sE2@2",
+        "sE02x2 s2 sE02 s02 sE0 sE2@2",
     ),
     "it needs a test that was too slow for the server": (
         {"y": unrelated(seconds=9), "a": Scripted(fails_if(lambda now: "y" not in now.before))},
         {},
         "survived | swap",
-        "sE1x3 s1 s1!x6 sE1@1x2",
+        "sE1x2 s1 s1!x6 sE1@1",
     ),
     "a slow writer runs in the server": (
         {"y": unrelated(leaves=leaves(SEEN), seconds=9), "a": Scripted()},
@@ -412,7 +412,7 @@ STATE = {
         {"y": unrelated(leaves=leaves(SEEN), facts={"blocks_fork": True}), "a": Scripted(kills)},
         {},
         "killed | a | swap",
-        "sE1 sE01",
+        "sE1 sE01 s01",
     ),
 }
 SLOWER = {
@@ -466,13 +466,13 @@ SLOWER = {
         {"a": Scripted(fails_if(lambda now: now.route is Route.SWAP))},
         {},
         "survived | fresh | FAILS_UNEDITED (a)",
-        "sE0x3 s0 s0!x6 fE0x2 f0",
+        "sE0x2 s0 s0!x6 fE0x2 f0",
     ),
     "a test that fails in any fork": (
         {"a": Scripted(fails_if(lambda now: now.route is not Route.PLAIN))},
         {},
         "survived | plain | FAILS_UNEDITED (a)",
-        "sE0x3 s0 s0!x6 fE0 f0 f0!x6 fEx2 f fE* f* f*!x3 pE*",
+        "sE0x2 s0 s0!x6 fE0 f0 f0!x6 fEx2 f fE* f* f*!x3 pE*",
     ),
     "a test that skips out of its order": (
         {"a": Scripted(lambda now: SKIP if now.route is Route.SWAP else kills(now))},

@@ -25,7 +25,6 @@ class Run:
     quick: bool = False  # under the short time limit
     repeat: bool = False  # run a failed test once more in the same process
     reuse: bool = False  # in a process that other mutants have used, with a failure controlled there too
-    uncontrolled: tuple[int, ...] = ()  # tests whose failure is only a hint, so needs no repeat or control
     compare_state: bool = False
     alone: bool = False  # while no other worker runs a test
     is_shared_control: bool = False  # it may wait, so that one run answers for many failures

@@ -20,7 +20,7 @@ Position = tuple[int, int]  # the route's rank, and the first test that has the 
 _RANKS = {route: rank for rank, route in enumerate(Route)}
 _SWAP = _RANKS[Route.SWAP]
 _SECONDS_PER_TRIAL = 0.05
-_SECONDS_TO_STOP = 0.04
+_SECONDS_NOT_WORTH_SHARING = 0.3  # of work at one position, since each worker that stops there must fork
 _POLL_SECONDS = 0.05
 # The least seconds between batches of controls. A kill that waits for one is lost if the run is stopped.
 _CONTROL_DELAY = 2
@@ -123,9 +123,11 @@ class Scheduler:
         return max(self._unfinished * _SECONDS_PER_TRIAL, idle_seconds) < self._restart_seconds
 
     def _is_nearly_done(self, position: Position, worker: _WorkerState) -> bool:
-        """Whether another worker will finish its runs before this one could stop there and fork."""
+        """Whether another worker is at the position, and will soon have finished its runs."""
         others = (each for each in self._workers if each.position == position != worker.position)
-        return any(len(self._queues[position]) * each.last_seconds < _SECONDS_TO_STOP for each in others)
+        return any(
+            len(self._queues[position]) * each.last_seconds < _SECONDS_NOT_WORTH_SHARING for each in others
+        )
 
     def _take(self, worker: _WorkerState, position: Position) -> _Trial:
         if worker not in self._workers:

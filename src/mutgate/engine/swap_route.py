@@ -26,6 +26,7 @@ class SwapRoute:
         self._passed = set(target.hints.passed)
         self._further_entries: set[int] = set()
         self._has_searched = self._may_change_state = False
+        self._searched: set[int] = set()
         self._is_slow = False  # some test outlasts the short limit, yet passes
         # Set once the edit is seen to act through state: the tests that must then run in one process.
         self._together: set[int] | None = (
@@ -86,16 +87,16 @@ class SwapRoute:
         reliability, reuse = self._context.reliability, self._context.can_reuse_children
         run = Run(Route.SWAP, chosen, tests[0])
         with_true_state = chosen[:1] if self._has_true_state(run.up_to(chosen[0]), chosen[0]) else ()
-        hints = tuple(
-            test for test in chosen[len(with_true_state) :] if test in reliability.passes_out_of_order
-        )
         result = yield from self._check.edited(
-            replace(run, quick=True, repeat=bool(with_true_state), reuse=reuse, uncontrolled=hints)
+            replace(run, quick=True, repeat=bool(with_true_state), reuse=reuse)
         )
         if result.passed or result.test == NO_TEST:
+            self._searched.update(chosen)
             return None
-        if not (_is_controlled(result) or (result.status is Status.FAILED and result.test in hints)):
+        if not _is_controlled(result):
             reliability.failed_repeats[result.test] += reuse and result.status is Status.FAILED
+            if reuse and result.status is Status.FAILED and WENT_OUTSIDE not in result.entries:
+                return None  # it fails unedited too, so the child was spoiled or the test needs others
             return (yield from self._after_failure(run, result, is_new_fork=not reuse))
         if result.test not in with_true_state:
             reliability.passes_out_of_order.add(result.test)
@@ -117,9 +118,8 @@ class SwapRoute:
     def _try_group(self, tests: tuple[int, ...]) -> Steps[Detection | None]:
         run = self._target.in_order(Route.SWAP, tests, compare_state=True)
         if run.tests == tests and len(tests) > 2 and not self._needs_order(tests):
-            run = replace(
-                run, tests=(*self._ranked(tests[:-1]), tests[-1])
-            )  # the last leaves the final state
+            unsearched_first = sorted(self._ranked(tests[:-1]), key=self._searched.__contains__)
+            run = replace(run, tests=(*unsearched_first, tests[-1]))  # the last leaves the final state
         result = yield from self._check.edited(replace(run, quick=not self._is_slow, repeat=True))
         if not result.passed:
             if detection := (yield from self._after_failure(run, result)):
@@ -180,7 +180,12 @@ class SwapRoute:
         is_repeatable = (
             self._context.can_reuse_children and test not in self._context.reliability.not_repeatable
         )
-        if is_repeatable and failure.status is Status.FAILED and WENT_OUTSIDE not in failure.entries:
+        if (
+            is_repeatable
+            and with_true_state.tests == (test,)
+            and failure.status is Status.FAILED
+            and WENT_OUTSIDE not in failure.entries
+        ):
             again = yield from self._check.edited(
                 replace(with_true_state, quick=True, repeat=True, reuse=True)
             )

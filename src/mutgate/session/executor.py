@@ -51,7 +51,6 @@ class WorkerExecutor:
             tolerate=run.tolerate,
             repeat=run.repeat,
             reuse=run.reuse,
-            uncontrolled=run.uncontrolled,
             compare_state=run.compare_state,
             largest_file=self._limits.memory,
             swap=swap,

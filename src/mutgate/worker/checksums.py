@@ -260,5 +260,5 @@ def _hidden_state(thing: Any) -> Any:
         return thing.maxlen
     base: Any = next((each for each in (str, int, float, bytes) if issubclass(kind, each)), None)
     if base or not _type_attribute(kind, "__flags__") & (_HEAP_TYPE | _HAS_REFERENCES):  # such as a range
-        return (base or kind).__repr__(thing).partition(" at 0x")[0]
+        return (base.__repr__ if base else repr)(thing).partition(" at 0x")[0]
     return None

@@ -49,10 +49,10 @@ class PartialRun:
         self._entries = EntriesByTest() if request.compare_state else None
         with edit or contextlib.nullcontext():
             changed = self._run_until_failure(state if request.compare_state else None, edit)
-            is_hint = tracker.running in request.uncontrolled
-            if not is_hint:  # before the control, or a test that fails every other time would pass for a kill
+            # Before the control, or a test that fails every other time would pass for a kill.
+            if not request.reuse or tracker.running in (request.tests or ())[:1]:
                 self.repeat_failure()
-        if tracker.killer and request.reuse and not is_hint:
+        if tracker.killer and request.reuse:
             tracker.report.passed_unedited = self._rerun(tracker.killer) is Outcome.PASSED
         if state and (request.reuse or (request.compare_state and not tracker.killer)):
             tracker.report.entries_by_test = self._entries.by_test if self._entries else ()

@@ -105,9 +105,8 @@ class PytestRequest(Message):
     tests: Sequence[int] | None = None  # None: all, in pytest's order
     tolerate: Sequence[int] = ()  # their failures do not end the run
     keep_going: bool = False
-    repeat: bool = False  # run a failed test once more
+    repeat: bool = False  # run a failed test once more; with `reuse`, only if it was the first
     reuse: bool = False  # use the waiting child, control a failure there, and wait again if clean
-    uncontrolled: Sequence[int] = ()  # tests whose failure is only a hint, so neither repeated nor controlled
     record: bool = False
     explain: bool = False  # print tracebacks
     compare_state: bool = False

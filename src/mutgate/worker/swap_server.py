@@ -116,8 +116,7 @@ class SwapServer:
             report.cannot_swap = str(reason)
         except BaseException:  # pytest.exit(), or KeyboardInterrupt
             exit_code = pytest.ExitCode.INTERRUPTED
-        is_explained = not report.failed or report.passed_unedited or tracker.running in request.uncontrolled
-        is_sound = is_explained and not (report.error or exit_code)
+        is_sound = report.passed_unedited or not (report.failed or report.error or exit_code)
         has_left_something = report.state or loader.imports > imports or slots[SPAWNED] or slots[WENT_OUTSIDE]
         can_stay = (
             may_stay
