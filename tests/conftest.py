@@ -8,6 +8,7 @@ def project(tmp_path, request):
     project = Project.create(tmp_path)
     if request.node.get_closest_marker("unmeasured"):
         project.env |= NO_COVERAGE
+    project.measures_supervisor = bool(request.node.get_closest_marker("supervisor"))
     return project
 
 

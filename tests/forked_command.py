@@ -15,7 +15,7 @@ PRELOADED = [
 ]
 
 
-def main(arguments, folder, environment, out, err):
+def main(arguments, folder, environment, measures_supervisor, out, err):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -23,6 +23,8 @@ def main(arguments, folder, environment, out, err):
     for stream, path in ((sys.stdout, out), (sys.stderr, err)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), stream.fileno())
     if environment.get("COVERAGE_PROCESS_CONFIG") != "":
+        if not measures_supervisor:
+            os.environ.pop("COVERAGE_PROCESS_CONFIG", None)
         cli.main(arguments, prog_name="mutgate")
     sys.settrace(None)  # this test wants no coverage, and the fork server was started with it
     threading.settrace(None)

@@ -90,6 +90,7 @@ class Project:
     root: Path
     scratch: Path  # mutgate's temporary folder
     env: dict = field(default_factory=dict)
+    measures_supervisor: bool = False
 
     @classmethod
     def create(cls, folder, name="project"):
@@ -169,7 +170,7 @@ class Project:
     def _run_forked(self, arguments):
         with tempfile.TemporaryDirectory() as folder:
             out, err = Path(folder, "out"), Path(folder, "err")
-            call = ([*map(str, arguments)], self.root, self.environment(), out, err)
+            call = ([*map(str, arguments)], self.root, self.environment(), self.measures_supervisor, out, err)
             process = _FORK_SERVER.Process(target=forked_command.main, args=call)
             process.start()
             try:

@@ -82,6 +82,7 @@ def test_a_survivor_that_plain_pytest_kills_is_no_alarm(gated):
     assert "which a faster route missed" in gated.mutgate("ratchet").out
 
 
+@pytest.mark.unmeasured
 def test_two_branches_that_tighten_different_modules_merge_cleanly(gated):
     gated.write({"src/shop/cart.py": "def count(a):\n    return a + 1\n"})
     gated.mutgate("ratchet", "--update", "--allow-increase", "new")

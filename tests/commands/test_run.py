@@ -19,6 +19,7 @@ def everything_in(folder):
 
 
 @pytest.mark.parametrize("runner", ["fork", "plain", "mutmut"])
+@pytest.mark.supervisor
 def test_each_runner_gives_the_right_verdicts(shop, runner):
     shop.write({"src/shop/unused.py": "def unreached(a):\n    return a + 1\n"})
     result = shop.mutgate("run", "--runner", runner)
@@ -73,9 +74,10 @@ def test_keep_leaves_worktrees_that_later_runs_spare(shop):
     assert shop.git("-C", kept[0], "rev-parse", "HEAD") == shop.git("rev-parse", "HEAD")
 
 
+@pytest.mark.unmeasured
 def test_it_is_safe_in_a_commit_hook(shop):
     hook = shop.root / ".git/hooks/pre-commit"
-    hook.write_text(f"#!/bin/sh\nexec '{sys.executable}' -m mutgate run\n")
+    hook.write_text(f"#!/bin/sh\nexec '{sys.executable}' -m mutgate run -j1\n")
     hook.chmod(0o755)
     git_test = (
         "\n\ndef test_git():\n    __import__('subprocess').run(['git', 'rm', '-rq', '--cached', '.'])\n"

@@ -100,6 +100,7 @@ def reused(project, *arguments):
     return project.report()["config"]["reused"]
 
 
+@pytest.mark.unmeasured
 def test_cached_verdicts_equal_fresh_ones_after_random_edits(measured, tmp_path):
     """The reference is a separate clone, so that it cannot refresh the cache under test."""
     reference = Project(tmp_path / "reference", measured.scratch, NO_COVERAGE)

@@ -29,7 +29,7 @@ def test_every_verdict_is_right(name, project, tmp_path):
         tmp_path / "env", {"shop.pth": f"{project.root}/src"} if case["install"] == "editable" else {}
     )
 
-    project.mutgate("run", "--jobs", 2, "--python", python)
+    project.mutgate("run", "--python", python)
 
     statuses = project.statuses()
     assert all(statuses[function] <= DETECTED for function in case["strong"]), statuses

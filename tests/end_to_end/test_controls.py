@@ -27,6 +27,7 @@ def harmed(project, mark):
     return project
 
 
+@pytest.mark.supervisor
 def test_a_failure_after_damage_that_no_event_shows_is_no_kill(harmed):
     harmed.edit("tests/test_calc.py", "first(2, 3) == 5 and", "first(2, 3) and")
     harmed.append("tests/test_calc.py", "test_later = test_first\ndel test_first\n")
@@ -67,6 +68,7 @@ def test_a_worker_that_is_ended_from_outside_is_no_verdict(shop):
     assert "A worker was ended from outside" in shop.mutgate("run", "--jobs", 1, expect=2).err
 
 
+@pytest.mark.supervisor
 def test_plain_pytest_is_held_to_the_timeout(shop):
     shop.edit("tests/test_calc.py", "    weak(2, 3)", "    while weak(2, 3) != 6:\n        pass")
     shop.append("pyproject.toml", "[tool.mutgate]\ntimeout = 1\n")
@@ -74,12 +76,42 @@ def test_plain_pytest_is_held_to_the_timeout(shop):
     assert shop.statuses()["weak"] == {"Timeout"}
 
 
+@pytest.mark.supervisor
 def test_a_library_that_starts_a_thread_is_left_for_the_tests_to_import(shop, tmp_path):
     library = "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n"
     python = make_venv(tmp_path / "env", {"busy.py": library})
     shop.edit("tests/test_calc.py", "    weak(2, 3)", "    import busy\n    weak(2, 3)")
     assert "slower route" not in shop.mutgate("run", "--python", python).out
     assert shop.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "unreached": {"NoCoverage"}}
+
+
+@pytest.mark.supervisor
+@pytest.mark.parametrize(
+    "fault", ["threading.Thread(target=threading.Event().wait, daemon=True).start()", "os._exit(0)"]
+)
+def test_the_server_leaves_out_an_earlier_test_that_stops_it_from_forking(shop, fault):
+    """Its files are part of the state of later tests, but not of a new import."""
+    earlier = f"""
+        import os, pathlib, sys, threading
+        from shop.calc import LIMIT
+        SERVER = os.getpid() if "swap" in sys.orig_argv else None
+        assert not os.path.exists("left")
+        def test_writes():
+            pathlib.Path("left").touch()
+        def test_fault():
+            if os.getpid() == SERVER:
+                {fault}
+        def test_limit():
+            assert LIMIT == 1
+    """
+    shop.write({"tests/test_a.py": earlier})
+    shop.append("src/shop/calc.py", "LIMIT = 1\n")
+    assert "will not run tests/test_a.py::test_fault" in shop.mutgate("run", "--verbose").err
+    mutants = shop.report()["files"]["src/shop/calc.py"]["mutants"]
+    assert [(each["status"], each.get("route")) for each in mutants] == [
+        *(("Killed", "swap"), ("Survived", "swap"), ("NoCoverage", None)),
+        *[("Killed", "fresh")] * 2,
+    ]
 
 
 def test_a_lane_with_none_of_its_own_tests_to_run_is_not_measured(shop):

@@ -28,6 +28,7 @@ def eventually(condition):
         time.sleep(0.02)
 
 
+@pytest.mark.supervisor
 def test_each_fault_costs_one_mutant(project):
     faults = {
         "spins": "while True: pass",
@@ -59,6 +60,7 @@ def test_each_fault_costs_one_mutant(project):
     assert processes_in(project.scratch) == []
 
 
+@pytest.mark.supervisor
 def test_a_slow_mutant_is_not_a_timeout(project):
     source = "def pause(a, b):\n    return a / b\n"
     build(
@@ -70,6 +72,7 @@ def test_a_slow_mutant_is_not_a_timeout(project):
     assert project.statuses() == {"pause": {"Survived"}}
 
 
+@pytest.mark.unmeasured
 def test_a_mutant_that_pollutes_a_library_does_not_kill_the_next(project):
     source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("first", "second", "third"))
     tests = """
@@ -109,6 +112,7 @@ def test_a_flaky_test_is_named_and_kills_nothing(shop, tmp_path, fails_on):
 
 
 @pytest.mark.parametrize("damage", ["os.mkdir(MARK)", "os.system('mkdir ' + MARK)"])
+@pytest.mark.unmeasured
 def test_damage_outside_the_worktree_makes_no_false_kills(project, tmp_path, damage):
     source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("harmful", "later", "strong"))
     tests = f"""
@@ -186,6 +190,7 @@ def stalling(project, tmp_path):
 @pytest.mark.parametrize(
     ("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
+@pytest.mark.unmeasured
 def test_a_run_that_is_cut_short_leaves_no_worker_and_resumes(stalling, tmp_path, sent, code):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     with stalling.start("ratchet", "--update", "--jobs", 1) as run:
@@ -225,8 +230,9 @@ def test_a_run_that_is_out_of_time_leaves_its_coverage_run_for_the_next(stalling
     assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Survived"}}
 
 
+@pytest.mark.unmeasured
 def test_two_runs_at_once_do_not_disturb_each_other(shop):
-    with shop.start("run") as first, shop.start("run") as second:
+    with shop.start("run", "-j1") as first, shop.start("run", "-j1") as second:
         outputs = [run.communicate()[0] for run in (first, second)]
     assert (first.returncode, second.returncode) == (0, 0)
     assert all("1 killed, 1 survived, 1 unreached" in output for output in outputs)
@@ -279,6 +285,7 @@ def test_a_memory_limit_that_the_unedited_tests_exceed_is_refused(shop):
     assert "over memory-limit" in shop.mutgate("run", expect=2).err
 
 
+@pytest.mark.unmeasured
 def test_an_edit_that_makes_a_test_random_gets_the_same_verdict_each_time(shop):
     """Each function has one such edit, so unseeded two runs would agree once in 4,000 times."""
     function = "def pick_{0}():\n    return first([0, 1], choice=min)\n"
@@ -299,6 +306,7 @@ def test_an_edit_that_makes_a_test_random_gets_the_same_verdict_each_time(shop):
     shop.mutgate("verify", by_chance[0]["id"], by_chance[1]["id"])
 
 
+@pytest.mark.unmeasured
 def test_tests_that_draw_random_values_get_new_ones_in_each_run(shop, tmp_path):
     log = tmp_path / "log"
     tests = f"""
@@ -323,6 +331,7 @@ def test_tests_that_draw_random_values_get_new_ones_in_each_run(shop, tmp_path):
     assert len(set(drawn)) == len(drawn) > 3
 
 
+@pytest.mark.supervisor
 def test_a_spare_worker_goes_on_while_tests_only_wait(project, tmp_path):
     """Two mutants wait until a later one has been tried, which takes a third worker."""
     signal_file = tmp_path / "tried"

@@ -11,8 +11,6 @@ import textwrap
 import pytest
 from projects import DETECTED, SHOP, Project, make_venv
 
-pytestmark = pytest.mark.unmeasured
-
 
 def functions(*names):
     return "".join(f"def {name}(a, b):\n    return a + b\n\n\n" for name in names)
@@ -25,7 +23,7 @@ def build(project, source, tests, files=(), options=""):
 
 
 def assert_right(project, *arguments):
-    result = project.mutgate("run", "--jobs", 2, *arguments)
+    result = project.mutgate("run", *arguments)
     statuses = project.statuses()
     assert any(name.startswith("strong") for name in statuses)
     assert any(name.startswith("weak") for name in statuses)
@@ -39,6 +37,7 @@ def assert_right(project, *arguments):
     return result
 
 
+@pytest.mark.unmeasured
 def test_code_that_runs_outside_a_tests_body(project):
     strong = ("collection", "class_setup", "teardown", "thread", "subtest", "strict_xfail", "session_end")
     tests = """
@@ -102,6 +101,7 @@ def test_code_that_runs_outside_a_tests_body(project):
     assert "took a slower route: it runs at import or collection" in assert_right(project).out
 
 
+@pytest.mark.unmeasured
 def test_child_processes_however_they_are_started(project, tmp_path):
     tests = """
         import multiprocessing
@@ -159,6 +159,7 @@ def test_child_processes_however_they_are_started(project, tmp_path):
     assert_right(project, "--python", python, "--mutants", "stock")
 
 
+@pytest.mark.unmeasured
 def test_state_carried_between_tests(project):
     source = """
         CACHE, OPEN, SEEN = {}, [], []
@@ -252,6 +253,7 @@ def test_state_carried_between_tests(project):
     assert "it changes state that later tests could see" in assert_right(project, "--mutants", "stock").out
 
 
+@pytest.mark.unmeasured
 def test_values_that_earlier_tests_leave_count_both_ways(project):
     source = """
         import shop.settings
@@ -327,6 +329,7 @@ def test_values_that_earlier_tests_leave_count_both_ways(project):
     assert "agrees on 2 of 2" in project.mutgate("verify", "calc.py:7").out
 
 
+@pytest.mark.unmeasured
 def test_a_survivor_that_was_imported_late_does_not_help_to_kill_the_next(project):
     case = "def test_{}():\n    from shop import calc, more\n"
     case += "    assert more.weak_show(calc.weak_clean(' a')) == 'a'\n"
@@ -337,9 +340,10 @@ def test_a_survivor_that_was_imported_late_does_not_help_to_kill_the_next(projec
         + "def test_strong():\n    from shop.other import strong\n    assert strong(2, 3) == 5\n"
     )
     build(project, source, tests, more)
-    assert_right(project, "--jobs", 1)
+    assert_right(project)
 
 
+@pytest.mark.unmeasured
 def test_edits_that_a_code_swap_alone_would_miss(project):
     source = """
         class Base:
@@ -420,6 +424,7 @@ def test_edits_that_a_code_swap_alone_would_miss(project):
     ],
     ids=["threads", "processes"],
 )
+@pytest.mark.supervisor
 def test_things_that_do_not_survive_a_fork(project, start, use, reason):
     tests = f"""
         from concurrent.futures import ThreadPoolExecutor
@@ -437,6 +442,7 @@ def test_things_that_do_not_survive_a_fork(project, start, use, reason):
     assert reason in assert_right(project).out
 
 
+@pytest.mark.unmeasured
 def test_pytest_as_people_configure_it(project):
     source = functions("strong_hypothesis", "strong_async", "weak") + textwrap.dedent('''
         def strong_doctest(a, b):
@@ -498,6 +504,7 @@ def test_pytest_as_people_configure_it(project):
     assert_right(project)
 
 
+@pytest.mark.unmeasured
 def test_a_django_project(project):
     project.write(
         {
@@ -563,6 +570,7 @@ FINDER = """
 """
 
 
+@pytest.mark.unmeasured
 def test_an_editable_install_through_an_import_hook(project, tmp_path):
     tests = textwrap.dedent(SHOP["tests/test_calc.py"])
     project.write(
@@ -575,12 +583,14 @@ def test_an_editable_install_through_an_import_hook(project, tmp_path):
     assert_right(project, "--python", make_venv(tmp_path / "env", installed))
 
 
+@pytest.mark.unmeasured
 def test_a_stale_installed_copy_is_not_the_one_that_is_tested(shop, tmp_path):
     shop.write({"pyproject.toml": ""})
     copy = {"shop/__init__.py": "", "shop/calc.py": SHOP["src/shop/calc.py"]}
     assert_right(shop, "--python", make_venv(tmp_path / "env", copy))
 
 
+@pytest.mark.unmeasured
 def test_submodules_symlinks_and_odd_paths(tmp_path):
     library = Project.create(tmp_path, "library")
     library.write({"fees.py": "FEE = 3\n"})
@@ -607,6 +617,7 @@ def test_submodules_symlinks_and_odd_paths(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.unmeasured
 def test_an_ignored_built_extension(shop):
     code = """
         #include <Python.h>
@@ -620,6 +631,7 @@ def test_an_ignored_built_extension(shop):
     assert_right(shop)
 
 
+@pytest.mark.unmeasured
 def test_a_test_that_probes_would_break_sends_survivors_to_plain_pytest(shop):
     shop.append("tests/test_calc.py", "\n\ndef test_bytecode():\n    assert not strong.__code__.co_names\n")
     assert "only without probes" in assert_right(shop).out

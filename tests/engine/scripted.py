@@ -3,7 +3,6 @@
 import textwrap
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cache
 from itertools import groupby
 
 from mutgate.cache.verdicts import Hints
@@ -49,7 +48,6 @@ def slots_of(files):
 SLOTS = slots_of(FILES)
 
 
-@cache
 def slot(name):
     events = {"outside": WENT_OUTSIDE, "source": SLOTS.offset("app.py") + READ}
     return events.get(name) or line_slot(SLOTS.offset("app.py"), LINES[name])

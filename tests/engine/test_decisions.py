@@ -388,7 +388,7 @@ STATE = {
         {"a": Scripted(), "y": unrelated(), "b": Scripted(fails_if(lambda now: "y" not in now.before))},
         {},
         "survived | swap",
-        "sE02x2 s2 sE02 s02 sE0 sE2@2",
+        "sE02x2 s2 s2!x6 sE02 s02 s02!x6 sE0 sE2@2",
     ),
     "it needs a test that was too slow for the server": (
         {"y": unrelated(seconds=9), "a": Scripted(fails_if(lambda now: "y" not in now.before))},

@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 
+from measurements import module_with
 from ratchets import identifier, module
 
-from mutgate.gates.findings import Table
-from mutgate.gates.mutants import describe, summarise
+from mutgate.gates.findings import Finding, Level, Table
+from mutgate.gates.mutants import describe, slower_routes, summarise
 from mutgate.mutants.model import Function
+from mutgate.results.causes import Cause
 from mutgate.results.measurement import Measurement, Shard
 from mutgate.results.verdict import Judgement, Verdict
 
@@ -60,3 +62,24 @@ def test_a_mutant_is_described_with_its_function():
     ((mutant, judgement),) = module("a.py", "s").verdicts
     inside = replace(mutant, function=Function("Basket.total", 1, 1, 1))
     assert describe(inside, judgement) == f"{mutant.id} survived in Basket.total."
+
+
+def test_a_note_on_a_slower_route_names_the_commonest_culprits_and_a_remedy():
+    causes = [*(Cause.AT_IMPORT.naming(name) for name in "abbcd"), "a cause from an old file", ""]
+    judgements = [Judgement(Verdict.KILLED, slower_because=cause) for cause in reversed(causes)]
+    module = module_with("a.py", "A = [1, 2, 3, 4, 5, 6]\n", *judgements)
+    assert slower_routes(Measurement("tree", (module,))) == [
+        Finding(
+            "slower-route",
+            Level.NOTE,
+            "5 mutants took a slower route: it runs at import or collection (b, d, c and 1 more).",
+            subject=Cause.AT_IMPORT.text,
+            remedy=Cause.AT_IMPORT.remedy,
+        ),
+        Finding(
+            "slower-route",
+            Level.NOTE,
+            "1 mutant took a slower route: a cause from an old file.",
+            subject="a cause from an old file",
+        ),
+    ]

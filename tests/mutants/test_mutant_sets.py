@@ -82,6 +82,7 @@ def functions(text):
     return {node.name: [ast.dump(part) for part in (node.args, *node.body)] for node in nodes}
 
 
+@pytest.mark.unmeasured
 def test_the_stock_set_is_exactly_what_mutmut_run_makes(shop):
     shop.write(
         {

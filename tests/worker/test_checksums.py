@@ -76,7 +76,7 @@ def test_any_change_to_a_module_changes_a_checksum(change, monkeypatch):
     )
     exec(MODULE, vars(module))
     variables = ModuleVariables(module)
-    exec("first[:] = [1, 2]", vars(module))
+    exec("first[:] = [1, 2]; vars(box)", vars(module))
     assert variables.changes() == {}
     exec(change, vars(module))
     assert variables.changes()

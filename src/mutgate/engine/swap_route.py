@@ -5,10 +5,11 @@ run. The covering tests are split into groups wherever another test leaves state
 If each group passes and leaves what it leaves unedited, the next starts from the true state too.
 """
 
+import contextlib
 from dataclasses import replace
 from typing import NoReturn
 
-from mutgate.engine.kill_check import Detection
+from mutgate.engine.kill_check import Detection, FailsUnedited
 from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
 from mutgate.execution.requests import RunResult, Status
@@ -209,6 +210,8 @@ class SwapRoute:
         if control.passed:
             reliability.passes_out_of_order.update((run.tests or ())[-1:])
         elif control.test not in reliability.needs_own_fork | {NO_TEST}:
+            with contextlib.suppress(FailsUnedited):  # otherwise it is flaky, and `examine` starts again
+                yield from self._check.examine(run, control, repeats=0)
             (reliability.needs_own_fork if control.test in reliability.ordered else reliability.ordered).add(
                 control.test
             )

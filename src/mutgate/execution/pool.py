@@ -1,4 +1,4 @@
-"""A pool of workers. `alone()` pauses the others while one of them repeats a doubtful test."""
+"""A pool of workers. One of them can pause the others while it repeats a doubtful test."""
 
 import contextlib
 import pickle
@@ -37,7 +37,7 @@ class Worker:
 
     def run(self, request: Request, *, alone: bool = False) -> RunResult:
         self._prepare()
-        with self._pool.alone() if alone else self._pool.turn():
+        with self._pool.turn(alone=alone):
             self._send(request)
             return self._receive()
 
@@ -121,35 +121,22 @@ class WorkerPool:
         self.is_stopped = False
         self._changed = threading.Condition()
         self._running = 0
-        self._waiting_to_be_alone = 0
+        self._wanting_to_be_alone = 0
         self._idle_since: dict[Worker, float] = {}
 
     @contextlib.contextmanager
-    def turn(self) -> Iterator[None]:
-        """Held while tests run."""
+    def turn(self, *, alone: bool) -> Iterator[None]:
+        """Held while tests run. During a turn `alone`, no other worker runs a test."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._waiting_to_be_alone)
+            self._wanting_to_be_alone += alone
+            self._changed.wait_for(lambda: not (self._running if alone else self._wanting_to_be_alone))
             self._running += 1
         try:
             yield
         finally:
             with self._changed:
                 self._running -= 1
-                self._changed.notify_all()
-
-    @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
-        """A turn during which no other worker runs a test."""
-        with self._changed:
-            self._waiting_to_be_alone += 1
-            self._changed.wait_for(lambda: not self._running)
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._running -= 1
-                self._waiting_to_be_alone -= 1
+                self._wanting_to_be_alone -= alone
                 self._changed.notify_all()
 
     @contextlib.contextmanager

@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, GetSetDescriptorType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -166,6 +166,7 @@ class _Walk:
             self.holders.hiding.append(thing)
             parts.append(state)
         if not issubclass(kind, logging.Logger) and _module_of(kind) not in _SHOWN_BY_REPR:
+            _make_instance_dict(thing)
             self.holders.visible.append(thing)
             parts += gc.get_referents(thing)
             parts += dict.keys(thing) if issubclass(kind, dict) else ()
@@ -187,6 +188,15 @@ class _Walk:
             return issubclass(kind, _NEVER_WALKED)
         is_decoration = package in ("typing", "hypothesis") or _DECORATIONS.fullmatch(qualified_name(kind))
         return not (self._with_decorations and is_decoration)
+
+
+def _make_instance_dict(thing: object) -> None:
+    """Python makes it on first use, which would otherwise look like a change of state."""
+    if not _type_attribute(type(thing), "__flags__") & _HEAP_TYPE:
+        return
+    descriptors = (class_namespace(base).get("__dict__") for base in _type_attribute(type(thing), "__mro__"))
+    if descriptor := next((each for each in descriptors if type(each) is GetSetDescriptorType), None):
+        descriptor.__get__(thing)
 
 
 def _is_projects(function: object) -> bool:
