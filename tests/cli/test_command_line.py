@@ -287,3 +287,17 @@ def test_the_ratchet_says_first_what_it_skips_and_labels_its_confirmation_and_sl
 def test_a_scope_outside_the_gate_is_not_a_pass(mutgate, shop):
     gate(shop, __init__="old")
     assert "Nothing in the selection is gated" in mutgate("ratchet", "--scope", "calc", expect=2).err
+
+
+def test_a_plan_needs_mutants_and_must_fit_a_github_matrix(shop):
+    shop.write({"src/shop/table.py": f"TABLE = {list(range(300))}\n"})
+    assert "at most 256 jobs" in shop.mutgate("plan", "--shards", 300, "--format", "github", expect=2).err
+    assert (
+        "has no mutants"
+        in shop.mutgate("plan", "--shards", 2, "--scope", "src/shop/__init__.py", expect=2).err
+    )
+
+
+def test_time_can_run_out_before_the_mutants_are_made(shop):
+    shop.write({"src/shop/table.py": f"TABLE = {list(range(20_000))}\n"})
+    assert "before the mutants were made" in shop.mutgate("run", "--time-limit", 0.001, expect=2).err

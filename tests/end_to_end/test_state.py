@@ -1,35 +1,34 @@
 """What a test leaves behind is seen, and seen alike by every worker."""
 
+import json
+
 import pytest
-from projects import NO_COVERAGE
 
 pytestmark = pytest.mark.unmeasured
 
 
 def test_something_built_on_first_use_does_not_tie_tests_together(shop, tmp_path):
     """With two workers it is built in two worktrees. Were the tests tied, `other` would meet edits."""
-    log = tmp_path / "log"
+    trace = tmp_path / "trace"
     lazy = (
         "_made = {}\ndef made():  # pragma: no mutate block\n    return _made.setdefault('home', __file__)\n"
     )
-    tests = f"""
-        import os, pytest
+    tests = """
+        import pytest
         from shop.calc import made, weak
-        UNEDITED = os.path.getmtime("src/shop/calc.py")
         @pytest.mark.parametrize("case", range(40))
         def test_other(case):
             made()
-            if os.path.getmtime("src/shop/calc.py") != UNEDITED:
-                open({str(log)!r}, "w").close()
         def test_weak():
             made(), weak(2, 3)
     """
     shop.append("src/shop/calc.py", lazy)
     shop.write({"tests/test_calc.py": tests})
-    shop.env = NO_COVERAGE
-    shop.mutgate("run", "--jobs", 2, "--mutants", "stock")
-    assert shop.statuses()["weak"] == {"Survived"}
-    assert not log.exists()
+    shop.mutgate("run", "--jobs", 2, "--mutants", "stock", "--trace", trace)
+    (survivor,) = (
+        e for e in map(json.loads, trace.read_text().splitlines()) if e.get("verdict") == "survived"
+    )
+    assert (survivor["tests"], survivor["whole_suite"]) == (["tests/test_calc.py::test_weak"], False)
 
 
 def test_a_value_that_a_test_leaves_counts_though_every_order_runs_the_same_lines(shop):
