@@ -61,3 +61,9 @@ def test_an_initial_value_that_an_earlier_test_overwrites_is_not_killed_by_a_lat
         shop.mutgate("run", *arguments)
         mutants = shop.report()["files"]["src/shop/calc.py"]["mutants"]
         assert [each["replacement"] for each in mutants if each["status"] == "Killed"] == ["None"]
+
+
+def test_the_values_inside_an_assert_live_as_long_as_under_plain_pytest(shop):
+    shop.append("tests/test_calc.py", "def test_addresses():\n    assert id(object()) != id(object())\n")
+    assert "slower" not in shop.mutgate("run").out
+    assert shop.statuses()["weak"] == {"Survived"}

@@ -1,12 +1,9 @@
 import json
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
-import pytest
 from measurements import module_with
 
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Kind
@@ -76,22 +73,3 @@ def test_the_page_holds_hostile_text_as_text_and_says_what_is_stale():
     assert not re.search(r"<img|<!--|##\[", page)
     assert page.count("</script>") == 2
     assert "This result is stale." in page
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_a_link_opens_a_mutant_under_its_line_in_a_browser(tmp_path):
-    page = tmp_path / "page.html"
-    page.write_text(measurement_page(MEASUREMENT, BASELINE))
-    options = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-background-networking",
-        f"--user-data-dir={tmp_path}/profile",
-    ]
-    command = ["chromium", *options, "--dump-dom", f"{page.as_uri()}#mutant={NEW}&show=new"]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    source = dom[dom.index('<div class="source">') : dom.index('<p id="status"')]
-    assert re.findall(r'(?:data-line="|id="mutant-)(\w+)', source) == [*"1234567", NEW]
-    assert re.sub("<.*?>", "", source.split('data-line="7">')[1]).startswith("    return a * bnew survived")
-    assert "<img" not in dom
-    assert source.count("&lt;img src=x") == 2

@@ -58,6 +58,7 @@ def selection_options(command: Command) -> Command:
             lane=None if lane == "all" else Lane(lane),
             runner=Runner(runner) if runner else None,
             mutants=MutantSet(mutants) if mutants else None,
+            arguments=arguments.pop("arguments", ()),
             **{
                 name: arguments.pop(name)
                 for name in ("scopes", "since", "jobs", "python", "no_cache", "scheduler")

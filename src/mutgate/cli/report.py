@@ -6,8 +6,9 @@ from mutgate.cli.options import format_options
 
 
 @click.command()
+@click.option("--skipped", is_flag=True, help="List the mutants that were skipped as noise.")
 @format_options
-def report(format_name: str, output: Path | None) -> None:
+def report(skipped: bool, format_name: str, output: Path | None) -> None:
     """Render the latest measurement.
 
     \b
@@ -18,7 +19,7 @@ def report(format_name: str, output: Path | None) -> None:
 
     from mutgate.cli.latest import marked_if_stale
     from mutgate.cli.output import emit, show_result
-    from mutgate.gates.mutants import summarise
+    from mutgate.gates.mutants import list_skipped, summarise
     from mutgate.gates.ratchet.baseline import load_baseline
     from mutgate.gates.ratchet.comparison import with_acceptances
     from mutgate.reports.stryker import stryker_document
@@ -29,7 +30,9 @@ def report(format_name: str, output: Path | None) -> None:
     snapshot = take_snapshot(Path.cwd())
     baseline = load_baseline(snapshot.project.root)
     measurement = marked_if_stale(with_acceptances(load_latest(snapshot.project.root), baseline), snapshot)
-    if format_name == "json":
+    if skipped:
+        show_result(list_skipped(measurement), format_name, output)
+    elif format_name == "json":
         emit(inert_json(json.dumps(stryker_document(measurement))) + "\n", output)
     elif format_name == "html":
         from mutgate.reports.html import measurement_page

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mutgate.cli.arguments import WithPytestArguments
 from mutgate.cli.options import logging_options, selection_options
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
     return int(match[1]), int(match[2])
 
 
-@click.command()
+@click.command(cls=WithPytestArguments)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @selection_options
 @click.option("--shard", metavar="K/N", callback=_shard, help="Only the Kth of N parts; see `plan`.")
@@ -49,6 +50,7 @@ def run(
     \b
     Example:
       mutgate run --scope store.db
+      mutgate run src/shop/calc.py:10-40 -- -k "not slow"
       mutgate run --shard 2/4 --output shard-2.json
     """
     deadline = time.monotonic() + time_limit if time_limit else None

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import click
 
+from mutgate.cli.arguments import WithPytestArguments
 from mutgate.cli.options import format_options, jobs_option, logging_options, python_option
 
 
-@click.command()
+@click.command(cls=WithPytestArguments)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option(
     "--sample", type=click.IntRange(1), metavar="N", help="How many, half of them survivors. Default: 20."
@@ -16,6 +17,7 @@ from mutgate.cli.options import format_options, jobs_option, logging_options, py
 @logging_options
 def verify(
     ids: tuple[str, ...],
+    arguments: tuple[str, ...],
     sample: int | None,
     jobs: int | None,
     python: str | None,
@@ -36,6 +38,10 @@ def verify(
 
     with show_progress() as progress:
         result = run_verify(
-            take_snapshot(Path.cwd()), Selection(jobs=jobs, python=python), ids, sample, progress
+            take_snapshot(Path.cwd()),
+            Selection(jobs=jobs, python=python, arguments=arguments),
+            ids,
+            sample,
+            progress,
         )
     finish(result, format_name, output)

@@ -9,7 +9,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all, matching
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import latest_or_none, save_latest
-from mutgate.results.verdict import Verdict
+from mutgate.results.verdict import UNTRIED
 from mutgate.selection.options import no_mutants
 from mutgate.session.measure import measure_locally
 from mutgate.session.resources import Session
@@ -23,8 +23,9 @@ def measure(session: Session, task: Task) -> Measurement:
         measurement = measure_on_cluster(session, task)
     else:
         measurement = measure_locally(session, task)
+    measurement = replace(measurement, arguments=task.selection.arguments)
     for _, mutant, judgement in measurement.verdicts() if log.is_tracing() else ():
-        is_untried = judgement.verdict in (Verdict.PENDING, Verdict.SUPPRESSED)
+        is_untried = judgement.verdict in UNTRIED
         if (is_untried or task.selection.scheduler) and (task.only is None or mutant.id in task.only):
             how = "not tried" if is_untried else "on the cluster"
             log.mutant_event(
@@ -74,7 +75,11 @@ def retry(session: Session, task: Task, names: Sequence[str]) -> Measurement:
     latest = latest_or_none(session.snapshot.project.root)
     retried = {mutant.id: judgement for _, mutant, judgement in measured.verdicts() if mutant.id in ids}
     sources = {module.source for module in latest.modules} if latest else set()
-    if latest and all(module.source in sources for module in measured.modules):
+    if (
+        latest
+        and latest.arguments == measured.arguments
+        and all(module.source in sources for module in measured.modules)
+    ):
         # Verdicts from two trees are of neither, so the whole shows as stale in both.
         tree = latest.tree if latest.tree == measured.tree else digest(latest.tree, measured.tree)
         keep(session, replace(latest.amended(retried), tree=tree))

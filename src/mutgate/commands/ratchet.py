@@ -77,7 +77,7 @@ def run_ratchet(
         if updated is None or stamps:
             obstacles = (finding for finding in said if finding.level is not Level.NOTE)
             return GateResult("ratchet", f"{PATH} was left as it was.", (*obstacles, *of_the_run))
-        changed = updated
+        changed = replace(updated, skip=snapshot.project.config.filters.skip)
     if changed != baseline:
         save_baseline(root, changed)
         said.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))

@@ -2,6 +2,7 @@
 
 from mutgate.commands.gpu_hints import gpu_hints
 from mutgate.gates.findings import Finding, GateResult, Level, Table
+from mutgate.gates.mutants import skipped_by_kind
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
 from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection
@@ -15,9 +16,10 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
     project = snapshot.project
     baseline = load_baseline(project.root) or Baseline()
     chosen = choose(snapshot, selection)
+    task = Task(chosen, selection)
     with Session(snapshot, no_cache=selection.no_cache) as session:
-        mutants = list_mutants(session, Task(chosen, selection))
-    counts = {path: sum(not mutant.suppressed for mutant in listed) for path, listed in mutants.items()}
+        mutants = list_mutants(session, task)
+    counts = {path: sum(map(task.wants, listed)) for path, listed in mutants.items()}
     rows = [
         (
             each.name,
@@ -36,6 +38,7 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
     findings += gpu_hints(project, chosen.modules).values()
     totals = f"{counted(len(rows), 'module')} and {counted(sum(counts.values()), 'mutant')}"
     summary = f"{totals} under {', '.join(project.layout.sources)}."
+    summary += skipped_by_kind(mutant for listed in mutants.values() for mutant in listed)
     return GateResult(
         "scopes", summary, tuple(findings), Table(("scope", "path", "mutants", "lane", "gated"), tuple(rows))
     )

@@ -35,7 +35,9 @@ def run_verify(
         mutants.update(_sample(latest, sample or _DEFAULT_SAMPLE))
     if not mutants:
         raise CannotCheck("The latest measurement has no verdict to replay.", "Finish it with `mutgate run`.")
-    selection = replace(selection, python=selection.python or latest.python)
+    selection = replace(
+        selection, python=selection.python or latest.python, arguments=selection.arguments or latest.arguments
+    )
     with Session(snapshot) as session:
         replayed = replay(
             session, Task(choose(snapshot, selection), selection, force=True, progress=progress), mutants

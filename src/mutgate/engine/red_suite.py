@@ -34,10 +34,9 @@ def require_green(
     for record in recorders:
         last = first = first if record is recorders[0] else record()
         lasting = failed = _failed(first)
-        for _ in range(_CHANCES // len(recorders)):
-            if lasting:
-                last = record()
-                lasting, failed = lasting & _failed(last), failed | _failed(last)
+        if lasting and record is recorders[0]:
+            last = record()
+            lasting, failed = lasting & _failed(last), failed | _failed(last)
         flaky |= failed - lasting  # a test that fails only by one way is not flaky
         if not lasting:
             break

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from mutgate.mutants.model import Role
+from mutgate.results.gaps import Gap
+
 
 class Level(StrEnum):
     FAILURE = "failure"  # checked, and it does not hold
@@ -22,6 +25,9 @@ class Finding:
     remedy: str = ""
     detail: str = ""  # preformatted, such as a test's output
     diff: str = ""
+    gap: Gap | None = None  # survivors that share one are shown as one finding
+    role: Role | None = None  # by which survivors are ranked
+    short: str = ""  # the message for people, where the whole one is a long list
 
     @property
     def place(self) -> str:

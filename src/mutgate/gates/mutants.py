@@ -1,10 +1,14 @@
 """Mutants as findings, for the ratchet and for the report of a run."""
 
+import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
-from mutgate.gates.naming import some
+from mutgate.gates.naming import by_package, some
 from mutgate.mutants.model import Mutant
+from mutgate.project.config import NoiseKind
 from mutgate.results.causes import split_cause
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
@@ -31,8 +35,23 @@ def finding_for(
     after: str = "",
 ) -> Finding:
     message = f"{before}{describe(mutant, judgement)}{after}"
-    diff = module.source.diff(mutant)
-    return Finding(rule or judgement.verdict, level, message, mutant.path, mutant.line, mutant.id, diff=diff)
+    finding = Finding(rule or judgement.verdict, level, message, mutant.path, mutant.line, mutant.id)
+    gap = module.gaps.get(mutant.id) if judgement.verdict in SURVIVORS else None
+    return replace(finding, diff=module.source.diff(mutant), gap=gap, role=mutant.role if gap else None)
+
+
+def skipped_by_kind(mutants: Iterable[Mutant]) -> str:
+    """A sentence for the end of a summary, or nothing."""
+    kinds = Counter(mutant.skipped for mutant in mutants if not mutant.suppressed)
+    listed = ", ".join(f"{kinds[kind]} {kind}" for kind in NoiseKind if kinds[kind])
+    return f" Skipped as noise: {listed}." if listed else ""
+
+
+def list_skipped(measurement: Measurement) -> GateResult:
+    skipped = [judged for judged in measurement.verdicts() if judged[2].verdict is Verdict.SKIPPED]
+    summary = f"{counted(len(skipped), 'mutant was', 'mutants were')} skipped."
+    findings = (finding_for(*judged, Level.NOTE) for judged in skipped)
+    return GateResult("run", summary + skipped_by_kind(mutant for _, mutant, _ in skipped), tuple(findings))
 
 
 def summarise(measurement: Measurement) -> GateResult:
@@ -50,12 +69,20 @@ def summarise(measurement: Measurement) -> GateResult:
         if judged[2].verdict in (*SURVIVORS, Verdict.INCONCLUSIVE)
     ]
     findings += [Finding("run", Level.WARNING, note) for note in measurement.notes]
+    if measurement.arguments:
+        message = (
+            f"Measured with pytest arguments, so not for a baseline: {shlex.join(measurement.arguments)}"
+        )
+        findings.append(Finding("arguments", Level.NOTE, message))
     findings += [*slower_routes(measurement), *_left_out(measurement), *unfinished(measurement)]
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)
     reused = f" {counted(measurement.reused, 'verdict')} came from the cache." if measurement.reused else ""
     shard = f"Shard {measurement.shard.number} of {measurement.shard.count}. " if measurement.shard else ""
     table = Table(("module", "mutants", *shown), tuple(rows))
-    summary = f"{shard}{counted(counts.total(), 'mutant')}: {tally}.{reused}"
+    skipped = skipped_by_kind(
+        each for module in measurement.modules for each in module.having(Verdict.SKIPPED)
+    )
+    summary = f"{shard}{counted(counts.total(), 'mutant')}: {tally}.{skipped}{reused}"
     return GateResult("run", summary, tuple(findings), table)
 
 
@@ -84,10 +111,9 @@ def slower_routes(measurement: Measurement) -> list[Finding]:
 
 
 def _left_out(measurement: Measurement) -> list[Finding]:
-    findings = []
+    findings, everything = [], [*measurement.left_out, *(module.path for module in measurement.modules)]
     for reason in dict.fromkeys(measurement.left_out.values()):
-        named = some([path for path, why in measurement.left_out.items() if why == reason])
-        findings.append(
-            Finding("not-measured", Level.NOTE, f"Not measured, {reason}: {named}", subject=reason)
-        )
+        paths = [path for path, why in measurement.left_out.items() if why == reason]
+        message = f"Not measured, {reason}: {some(by_package(paths, everything))}"
+        findings.append(Finding("not-measured", Level.NOTE, message, subject=reason))
     return findings

@@ -3,15 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
 
 import libcst as cst
 
 from mutgate.errors import CannotCheck
+from mutgate.mutants.edits import Edit
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
+from mutgate.mutants.noise.kinds import Noise
 from mutgate.mutants.operators import Mutation, find_mutations
-from mutgate.mutants.outline import Outline, Place, qualified_name
+from mutgate.mutants.outline import Outline, Place, qualified_name, statement_of
+from mutgate.mutants.roles import gap_of, role_of
 from mutgate.project.config import Filters, MutantSet
 
 _LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary)
@@ -19,18 +21,19 @@ _LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary)
 
 def generate(source: Source, filters: Filters, mutant_set: MutantSet) -> list[Mutant]:
     outline = Outline(source)
+    noise = Noise(outline, filters.skipped_in(mutant_set))
     seen: Counter[tuple[str, ...]] = Counter()
     mutants: list[Mutant] = []
     for _, group in groupby(find_mutations(outline, filters, mutant_set), lambda each: each.place.index):
-        mutants += _mutants_of_node(outline, list(group), seen)
+        mutants += _mutants_of_node(outline, list(group), seen, noise)
     return mutants
 
 
 def _mutants_of_node(
-    outline: Outline, mutations: list[Mutation], seen: Counter[tuple[str, ...]]
+    outline: Outline, mutations: list[Mutation], seen: Counter[tuple[str, ...]], noise: Noise
 ) -> Iterator[Mutant]:
     place = mutations[0].place
-    statement = next(up for up in place.upwards() if _is_statement(type(up.node)))
+    statement = statement_of(place)
     outer = next((up for up in reversed(list(place.upwards())) if type(up.node) is cst.FunctionDef), None)
     around = (qualified_name(place), outline.digest(statement, header_only=True))
     original = outline.code(place, place.node)
@@ -47,6 +50,7 @@ def _mutants_of_node(
         site, reach_line = _site(outline, place, statement, outer)
         if _matters_unrun(place, original, mutated):
             site, reach_line = Site.MODULE, 0
+        edit = Edit.of(outline, place, mutation.operator, mutation.node)
         yield Mutant(
             id=mutant_id(outline.source.path, *identity, seen[identity]),
             path=outline.source.path,
@@ -61,16 +65,14 @@ def _mutants_of_node(
             code=outline.digest(outer or statement),
             mutmut_name=mutation.mutmut_name,
             suppressed=mutation.suppressed,
+            skipped=noise.kind_of(edit),
+            role=role_of(edit),
+            gap=gap_of(edit),
         )
 
 
 def with_line_endings(text: str, source: Source) -> str:
     return text.replace("\n", "\r\n") if "\n" in text and "\r\n" in source.text else text
-
-
-@cache
-def _is_statement(kind: type) -> bool:
-    return issubclass(kind, cst.BaseSmallStatement | cst.BaseCompoundStatement)
 
 
 def _find(outline: Outline, place: Place, code: str) -> int:

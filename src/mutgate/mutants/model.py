@@ -6,11 +6,12 @@ import re
 import tokenize
 from bisect import bisect_right
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from functools import cached_property
 
 from mutgate.errors import CannotCheck
 from mutgate.files import MEGABYTE, digest
+from mutgate.project.config import NoiseKind
 
 LARGEST_SOURCE = 2 * MEGABYTE
 _CONTENT_DIGITS, _PATH_DIGITS = 10, 6
@@ -21,6 +22,17 @@ class Site(StrEnum):
     BODY = "body"  # of a function
     DEFAULT = "default"  # a literal default of a function that is not nested
     MODULE = "module"  # runs as part of the import
+
+
+class Role(IntEnum):
+    """What the edited code does. A survivor with a lower number is likelier to hide a bug."""
+
+    BOUNDARY = 0
+    CONDITION = 1
+    RESULT = 2
+    ARGUMENT = 3
+    CONSTANT = 4
+    STRING = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +60,9 @@ class Mutant:
     code: str  # a digest of the function or statement, blind to comments and formatting
     mutmut_name: str | None = None
     suppressed: bool = False
+    skipped: NoiseKind | None = None
+    role: Role = Role.RESULT
+    gap: int = 0  # the same for the mutants of a file that one assertion would kill; 0 if unknown
 
 
 def mutant_id(path: str, *content: object) -> str:

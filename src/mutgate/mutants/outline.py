@@ -18,13 +18,21 @@ _FORMATTING = (
 )
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Place:
     node: cst.CSTNode
     parent: "Place | None"
     index: int  # in Outline.places
     indents: tuple[str, ...]
     end: int = 0  # the index after its last descendant
+
+    @property
+    def parent_node(self) -> cst.CSTNode | None:
+        return self.parent.node if self.parent else None
+
+    def nearest(self, *kinds: type) -> "Place | None":
+        """The closest place around this one that holds a node of these kinds."""
+        return next((up for up in self.upwards() if up is not self and type(up.node) in kinds), None)
 
     def upwards(self) -> Iterator["Place"]:
         place: Place | None = self
@@ -64,6 +72,17 @@ class Outline:
             if not _is_formatting(type(child)):
                 self._add(child, place, indents)
         place.end = len(self.places)
+
+    @cached_property
+    def _by_node(self) -> dict[cst.CSTNode, Place]:
+        return {place.node: place for place in self.places}
+
+    def place_of(self, node: cst.CSTNode) -> Place:
+        return self._by_node[node]
+
+    def inside(self, place: Place) -> list[Place]:
+        """With the place itself."""
+        return self.places[place.index : place.end]
 
     def line(self, place: Place) -> int:
         return self.positions[place.node].start.line
@@ -112,6 +131,15 @@ class Outline:
         blocks = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.MatchCase)
         inside = range(place.index + 1, place.end)
         return next((index for index in inside if type(self.places[index].node) in blocks), place.end)
+
+
+@cache
+def _is_statement(kind: type) -> bool:
+    return issubclass(kind, cst.BaseSmallStatement | cst.BaseCompoundStatement)
+
+
+def statement_of(place: Place) -> Place:
+    return next(up for up in place.upwards() if _is_statement(type(up.node)))
 
 
 def qualified_name(place: Place) -> str:

@@ -1,18 +1,21 @@
 """`[tool.mutgate]`, and the parts of mutmut's configuration that mutgate honours."""
 
+import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from mutgate.errors import CannotCheck
+from mutgate.errors import CannotCheck, suggest
+from mutgate.files import read_json
 from mutgate.project.tables import Table, read_ini, read_toml
 
 _KEYS = (
-    *("source", "tests", "copy", "mutants", "memory-limit", "timeout"),
+    *("source", "tests", "copy", "mutants", "skip", "memory-limit", "timeout"),
     *("gpu-marker", "workers-per-device", "scopes", "guards", "audit"),
 )
+BASELINE = "baselines/survivors.json"
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 
@@ -32,6 +35,16 @@ class MutantSet(StrEnum):
     STOCK = "stock"
 
 
+class NoiseKind(StrEnum):
+    MESSAGES = "messages"
+    LOGGING = "logging"
+    TYPING = "typing"
+    EXPORTS = "exports"
+    VERSION_CHECKS = "version-checks"
+    GENERATED = "generated"
+    EQUIVALENT = "equivalent"
+
+
 @dataclass(frozen=True)
 class ScopeSettings:
     tests: tuple[str, ...] | None = None
@@ -44,10 +57,14 @@ class ScopeSettings:
 
 @dataclass(frozen=True)
 class Filters:
-    """mutmut's settings that decide which mutants a file has."""
+    """The settings that decide which mutants a file has. The first two are mutmut's."""
 
     patterns: tuple[str, ...] = ()
     disabled_types: tuple[str, ...] = ()
+    skip: tuple[NoiseKind, ...] = ()
+
+    def skipped_in(self, mutants: MutantSet) -> tuple[NoiseKind, ...]:
+        return () if mutants is MutantSet.STOCK else self.skip
 
 
 @dataclass(frozen=True)
@@ -93,10 +110,28 @@ def load_config(root: Path) -> Config:
         scopes={name: _scope(scopes.table(name)) for name in scopes.values},
         only_mutate=listed("only_mutate"),
         do_not_mutate=listed("do_not_mutate"),
-        filters=Filters(_patterns(listed("do_not_mutate_patterns")), listed("disable_mutation_types")),
+        filters=Filters(
+            _patterns(listed("do_not_mutate_patterns")),
+            listed("disable_mutation_types"),
+            _kinds_in_force(own, root),
+        ),
         guards=own.table("guards"),
         audit=own.table("audit"),
     )
+
+
+def _kinds_in_force(own: Table, root: Path) -> tuple[NoiseKind, ...]:
+    """Without the key they are the baseline's, so that an upgrade changes no gate."""
+    named = own.texts("skip")
+    if unknown := set(named or ()) - set(NoiseKind):
+        remedy = suggest(min(unknown), list(NoiseKind), f"The kinds are {', '.join(NoiseKind)}.")
+        raise CannotCheck(f"skip in [{own.name}] names the unknown kind {min(unknown)!r}.", remedy)
+    if named is None and not (root / BASELINE).exists():
+        return tuple(NoiseKind)
+    if named is None:
+        with contextlib.suppress(CannotCheck):  # the commands that need the baseline report its damage
+            named = Table("", read_json(root / BASELINE, "")).texts("skip")
+    return tuple(kind for kind in NoiseKind if kind in (named or ()))
 
 
 def _mutmut_table(root: Path, tools: Table) -> Table:

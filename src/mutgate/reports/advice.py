@@ -14,6 +14,7 @@ from mutgate.project.layout import is_test_code
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
 
+NO_TEST_TO_EXTEND = "no test is seen to run it, so write one"
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _TEST_PREFIX = re.compile(r"\b[Tt]est")
 # A common name such as `get` is also in the tests of other classes, so the file and the class can match it.
@@ -24,7 +25,8 @@ _Place = tuple[str, Function | None]  # in a module
 
 def retry_command(mutant: Mutant, measurement: Measurement) -> str:
     python = ["--python", measurement.python] if measurement.python else []
-    return shlex.join(["mutgate", "run", mutant.id, *python])
+    arguments = ["--", *measurement.arguments] if measurement.arguments else []
+    return shlex.join(["mutgate", "run", mutant.id, *python, *arguments])
 
 
 class Advisor:

@@ -3,7 +3,6 @@
 import io
 import json
 from collections.abc import Callable
-from dataclasses import asdict
 
 from mutgate.gates.findings import GateResult
 from mutgate.reports.github import github
@@ -13,16 +12,18 @@ from mutgate.reports.parts import column_names
 from mutgate.reports.terminal import console_for, inert_json
 from mutgate.reports.text import print_gate
 
+_FINDING_KEYS = ("rule", "level", "message", "path", "line", "subject", "remedy", "detail", "diff")
+
 
 def render(result: GateResult, format_name: str, prefix: str = "") -> str:
     """`prefix` leads from the top of the repository to the project."""
     renderers: dict[str, Callable[[], str]] = {
         "text": lambda: _text(result),
-        "json": lambda: _as_json(_document(result)),
+        "json": lambda: as_json(_document(result)),
         "markdown": lambda: markdown(result),
         "html": lambda: _html(result),
         "github": lambda: github(result, prefix),
-        "gitlab": lambda: _as_json(code_quality(result, prefix)),
+        "gitlab": lambda: as_json(code_quality(result, prefix)),
     }
     return renderers[format_name]()
 
@@ -39,12 +40,14 @@ def _document(result: GateResult) -> dict[str, object]:
         "format": 1,
         "status": result.status,
         "exit_code": result.exit_code,
-        **asdict(result),
+        "gate": result.gate,
+        "summary": result.summary,
+        "findings": [{key: getattr(finding, key) for key in _FINDING_KEYS} for finding in result.findings],
         "table": table,
     }
 
 
-def _as_json(value: object) -> str:
+def as_json(value: object) -> str:
     return inert_json(json.dumps(value, indent=2)) + "\n"
 
 

@@ -1,6 +1,7 @@
 """A gate's findings as GitHub Actions annotations."""
 
 from mutgate.gates.findings import Finding, GateResult, Level
+from mutgate.reports.folding import folded
 from mutgate.reports.parts import gravest_first, short_diff, title
 from mutgate.reports.terminal import one_line, visible
 
@@ -15,7 +16,7 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 def annotations(result: GateResult, prefix: str) -> list[str]:
     """`prefix` leads from the top of the repository to the project."""
     lines = []
-    findings = gravest_first(result)
+    findings = gravest_first(folded(result))
     for command in dict.fromkeys(_COMMANDS.values()):
         own = [finding for finding in findings if _COMMANDS[finding.level] == command]
         # GitHub drops the rest without a word, so the last one counts them.

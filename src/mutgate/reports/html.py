@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -14,20 +15,31 @@ from pygments.lexers.python import PythonLexer
 from mutgate.gates.findings import GateResult, Level
 from mutgate.gates.mutants import summarise
 from mutgate.gates.ratchet.baseline import Baseline
-from mutgate.mutants.model import Source, split_lines
-from mutgate.reports.advice import Advisor, retry_command
+from mutgate.mutants.model import Mutant, Source, split_lines
+from mutgate.reports.advice import NO_TEST_TO_EXTEND, Advisor, retry_command
+from mutgate.reports.folding import folded
 from mutgate.reports.overview import ModuleView, worst_first
 from mutgate.reports.parts import gravest_first, grid, short_diff, title
 from mutgate.reports.terminal import inert_json, visible
 from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import Verdict
+from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 
 _LONGEST_DIFF_LINE = 500
+_ADVICE = {
+    Verdict.INCONCLUSIVE: "Mend the test, so that it gives the same answer every time.",
+    Verdict.PENDING: "It has not been measured. Run it.",
+    Verdict.SUPPRESSED: "Remove the pragma to have it tried.",
+    Verdict.SKIPPED: "It is noise. Rerun it to have it judged all the same.",
+}
 
 
 def gate_page(result: GateResult) -> str:
-    rows = grid(result.table) if result.table and result.table.rows else []
-    return _render("gate.html", title=title(result), result=result, findings=gravest_first(result), rows=rows)
+    heading, *rows = grid(result.table) if result.table else [[]]
+    rows.sort(key=lambda row: not any(cell.is_over for cell in row))
+    findings = gravest_first(folded(result))
+    return _render(
+        "gate.html", title=title(result), result=result, findings=findings, heading=heading, rows=rows
+    )
 
 
 def measurement_page(measurement: Measurement, baseline: Baseline | None) -> str:
@@ -39,7 +51,7 @@ def measurement_page(measurement: Measurement, baseline: Baseline | None) -> str
     )
     script = (files("mutgate.reports") / "templates/measurement.js").read_text(encoding="utf-8")
     longest = [max(view.counts.survivors, view.ceilings.survivors if view.ceilings else 0) for view in views]
-    general = [finding for finding in gravest_first(result) if not finding.path]
+    general = [finding for finding in gravest_first(folded(result)) if not finding.path]
     return _render(
         "measurement.html",
         title="mutgate report",
@@ -66,9 +78,17 @@ def _render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    page = environment.get_template(template).render(short_diff=short_diff, **values)
+    page = environment.get_template(template).render(short_diff=short_diff, with_code=_with_code, **values)
     # In ASCII the page is right whatever the encoding of the stream that it is written to.
     return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _with_code(text: str) -> Markup:
+    """What stands between backticks is set as code."""
+    parts = map(_as_text, re.split(r"`([^`\n]+)`", text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
+    )
 
 
 def _as_text(value: object) -> Markup:
@@ -90,13 +110,18 @@ def _highlighted(source: Source) -> list[str]:
     return marked.split("\n")[: len(lines)]
 
 
+def _advice(mutant: Mutant, judgement: Judgement, advisor: Advisor) -> str:
+    if judgement.verdict not in SURVIVORS:
+        return _ADVICE.get(judgement.verdict, "")
+    test = advisor.to_extend(mutant, judgement)
+    return f"Extend {test}" if test else f"{NO_TEST_TO_EXTEND.capitalize()}."
+
+
 def _file(view: ModuleView, measurement: Measurement, advisor: Advisor) -> dict[str, Any]:
     module = view.module
     mutants = []
     for mutant, judgement in module.verdicts:
-        survived = judgement.verdict is Verdict.SURVIVED
-        extend = advisor.to_extend(mutant, judgement) if survived else None
-        notes = (judgement.test, judgement.reason, extend and f"Extend {extend}")
+        gap = module.gaps.get(mutant.id)
         diff = short_diff(module.source.diff(mutant))
         mutants.append(
             {
@@ -105,7 +130,10 @@ def _file(view: ModuleView, measurement: Measurement, advisor: Advisor) -> dict[
                 "verdict": judgement.verdict,
                 "isNew": mutant.id in view.new,
                 "diff": [visible(line[:_LONGEST_DIFF_LINE]) for line in diff],
-                "note": visible("; ".join(filter(None, notes))),
+                "note": visible("; ".join(filter(None, (judgement.test, judgement.reason)))),
+                "advice": visible(_advice(mutant, judgement, advisor)),
+                "gap": gap and gap.start,
+                "rank": mutant.role,
                 "retry": visible(retry_command(mutant, measurement)),
             }
         )

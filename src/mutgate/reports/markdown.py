@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from mutgate.gates.findings import Finding, GateResult
+from mutgate.reports.folding import folded
 from mutgate.reports.parts import Cell, gravest_first, grid, short_diff, title
 from mutgate.reports.terminal import inert, one_line
 from mutgate.wording import counted
@@ -17,6 +18,7 @@ _PLAIN_WORD = re.compile(r"""[("]*(?:[A-Za-z][A-Za-z']*(?:[-/][A-Za-z]+)*|[\d./]
 
 def markdown(result: GateResult, limit: int = COMMENT_BYTES) -> str:
     """At most `limit` bytes. What does not fit is counted, and the gravest findings are kept."""
+    result = folded(result)
     top = f"## {title(result)}\n\n{_prose(result.summary)}\n"
     room = limit - len(top.encode()) - _ROOM_FOR_NOTICES
     table = ""

@@ -14,6 +14,7 @@ _STATUSES = {
     Verdict.INCONCLUSIVE: "RuntimeError",
     Verdict.SUPPRESSED: "Ignored",
     Verdict.ACCEPTED: "Ignored",
+    Verdict.SKIPPED: "Ignored",
     Verdict.PENDING: "Pending",
 }
 

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from mutgate.gates.findings import Finding, GateResult, Level
+from mutgate.reports.folding import folded
 from mutgate.reports.parts import Cell, grid, has_status, short_diff
 from mutgate.reports.terminal import inert, one_line
 
@@ -37,7 +38,7 @@ def _gate_lines(result: GateResult, width: int) -> Iterator[Text]:
     if result.table and result.table.rows:
         yield from _table_lines(grid(result.table), width)
         yield Text()
-    for finding in result.findings:
+    for finding in folded(result).findings:
         yield from _finding_lines(finding)
     if result.findings:
         yield Text()

@@ -1,32 +1,33 @@
 """Finding a mutant from what a user types."""
 
+import re
 from collections.abc import Sequence
 
 from mutgate.errors import CannotCheck
 from mutgate.mutants.model import Mutant
 from mutgate.project.layout import normal_path
 
+LINES = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
 _MOST_LISTED = 8
 
 
 def matching(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:
-    """By the start of its id, by mutmut's name for it, or by `path:line`."""
-    path, _, line = name.rpartition(":")
-    if path and line.isdecimal():
-        wanted = f"/{normal_path(path)}"
-        return [each for each in mutants if each.line == int(line) and f"/{each.path}".endswith(wanted)]
+    """By the start of its id, by mutmut's name for it, or by `path:10` or `path:10-40`."""
+    if lines := LINES.fullmatch(name):
+        wanted, first, last = f"/{normal_path(lines[1])}", int(lines[2]), int(lines[3] or lines[2])
+        return [each for each in mutants if first <= each.line <= last and f"/{each.path}".endswith(wanted)]
     return [
         each for each in mutants if name and (each.id.startswith(name.lower()) or each.mutmut_name == name)
     ]
 
 
 def find_all(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:
-    """Several only for a line, which can have several."""
+    """Several only for lines, which can have several."""
     found = matching(name, mutants)
     if not found:
-        remedy = "Give an id, mutmut's name for the mutant, or path:line. A whole module goes after --scope."
+        remedy = "Give an id, mutmut's name, path:10 or path:10-40. A whole module goes after --scope."
         raise CannotCheck(f"No mutant matches {name!r}.", remedy)
-    if len({(each.path, each.line) if ":" in name else each.id for each in found}) > 1:
+    if len({each.path if ":" in name else each.id for each in found}) > 1:
         raise _ambiguous(name, found)
     return found
 

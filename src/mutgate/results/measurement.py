@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Lane
+from mutgate.results.gaps import Gap, find_gaps
 from mutgate.results.verdict import Judgement, Verdict
 
 
@@ -24,6 +26,10 @@ class ModuleResult:
 
     def counts(self) -> Counter[Verdict]:
         return Counter(judgement.verdict for _, judgement in self.verdicts)
+
+    @cached_property
+    def gaps(self) -> dict[str, Gap]:
+        return find_gaps(self.verdicts)
 
     def having(self, *verdicts: Verdict) -> list[Mutant]:
         return [mutant for mutant, judgement in self.verdicts if judgement.verdict in verdicts]
@@ -53,6 +59,7 @@ class Measurement:
     reused: int = 0
     python: str | None = None  # as --python gave it
     seconds: Mapping[str, float] = field(default_factory=dict)  # by phase
+    arguments: tuple[str, ...] = ()  # given to pytest after `--`
 
     def verdicts(self) -> Iterator[tuple[ModuleResult, Mutant, Judgement]]:
         for module in self.modules:

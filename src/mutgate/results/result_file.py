@@ -60,7 +60,7 @@ def write_result(path: Path, measurement: Measurement) -> None:
         "format": FORMAT,
         **{
             key: getattr(measurement, key)
-            for key in ("tree", "left_out", "notes", "unfinished", "reused", "seconds", "python")
+            for key in ("tree", "left_out", "notes", "unfinished", "reused", "seconds", "python", "arguments")
         },
         "shard": measurement.shard and asdict(measurement.shard),
         "modules": modules,
@@ -85,6 +85,7 @@ def read_result(path: Path, remedy: str = _REMEDY) -> Measurement:
             },
             modules=tuple(_module_from(module, groups) for module in document["modules"]),
             notes=tuple(document["notes"]),
+            arguments=tuple(document.get("arguments", ())),
             shard=document["shard"] and Shard(**document["shard"]),
         )
     except (LookupError, TypeError, ValueError) as error:

@@ -3,7 +3,8 @@
 from functools import cache
 from typing import Any
 
-from mutgate.mutants.model import Function, Mutant, Site
+from mutgate.mutants.model import Function, Mutant, Role, Site
+from mutgate.project.config import NoiseKind
 from mutgate.results.verdict import Judgement, Route, Verdict
 
 # A function's mutants share one value.
@@ -17,31 +18,23 @@ def mutant_row(mutant: Mutant) -> list[Any]:
         mutant.site,
         mutant.reach_line,
         function and [function.name, function.line, function.first_line, function.last_line],
-        *(mutant.code, mutant.mutmut_name, mutant.suppressed),
+        *(mutant.code, mutant.mutmut_name, mutant.suppressed, mutant.skipped, mutant.role, mutant.gap),
     ]
 
 
 def mutant_from(path: str, row: list[Any]) -> Mutant:
-    (
-        identifier,
-        start,
-        end,
-        replacement,
-        line,
-        operator,
-        site,
-        reach_line,
-        function,
-        code,
-        name,
-        suppressed,
-    ) = row
+    """A row of an older release ends before `skipped`."""
+    identifier, start, end, replacement, line, operator, site, reach_line, function, code, name = row[:11]
+    skipped, role, gap = row[12:] or (None, Role.RESULT, 0)
     return Mutant(
         *(identifier, path, start, end, replacement, line, operator, Site(site), reach_line),
         function=_function(*function) if function else None,
         code=code,
         mutmut_name=name,
-        suppressed=suppressed,
+        suppressed=row[11],
+        skipped=skipped and NoiseKind(skipped),
+        role=Role(role),
+        gap=gap,
     )
 
 

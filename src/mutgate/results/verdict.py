@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from mutgate.mutants.model import Mutant
+
 # Raise this when what a verdict means changes. It makes every baseline need --restamp.
 RULES_VERSION = 1
 
@@ -15,12 +17,14 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     SUPPRESSED = "suppressed"
     ACCEPTED = "accepted"
+    SKIPPED = "skipped"
     PENDING = "pending"
 
 
 DETECTED = frozenset({Verdict.KILLED, Verdict.TIMEOUT})
 SURVIVORS = frozenset({Verdict.SURVIVED, Verdict.UNREACHED})
 UNKNOWN = frozenset({Verdict.INCONCLUSIVE, Verdict.PENDING})
+UNTRIED = frozenset({Verdict.SUPPRESSED, Verdict.SKIPPED, Verdict.PENDING})
 
 
 class Route(StrEnum):
@@ -42,3 +46,10 @@ class Judgement:
 
 
 NOT_MEASURED = Judgement(Verdict.PENDING)
+_SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
+
+
+def untried(mutant: Mutant) -> Judgement:
+    if mutant.suppressed:
+        return _SUPPRESSED
+    return Judgement(Verdict.SKIPPED, reason=mutant.skipped) if mutant.skipped else NOT_MEASURED

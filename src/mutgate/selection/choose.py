@@ -63,6 +63,5 @@ def _with_options(module: Module, selection: Selection) -> Module:
         runner = Runner.PLAIN
     # A scope's own interpreter and cap on workers are needs of that scope, which no option overrides.
     jobs = min(filter(None, (suite.jobs, selection.jobs)), default=None)
-    return replace(
-        module, suite=replace(suite, runner=runner, python=suite.python or selection.python, jobs=jobs)
-    )
+    tests, python = (*suite.tests, *selection.arguments), suite.python or selection.python
+    return replace(module, suite=replace(suite, tests=tests, runner=runner, python=python, jobs=jobs))

@@ -117,7 +117,7 @@ def _witnesses(
     """The full ratchet stops on a failing test, and a suite is run only for the sake of a mutant."""
 
     def has_mutants(path: str) -> bool:
-        return not all(mutant.suppressed for mutant in sources.mutants([path])[path])
+        return not all(mutant.suppressed or mutant.skipped for mutant in sources.mutants([path])[path])
 
     suites: dict[Suite, list[str]] = defaultdict(list)
     for path, module in sources.modules.items():

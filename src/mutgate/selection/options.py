@@ -26,6 +26,7 @@ class Selection:
     mutants: MutantSet | None = None
     no_cache: bool = False
     scheduler: str | None = None
+    arguments: tuple[str, ...] = ()  # for pytest, from after `--`
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,13 @@ def mutant_set(module: Module, selection: Selection, config: Config) -> MutantSe
 
 def stamp(module: Module, selection: Selection, config: Config) -> str:
     filters = (sorted(config.filters.patterns), sorted(config.filters.disabled_types))
+    mutants = mutant_set(module, selection, config)
+    skipped = config.filters.skipped_in(mutants)
     parts = (
         OPERATORS,
-        f"{mutant_set(module, selection, config)} mutants",
+        f"{mutants} mutants",
         f"filters {digest(filters)[:8]}" if any(filters) else "no filters",
         "mutmut runner" if module.suite.runner is Runner.MUTMUT else f"rules {RULES_VERSION}",
+        *([f"skips {'+'.join(skipped)}"] if skipped else []),
     )
     return ", ".join(parts)

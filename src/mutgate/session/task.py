@@ -8,12 +8,11 @@ from mutgate.execution.devices import cores
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.model import Module
 from mutgate.results.measurement import ModuleResult, Shard
-from mutgate.results.verdict import NOT_MEASURED, Judgement, Verdict
+from mutgate.results.verdict import Judgement, untried
 from mutgate.selection.options import SelectedModules, Selection, mutant_set, namesakes, read_source
 from mutgate.session.resources import Session
 
 INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
-_SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 
 # What is being done, and how many verdicts are known, reused and wanted.
 Progress = Callable[[str, int, int, int], None]
@@ -31,7 +30,7 @@ class Task:
     shard: Shard | None = None
 
     def wants(self, mutant: Mutant) -> bool:
-        return not mutant.suppressed and (self.only is None or mutant.id in self.only)
+        return not mutant.suppressed and (not mutant.skipped if self.only is None else mutant.id in self.only)
 
 
 def mutant_requests(session: Session, task: Task) -> dict[str, MutantRequest]:
@@ -61,8 +60,6 @@ def module_result(
     stamp: str,
     platform: str,
 ) -> ModuleResult:
-    """A mutant whose id is not `known` is pending."""
-    verdicts = tuple(
-        (each, _SUPPRESSED if each.suppressed else known.get(each.id, NOT_MEASURED)) for each in mutants
-    )
+    """A mutant whose id is not `known` is pending, unless it is suppressed or skipped."""
+    verdicts = tuple((each, known.get(each.id) or untried(each)) for each in mutants)
     return ModuleResult(module.name, source, module.suite.lane, stamp, platform, verdicts)

@@ -1,12 +1,13 @@
 """One measurement from several result files: the shards of a plan, or runs of different lanes or scopes."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mutgate.errors import CannotCheck
 from mutgate.results.measurement import Measurement, ModuleResult, Shard
-from mutgate.results.verdict import Judgement, Verdict
+from mutgate.results.verdict import UNTRIED, Judgement, Verdict
 from mutgate.wording import counted
 
 _SAME_OPTIONS = "Run every job with the same mutgate and the same --mutants, --runner and configuration."
@@ -21,6 +22,9 @@ def merge_results(results: Sequence[tuple[str, Measurement]], tree: str) -> Meas
             raise CannotCheck(
                 f"{name} was measured on another tree.", "Check out the same commit, or measure again."
             )
+        if result.arguments:
+            cause = f"{name} was measured with pytest arguments: {shlex.join(result.arguments)}."
+            raise CannotCheck(cause, "A baseline needs the whole selection. Measure again without `--`.")
         if result.shard and result.unfinished:
             raise CannotCheck(f"{name} was cut short: {result.unfinished}.", "Run that shard again.")
         for module in result.modules:
@@ -91,7 +95,7 @@ def _joined(alike: Sequence[tuple[str, ModuleResult]]) -> ModuleResult:
     judged_in: dict[str, str] = {}
     for name, module in alike:
         for mutant, judgement in module.verdicts:
-            if mutant.suppressed or judgement.verdict is Verdict.PENDING:
+            if judgement.verdict in UNTRIED:
                 continue
             if mutant.id in judged_in:
                 cause = (

@@ -70,24 +70,28 @@ def install() -> None:
         if file is None or type(self).source_to_code is not SourceFileLoader.source_to_code:
             return original(self, fullname)
         current.coverage_map.slots[file.offset + LOADED] = ENTRY
-        code = _code(path, file)
+        importer = _importing_library(sys._getframe(1))
+        code = _code(path, file, is_test_module=importer == "_pytest")
         loaded.setdefault(file.offset, []).append(code)
         imports += 1
-        if _is_library_importing(sys._getframe(1)):
+        if importer not in (
+            None,
+            *_PLAIN_IMPORTERS,
+        ):  # such as Django, which may read anything in its settings
             loaded_by_libraries.add(file.offset)
         return code
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
 
 
-def _is_library_importing(frame: FrameType | None) -> bool:
-    """A library that imports a module by name, as Django does its settings, may read anything in it."""
+def _importing_library(frame: FrameType | None) -> str | None:
+    """None if it is the project's own code that imports."""
     while frame:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package not in _IMPORT_MACHINERY:
-            return package not in _PLAIN_IMPORTERS and not is_in_worktree(frame.f_code.co_filename)
+            return None if is_in_worktree(frame.f_code.co_filename) else package
         frame = frame.f_back
-    return False
+    return None
 
 
 def source_files() -> dict[str, File]:
@@ -112,19 +116,22 @@ def _is_edited(file: File) -> bool:
     return current.coverage_map.header[EDITED_FILE] == file.offset
 
 
-def _code(path: str, file: File) -> CodeType:
+def _code(path: str, file: File, *, is_test_module: bool) -> CodeType:
     if _is_edited(file):
         # Probing a file costs more than the tests. Without probes, all of the file counts as used.
         current.coverage_map.slots[file.offset + READ] = ENTRY
         return compile(read_bytes(path), path, "exec", dont_inherit=True)
     status = stat(path)
     # Beside the workers' homes, so that a file is compiled once for all of them.
-    name = f"{file.offset}-{file.is_source:d}-{status.st_mtime_ns}-{status.st_size}.{_COMPILER}"
+    variant = f"{file.is_source:d}{is_test_module:d}"
+    name = f"{file.offset}-{variant}-{status.st_mtime_ns}-{status.st_size}.{_COMPILER}"
     kept = join(dirname(current.home), "code", name)
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
     except (OSError, EOFError, ValueError):  # not there, or its writer was killed
-        code = compile_probed(read_source(path), path, file.slot, file.is_source)
+        code = compile_probed(
+            read_source(path), path, file.slot, statements=file.is_source, is_test_module=is_test_module
+        )
         with FileIO(kept, "w") as cache:
             cache.write(marshal.dumps(code))
     _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]

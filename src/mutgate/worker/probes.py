@@ -11,6 +11,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
+from .assert_operands import hold_operands
 from .coverage_map import ENTRY, STATEMENT
 
 # A builtin, so that no module gains a global.
@@ -18,7 +19,9 @@ MAP_NAME = "__mutgate__"
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def compile_probed(source: bytes, path: str, slot: Callable[[int], int], statements: bool) -> CodeType:
+def compile_probed(
+    source: bytes, path: str, slot: Callable[[int], int], *, statements: bool, is_test_module: bool
+) -> CodeType:
     tree = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
     assert isinstance(tree, ast.Module)
 
@@ -45,6 +48,8 @@ def compile_probed(source: bytes, path: str, slot: Callable[[int], int], stateme
                     probed.append(probe(statement.lineno, STATEMENT))
                 add_probes(statement, def_line)
                 probed.append(statement)
+                if is_test_module and isinstance(statement, ast.Assert):
+                    probed += hold_operands(statement)
             setattr(owner, field, probed)
 
     add_probes(tree, 0)

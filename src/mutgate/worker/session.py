@@ -28,7 +28,7 @@ def _run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
     speed = []
     if current.coverage_map.header[MODE] != NO_PROBES:
         events.note_cached_source_reads()
-        speed = ["--assert=plain"]  # rewriting only words a failure
+        speed = ["--assert=plain"]  # `assert_operands` stands in for the rewriting
     arguments = [*settings.arguments, *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments]
     code = int(pytest.main(arguments, plugins=[determinism, tracker, *plugins]))

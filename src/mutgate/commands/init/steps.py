@@ -17,7 +17,7 @@ from mutgate.files import write_text
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.naming import some
 from mutgate.gates.ratchet.baseline import PATH
-from mutgate.project.config import Lane, load_config
+from mutgate.project.config import Lane, NoiseKind, load_config
 from mutgate.project.layout import find_root, is_test_code, is_test_name
 from mutgate.project.model import Project, load_project
 from mutgate.project.tables import read_toml
@@ -65,6 +65,7 @@ def run_init(start: Path, python: str | None) -> GateResult:
             for hint in hints.values()
         ),
         _write_settings(root / "pyproject.toml", settings),
+        _propose_kinds(project),
         *_write_workflow(top, workflow),
     ]
     if interpreter.path == sys.executable and not python:
@@ -104,6 +105,22 @@ def _write_settings(path: Path, settings: dict[str, Any]) -> Finding:
         ) from error
     write_text(path, after)
     return Finding("configuration", Level.NOTE, "Added:", path.name, detail=table)
+
+
+def _propose_kinds(project: Project) -> Finding:
+    in_force, setting = (
+        project.config.filters.skip,
+        with_settings("", {"skip": [kind.value for kind in NoiseKind]}),
+    )
+    if in_force:
+        message = (
+            f"Mutants of these kinds are skipped as noise: {', '.join(in_force)}."
+            " `mutgate report --skipped` lists them, and the skip key chooses others."
+        )
+        return Finding("skip", Level.NOTE, message)
+    message = "No noise is skipped, so messages, logging and generated migrations can fail the gate."
+    remedy = "To skip them, set this in pyproject.toml and run `mutgate ratchet --restamp`."
+    return Finding("skip", Level.NOTE, message, remedy=remedy, detail=setting)
 
 
 def _write_workflow(top: Path, workflow: Workflow) -> Iterator[Finding]:

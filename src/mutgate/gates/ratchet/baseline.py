@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from mutgate.errors import CannotCheck
 from mutgate.files import parse_json, read_text, require_format, write_baseline
-from mutgate.project.config import Lane
+from mutgate.project.config import BASELINE, Lane, NoiseKind
 from mutgate.project.layout import is_within
 from mutgate.project.tables import Choice
 
 FORMAT = 1
-PATH = "baselines/survivors.json"
+PATH = BASELINE
 _REMEDY = f"Restore it from git (`git checkout -- {PATH}`), or delete it and run `mutgate ratchet --update`."
 Value = TypeVar("Value")
 
@@ -88,6 +88,7 @@ class Baseline:
     scopes: tuple[str, ...] = ()
     modules: Mapping[str, Entry] = field(default_factory=dict)
     retired: Mapping[str, str] = field(default_factory=dict)  # why a module that still exists left the gate
+    skip: tuple[NoiseKind, ...] = ()  # in force wherever the configuration names none
 
     def gates(self, path: str) -> bool:
         return path in self.modules or any(is_within(path, scope) for scope in self.scopes)
@@ -105,9 +106,9 @@ def save_baseline(root: Path, baseline: Baseline) -> None:
         path: {key: value for key, value in asdict(entry).items() if value}
         for path, entry in baseline.modules.items()
     }
-    retired = {"retired": baseline.retired} if baseline.retired else {}
+    optional = {key: value for key in ("retired", "skip") if (value := getattr(baseline, key))}
     write_baseline(
-        root / PATH, {"format": FORMAT, "scopes": sorted(baseline.scopes), "modules": modules, **retired}
+        root / PATH, {"format": FORMAT, "scopes": sorted(baseline.scopes), "modules": modules, **optional}
     )
 
 
@@ -116,7 +117,8 @@ def parse_baseline(text: str, origin: str) -> Baseline:
     require_format(document, FORMAT, origin, _REMEDY)
     modules, where = {}, ""
     try:
-        _only(document, "format", "scopes", "modules", "retired")
+        _only(document, "format", "scopes", "modules", "retired", "skip")
+        skip = tuple(_choice(kind, NoiseKind) for kind in _typed(document.get("skip", []), list))
         scopes = tuple(_text(scope) for scope in _typed(document["scopes"], list))
         retired = {path: _text(reason) for path, reason in _typed(document.get("retired", {}), dict).items()}
         for path, entry in _typed(document["modules"], dict).items():
@@ -128,7 +130,7 @@ def parse_baseline(text: str, origin: str) -> Baseline:
         raise CannotCheck(f"{origin} is damaged: {error}{where}.", _REMEDY) from error
     if not scopes:
         raise CannotCheck(f"{origin} gates no scope.", _REMEDY)
-    return Baseline(scopes, modules, retired)
+    return Baseline(scopes, modules, retired, skip)
 
 
 def _entry(table: Any) -> Entry:

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
-from mutgate.gates.mutants import finding_for
+from mutgate.gates.mutants import finding_for, skipped_by_kind
+from mutgate.gates.naming import by_package
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Kind
 from mutgate.gates.ratchet.comparison import Comparison
 from mutgate.gates.ratchet.evidence import RatchetInput
@@ -40,7 +41,7 @@ def check(recorded: Baseline, evidence: RatchetInput, *, strict: bool = False) -
     summary = (
         f"{over} of {counted(len(comparisons), 'module')} over a ceiling; "
         f"{counted(survivors, 'survivor')} against {ceiling} allowed."
-    )
+    ) + skipped_by_kind(mutant for each in comparisons for mutant in each.module.having(Verdict.SKIPPED))
     return GateResult("ratchet", summary, tuple(findings), Table(_COLUMNS, tuple(map(_row, comparisons))))
 
 
@@ -84,7 +85,8 @@ def over_ceiling(comparison: Comparison) -> Iterator[Finding]:
     counts, ceilings = vars(comparison.counts), vars(comparison.entry.ceilings)
     over = ", ".join(f"{name} {counts[name]} > {ceilings[name]}" for name in comparison.over)
     remedy = (
-        f"Add tests (`mutgate show ID` helps), `--accept ID REASON` an equivalent mutant, or use {ALLOW}."
+        "Add tests, for which `mutgate show ID --explain` helps. Exempt an equivalent mutant with"
+        f" `mutgate ratchet --accept ID REASON`, or raise the ceiling with {ALLOW}."
     )
     yield Finding(
         "over-ceiling", Level.FAILURE, f"Over its ceiling: {over}.", comparison.module.path, remedy=remedy
@@ -183,4 +185,8 @@ def _not_checked(baseline: Baseline, evidence: RatchetInput) -> Iterator[Finding
         elif path not in evidence.expected:
             paths_by_reason[evidence.left_out[path]].append(path)
     for reason, paths in paths_by_reason.items():
-        yield Finding("not-checked", Level.NOTE, f"Not checked, {reason}: {', '.join(paths)}", subject=reason)
+        whole, short = (
+            f"Not checked, {reason}: {', '.join(names)}"
+            for names in (paths, by_package(paths, evidence.modules))
+        )
+        yield Finding("not-checked", Level.NOTE, whole, subject=reason, short=short)

@@ -1,16 +1,21 @@
 "use strict";
-// The address holds the whole state: #file=PATH or #mutant=ID, and &show=FILTER.
+// The address holds the view: #file=PATH or #mutant=ID, and &show=FILTER. Its history entry holds the reader's place.
 const files = JSON.parse(document.getElementById("data").textContent);
-const overview = document.getElementById("overview");
-const fileView = document.getElementById("file");
+const [overview, ranked, fileView, where, status] = ["overview", "ranked", "file", "where", "status"].map((id) =>
+  document.getElementById(id),
+);
+const bar = document.querySelector("nav");
 const rows = [...overview.querySelectorAll("tbody tr")];
 const radios = [...document.querySelectorAll("#filters input")];
 const ROWS_PER_CHUNK = 100;
+const MOST_RANKED = 50;
 const DEFAULT_FILTER = "undetected";
+const NOT_SHOWN_BY_DEFAULT = ["killed", "timeout", "accepted", "skipped"];
 let state = {};
+let keptPlace = null; // across a change of filter
 
 function passes(mutant, show) {
-  if (show === DEFAULT_FILTER) return !["killed", "timeout", "accepted"].includes(mutant.verdict);
+  if (show === DEFAULT_FILTER) return !NOT_SHOWN_BY_DEFAULT.includes(mutant.verdict);
   return show === "all" || (show === "new" ? mutant.isNew : mutant.verdict === show);
 }
 
@@ -25,40 +30,82 @@ function element(tag, className, ...children) {
   return node;
 }
 
-function card(mutant) {
-  const link = element("a", "", mutant.id);
+// One list for each gap in the tests, led by its likeliest bug.
+function folded(mutants) {
+  const groups = new Map();
+  for (const mutant of [...mutants].sort((one, other) => one.rank - other.rank)) {
+    const key = mutant.gap ?? mutant.id;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(mutant);
+  }
+  return [...groups.values()];
+}
+
+function mutantParts(mutant, label = mutant.id) {
+  const link = element("a", "", label);
   link.href = address({ mutant: mutant.id });
+  link.dataset.mutant = mutant.id;
   const badge = mutant.isNew ? [element("b", "new", "new"), " "] : [];
   const head = [...badge, element("span", "tag", mutant.verdict), " ", link, " ", element("small", "", mutant.note)];
   const diff = mutant.diff.map((line) => element("span", { "-": "del", "+": "ins" }[line[0]] ?? "same", line));
-  const node = element("div", `card ${mutant.verdict}`, element("p", "", ...head), element("pre", "", ...diff));
-  node.append(element("code", "retry", mutant.retry));
-  node.id = `mutant-${mutant.id}`;
+  return [element("p", "", ...head), element("pre", "", ...diff)];
+}
+
+function rerun(mutant) {
+  return element("p", "retry", "Rerun: ", element("code", "", mutant.retry));
+}
+
+function card([first, ...others], label) {
+  const node = element("div", `card ${first.verdict}`, ...mutantParts(first, label));
+  if (first.advice) node.append(element("p", "advice", first.advice));
+  node.append(rerun(first));
+  if (others.length) {
+    const why = first.verdict === "unreached" ? "in the same unreached code" : "that the same check would be likely to kill";
+    const listed = others.map((mutant) => element("div", "", ...mutantParts(mutant), rerun(mutant)));
+    node.append(element("details", "", element("summary", "", `${others.length} more ${why}`), ...listed));
+  }
   node.tabIndex = -1;
   return node;
 }
 
 function drawFile(file, mutants) {
   const byLine = file.lines.map(() => []);
-  for (const mutant of mutants) byLine[mutant.line - 1].push(mutant);
+  const marked = new Set(mutants.map((mutant) => mutant.line));
+  for (const group of folded(mutants)) byLine[group[0].line - 1].push(group);
   const nodes = file.lines.flatMap((html, index) => {
     const code = element("span", "");
     code.innerHTML = html; // escaped by Pygments; all other text is added as text
-    const line = element("div", byLine[index].length ? "line marked" : "line", code);
+    const line = element("div", marked.has(index + 1) ? "line marked" : "line", code);
     line.dataset.line = index + 1;
-    return [line, ...byLine[index].map(card)];
+    return [line, ...byLine[index].map((group) => card(group))];
   });
   // The browser lays out only the chunks that are on screen.
   const chunks = [];
   for (let start = 0; start < nodes.length; start += ROWS_PER_CHUNK) {
     const chunk = element("div", "chunk", ...nodes.slice(start, start + ROWS_PER_CHUNK));
     const cards = chunk.querySelectorAll(".card").length;
-    chunk.style.containIntrinsicHeight = `auto ${20 * chunk.childElementCount + 60 * cards}px`;
+    chunk.style.containIntrinsicHeight = `auto ${20 * chunk.childElementCount + 110 * cards}px`;
     chunks.push(chunk);
   }
-  fileView.querySelector(".source").replaceChildren(...chunks);
-  fileView.querySelector("h2 code").textContent = file.path;
-  fileView.querySelector("h2 a").href = address({});
+  fileView.replaceChildren(...chunks);
+  where.querySelector("code").textContent = file.path;
+  where.querySelector("a").href = address({});
+}
+
+function drawOverview(show) {
+  files.forEach((each, index) => {
+    rows[index].hidden = show !== DEFAULT_FILTER && !each.mutants.some((mutant) => passes(mutant, show));
+    rows[index].querySelector("a").href = address({ file: each.path });
+  });
+  const gaps = files
+    .flatMap(({ path, mutants }) =>
+      folded(mutants.filter((mutant) => mutant.gap !== null && passes(mutant, show))).map((group) => ({ path, group })),
+    )
+    .sort(({ group: [one] }, { group: [other] }) => other.isNew - one.isNew || one.rank - other.rank);
+  const cards = gaps.slice(0, MOST_RANKED).map(({ path, group }) => card(group, `${path}:${group[0].line}`));
+  ranked.hidden = !gaps.length;
+  ranked.children[1].replaceChildren(...cards);
+  ranked.children[2].textContent = gaps.length > MOST_RANKED ? `The modules hold ${gaps.length - MOST_RANKED} more.` : "";
 }
 
 function draw() {
@@ -69,53 +116,113 @@ function draw() {
     radio.nextElementSibling.textContent = mutants.filter((mutant) => passes(mutant, radio.value)).length;
   }
   overview.hidden = Boolean(file);
-  fileView.hidden = !file;
-  if (file) return drawFile(file, mutants.filter((mutant) => passes(mutant, show)));
-  files.forEach((each, index) => {
-    rows[index].hidden = show !== DEFAULT_FILTER && !each.mutants.some((mutant) => passes(mutant, show));
-    rows[index].querySelector("a").href = address({ file: each.path });
-  });
+  fileView.hidden = where.hidden = !file;
+  if (file) drawFile(file, mutants.filter((mutant) => passes(mutant, show)));
+  else drawOverview(show);
+}
+
+// The mutants whose ids begin as the address says.
+function named(start) {
+  if (!start) return [];
+  return files.flatMap((file) =>
+    file.mutants.filter((mutant) => mutant.id.startsWith(start.toLowerCase())).map((mutant) => ({ file, mutant })),
+  );
 }
 
 function route() {
   const asked = new URLSearchParams(location.hash.slice(1));
-  const isAsked = (mutant) => mutant.id === asked.get("mutant");
-  const file = files.find((each) => each.path === asked.get("file") || each.mutants.some(isAsked));
-  const mutant = file?.mutants.find(isAsked);
+  const found = named(asked.get("mutant"));
+  const { file, mutant } = found.length === 1 ? found[0] : { file: files.find((each) => each.path === asked.get("file")) };
   let show = radios.find((radio) => radio.value === asked.get("show"))?.value ?? DEFAULT_FILTER;
   if (mutant && !passes(mutant, show)) show = "all";
   const before = state;
+  const isRedrawn = file !== before.file || show !== before.show;
   state = { file, show };
-  if (file !== before.file || show !== before.show) draw();
+  if (isRedrawn) draw();
 
   const isLost = !file && (asked.has("file") || asked.has("mutant"));
+  const lost = found.length ? `${found.length} mutants' ids begin like the link's.` : "The link names nothing in this report.";
   const isEmpty = radios.find((radio) => radio.checked).nextElementSibling.textContent === "0";
-  document.getElementById("status").textContent =
-    isLost ? "The link names nothing in this report." : isEmpty ? "No mutant matches this filter." : "";
-  if (mutant) focusOn(document.getElementById(`mutant-${mutant.id}`));
-  else if (file && file !== before.file) focusOn(fileView.querySelector("h2"));
-  else if (!file && before.file) focusOn(rows[files.indexOf(before.file)].querySelector("a"));
+  status.textContent = isLost ? lost : isEmpty ? "No mutant matches this filter." : "";
+  document.documentElement.style.scrollPaddingTop = `${bar.offsetHeight + 8}px`;
+
+  const place = keptPlace ?? history.state;
+  keptPlace = null;
+  if (file && place) returnTo(place);
+  else if (mutant) reveal(mutant, isRedrawn ? "center" : "nearest");
+  else if (file) focusOn(fileView.querySelector(".card") ?? where);
+  else if (before.file) focusOn(rows[files.indexOf(before.file)].querySelector("a"));
 }
 
-function focusOn(node) {
-  node?.focus({ preventScroll: true });
-  node?.scrollIntoView({ block: "center" });
+function reveal(mutant, block) {
+  const link = fileView.querySelector(`[data-mutant="${mutant.id}"]`);
+  const fold = link.closest("details");
+  if (fold) fold.open = true;
+  focusOn(link.closest(".card"), block, fold ? link : undefined);
 }
 
+function focusOn(node, block = "center", shown = node) {
+  if (!node) return;
+  node.focus({ preventScroll: true });
+  layOut(node);
+  shown.scrollIntoView({ block: shown.offsetHeight > innerHeight - 2 * bar.offsetHeight ? "start" : block });
+}
+
+// Scrolling goes by estimated heights until the chunks around the target have real ones.
+function layOut(node) {
+  const chunk = node.closest(".chunk");
+  for (const each of [chunk?.previousElementSibling, chunk, chunk?.nextElementSibling]) {
+    if (each) each.style.contentVisibility = "visible";
+  }
+}
+
+// The first line under the bar, and how far down the window it is.
+function readersPlace() {
+  const top = bar.getBoundingClientRect().bottom;
+  const chunks = [...fileView.children].filter((chunk) => chunk.getBoundingClientRect().bottom > top).slice(0, 2);
+  const lines = chunks.flatMap((chunk) => [...chunk.querySelectorAll(".line")]);
+  const line = lines.find((each) => each.getBoundingClientRect().bottom > top) ?? lines.at(-1);
+  return state.file && line ? { line: line.dataset.line, top: line.getBoundingClientRect().top } : null;
+}
+
+function returnTo(place) {
+  const line = fileView.querySelector(`[data-line="${place.line}"]`);
+  layOut(line);
+  scrollBy(0, line.getBoundingClientRect().top - place.top);
+}
+
+function notePlace() {
+  history.replaceState(readersPlace(), "");
+}
+
+// From the focused stop if it is in view, and otherwise from what the reader sees.
 function step(by) {
-  const stops = [...(state.file ? fileView.querySelectorAll(".card") : overview.querySelectorAll("tr:not([hidden]) a"))];
-  const next = stops[stops.findIndex((stop) => stop.contains(document.activeElement)) + by];
+  const stops = [...(state.file ? fileView.querySelectorAll(".card") : overview.querySelectorAll("tr:not([hidden]) a, .card"))];
+  const top = bar.getBoundingClientRect().bottom;
+  const isAbove = (stop) => stop.getBoundingClientRect().bottom <= top;
+  const focused = stops.findIndex((stop) => stop.contains(document.activeElement));
+  const isInView = focused >= 0 && !isAbove(stops[focused]) && stops[focused].getBoundingClientRect().top < innerHeight;
+  const above = stops.filter(isAbove).length;
+  const next = stops[isInView ? focused + by : by > 0 ? above : above - 1];
   focusOn(next);
   if (next && state.file) history.replaceState(null, "", next.querySelector("a").hash);
 }
 
 document.getElementById("filters").addEventListener("change", (event) => {
+  notePlace();
+  keptPlace = history.state;
   location.hash = address(state.file ? { file: state.file.path } : {}, event.target.value);
 });
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
-  if (event.key === "u") location.hash = address({});
+  if (event.key === "u") {
+    notePlace();
+    location.hash = address({});
+  }
 });
+document.addEventListener("click", (event) => event.target.closest("a") && notePlace());
+addEventListener("scrollend", notePlace);
 addEventListener("hashchange", route);
+history.scrollRestoration = "manual";
 route();

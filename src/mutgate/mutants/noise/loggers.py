@@ -1,0 +1,78 @@
+"""The `logging` kind: the arguments of calls on a real logger."""
+
+import libcst as cst
+
+from mutgate.mutants.edits import Change, Edit
+from mutgate.mutants.noise.names import Names, assigned_value, last_name
+from mutgate.mutants.noise.text import builds_text, has_effects
+from mutgate.mutants.outline import Place, statement_of
+
+_LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log"})
+_METHODS = _LEVELS | {"trace", "success"}  # loguru's
+_LOGGERS = frozenset({"logging", "logging.root", "loguru.logger", "flask.current_app.logger"})
+_CLASSES = frozenset({"logging.Logger", "logging.LoggerAdapter"})
+_FACTORIES = _CLASSES | {
+    *("logging.getLogger", "structlog.get_logger", "structlog.getLogger", "structlog.stdlib.get_logger"),
+    "celery.utils.log.get_task_logger",
+}
+_DERIVING = frozenset({"getChild", "bind", "opt"})
+_MOST_ALIASES = 4
+
+
+def is_logging(names: Names, edit: Edit) -> bool:
+    part = edit.part
+    if edit.change is Change.REPLACED and isinstance(part.node, cst.Call) and not edit.argument:
+        return names.origin(part.node.func) in _FACTORIES and not part.nearest(cst.FunctionDef)
+    statement = statement_of(part)
+    for up in part.upwards():
+        if up is statement or isinstance(up.node, cst.NamedExpr | cst.Await | cst.Yield | cst.Lambda):
+            return False
+        if isinstance(up.node, cst.Arg) and isinstance(call := up.parent_node, cst.Call):
+            if is_log_call(names, call) or names.origin(call.func) in _FACTORIES - _CLASSES:
+                return not has_effects(names, _no_longer_run(edit))
+            if not builds_text(names, call):
+                return False
+    return False
+
+
+def _no_longer_run(edit: Edit) -> Place:
+    """An edited condition decides what else runs."""
+    return edit.part.nearest(cst.IfExp, cst.BooleanOperation, cst.CompFor) or edit.part
+
+
+def is_log_call(names: Names, call: cst.Call) -> bool:
+    function = call.func
+    if isinstance(function, cst.Attribute):
+        return function.attr.value in _METHODS and _is_logger(names, function.value, _MOST_ALIASES)
+    module, _, name = names.origin(function).partition(".")
+    return module == "logging" and name in _LEVELS
+
+
+def _is_logger(names: Names, node: cst.CSTNode | None, depth: int) -> bool:
+    if node is None or not depth:
+        return False
+    if isinstance(node, cst.Call):
+        if isinstance(node.func, cst.Attribute) and last_name(node.func) in _DERIVING:
+            return _is_logger(names, node.func.value, depth - 1)
+        return names.origin(node.func) in _FACTORIES
+    if isinstance(node, cst.BooleanOperation):  # `given or logging.getLogger()`
+        return isinstance(node.operator, cst.Or) and _is_logger(names, node.right, depth - 1)
+    if names.origin(node) in _LOGGERS:
+        return True
+    if isinstance(node, cst.Attribute) and last_name(node.value) not in ("self", "cls"):
+        return False
+    local = names.local(names.outline.place_of(node))
+    bindings = local[0] if local else names.bindings(node)
+    return bool(bindings) and all(
+        _is_declared(names, each) or _is_logger(names, assigned_value(each), depth - 1) for each in bindings
+    )
+
+
+def _is_declared(names: Names, binding: Place) -> bool:
+    annotation: cst.Annotation | None = getattr(binding.parent_node, "annotation", None)
+    declared = annotation and annotation.annotation
+    if isinstance(declared, cst.BinaryOperation) and last_name(declared.right) == "None":
+        declared = declared.left
+    if isinstance(declared, cst.SimpleString):
+        return declared.raw_value in _CLASSES
+    return declared is not None and names.origin(declared) in _CLASSES

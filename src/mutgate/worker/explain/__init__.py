@@ -1,0 +1,1 @@
+"""The run behind `show --explain`, which records values around an edit."""

@@ -1,0 +1,57 @@
+"""`show --explain`, on real tests."""
+
+BANK = """
+    import time
+    class Account:
+        def __init__(self, balance):
+            self.balance, self.opened = balance, time.time()
+        def __repr__(self):
+            raise SystemExit
+        @property
+        def __dict__(self):
+            raise SystemExit
+    def pay(account, amount):
+        if amount > account.balance:
+            raise ValueError
+        return account.balance - amount
+    def report(account):
+        pay(account, 40)
+    def stamp(a):
+        return Account(a * 1)
+    def untested(a):
+        return -a
+"""
+TESTS = """
+    import pytest
+    from shop.bank import Account, pay, report, stamp
+    def test_pay():
+        report(Account(700))
+        with pytest.raises(ValueError):
+            pay(Account(1), 50)
+    def test_holds_the_result():
+        left = pay(Account(700), 40)
+    def test_stamp():
+        account = stamp(0)
+"""
+
+
+def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(shop):
+    shop.write({"src/shop/bank.py": BANK, "tests/test_bank.py": TESTS})
+    shown = shop.mutgate("show", "bank.py:11-19", "--explain", "--format", "json").json()["mutants"]
+    by_edit = {
+        next(line for line in each["diff"].splitlines() if line[0] == "+")[1:].strip(): each for each in shown
+    }
+
+    boundary = by_edit["if amount >= account.balance:"]["explanation"]
+    assert boundary["answer"] == "same"
+    assert "It saw 40 > 700; 50 > 1. Try them equal." in boundary["text"]
+
+    result = by_edit["return account.balance + amount"]
+    assert "`pay` returned 660, and 740 with the edit" in result["explanation"]["text"]
+    assert "`left` was 660, and 740" in result["explanation"]["text"]
+    assert result["extend"] == "tests/test_bank.py::test_holds_the_result"
+
+    assert "time" not in (same := by_edit["return Account(a * 2)"]["explanation"])["text"]
+    assert (same["answer"], by_edit["return +a"]["explanation"]["answer"]) == ("same", "unreached")
+    assert by_edit["pay(None, 40)"]["explanation"]["answer"] == "detected"
+    assert "Try them equal." in shop.mutgate("show", "bank.py:11", "--explain").out
