@@ -17,7 +17,7 @@ from mutgate.cli import main
 from mutgate.cli.progress import show_progress
 from mutgate.commands.init.steps import run_init
 from mutgate.gates.ratchet.baseline import Baseline, Entry, save_baseline
-from mutgate.project.config import Lane
+from mutgate.project.config import Lane, NoiseKind
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import load_latest, save_latest
 from mutgate.results.verdict import Judgement, Verdict
@@ -245,7 +245,7 @@ def test_a_terminal_gets_a_bar_instead_of_lines(monkeypatch):
 def gate(shop, **stamps):
     """A baseline with ceilings of zero, by the stamp of each module."""
     entries = {f"src/shop/{name}.py": Entry(Lane.CPU, stamp, "here") for name, stamp in stamps.items()}
-    save_baseline(shop.root, Baseline(tuple(entries), entries))
+    save_baseline(shop.root, Baseline(tuple(entries), entries, skip=tuple(NoiseKind)))
     return shop.read("baselines/survivors.json")
 
 

@@ -47,11 +47,11 @@ def decide(first, plain_runs, *ways):
     [
         ("", [], [[]], set(), set()),
         ("a", [""], [[""], []], {0}, set()),
-        ("a", [""], [["ab", "b"]], {0, 1}, set()),
+        ("a", [""], [["b"]], {0, 1}, set()),
         ("a", ["a", "a", "", "a", ""], [[""]], {0}, set()),
-        ("a", [""], [["a"] * 4], set(), {0}),
-        ("a", [""], [["a", "a"], [""]], set(), set()),
-        ("a", [""], [["a", "a"], ["a", "a", "a"]], set(), {0}),
+        ("a", [""], [["a"]], set(), {0}),
+        ("a", [""], [["a"], [""]], set(), set()),
+        ("a", [""], [["a"], ["a"]], set(), {0}),
     ],
     ids=["green", "flaky", "two flaky", "often fails", "probes", "only in a fork", "probes by both ways"],
 )

@@ -18,7 +18,7 @@ DJANGO = """
         apps.get_model("loans", "Loan").objects.update(days=7)
     class Migration(migrations.Migration):
         dependencies = [("loans", "0001_initial")]
-        operations = [migrations.AddField("loan", models.TextField(blank=True)), migrations.RunSQL("select 1")]
+        operations = [migrations.AddField("a", models.TextField(blank=True)), migrations.RunSQL("select 1")]
 """
 ALEMBIC = """
     from alembic import op

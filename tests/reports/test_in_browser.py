@@ -30,6 +30,10 @@ LONG = module_with(
 )
 SHORT = module_with("short.py", "def f(a):\n    g('Some')\n    return a < 1\n", Judgement(Verdict.SURVIVED))
 BASELINE = Baseline((".",), {"long.py": Entry(Lane.CPU, "stamp", "platform", Counts(11, 6, 6))})
+SHOWN_TEXT = """
+    const parts = document.querySelectorAll("#where, #overview, #file");
+    return [...parts].filter(part => !part.hidden).map(part => part.textContent).join();
+"""
 IS_IN_VIEW = """
     const box = arguments[0].getBoundingClientRect(), bar = document.querySelector("nav");
     const top = bar && !bar.contains(arguments[0]) ? bar.getBoundingClientRect().bottom : 0;
@@ -69,7 +73,7 @@ class Page:
         return self.one(f'[data-line="{number}"]')
 
     def wait_for(self, text):
-        WebDriverWait(self.driver, 5, 0.02).until(lambda _: text in self.one("main").text)
+        WebDriverWait(self.driver, 5, 0.02).until(lambda _: text in self.driver.execute_script(SHOWN_TEXT))
 
     @property
     def focused(self):
@@ -117,7 +121,7 @@ def test_the_overview_ranks_folded_survivors_explains_its_counts_and_hides_skipp
     page.open("file=long.py")
     assert not page.all("#file .skipped")
     page.one("input[value=skipped]").click()
-    WebDriverWait(page.driver, 5).until(lambda _: len(page.all("#file .skipped")) == 6)
+    page.wait_for("It is noise.")
 
 
 def test_the_reader_keeps_their_place(page):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from measurements import module_with
 
-from mutgate.reports.mutant import mutant_lines
+from mutgate.reports.mutant import mutant_lines, views_of
 from mutgate.reports.patch import patch
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
@@ -34,7 +34,8 @@ def test_git_applies_the_patch_byte_for_byte(project, name, content, applied_in)
 
 
 def shown(module, index, python=None):
-    lines = mutant_lines(Measurement("", (module,), python=python), module, *module.verdicts[index])
+    (view,) = views_of([module.verdicts[index][0]], Measurement("", (module,), python=python), {})
+    lines = mutant_lines(view)
     return "\n".join(line.plain for line in lines)
 
 

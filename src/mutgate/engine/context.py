@@ -1,6 +1,8 @@
 """What the decisions about all of a suite's mutants share."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from mutgate.engine.earlier_tests import EarlierTests
 from mutgate.engine.prioritiser import TestPrioritiser
@@ -34,7 +36,9 @@ class SuiteContext:
         self.earlier.bar(range(len(coverage.tests)) if has_devices else ())
         self.prioritiser = TestPrioritiser(coverage)
         self.reliability = TestReliability(coverage, workers)
-        self.usual_states: dict[object, Mapping[str, int]] = {}  # that unedited runs left
+        # What unedited runs left: after each set of tests, and after the import with each file unprobed.
+        self.usual_states: dict[object, deque[Mapping[str, int]]] = defaultdict(partial(deque, maxlen=8))
+        self.usual_imports: dict[str | None, Mapping[str, int]] = {}
         self._covering: dict[tuple[int, bool], CoveringTests] = {}
 
     def covering(self, mutant: Mutant) -> CoveringTests:

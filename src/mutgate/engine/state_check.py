@@ -38,15 +38,16 @@ def differing_places(
         return changed  # whether they differ cannot matter to this suite, so no control is spent on it
     control = replace(run, unprobed=mutant.path if run.route is Route.FRESH else None)
     key = (control.unprobed, len(context.earlier.in_server(run.start)), hash(frozenset(tests)))
-    usual = context.usual_states
+    usual = context.usual_states[key]
     # A control in another process can differ by an address alone, so a difference is checked again here.
-    if key not in usual or (run.route is Route.SWAP and usual[key] != result.state):
+    if not usual or (run.route is Route.SWAP and result.state not in usual):
         unedited = yield from check.unedited(control)
         if not unedited.passed:
             yield from check.examine(run.up_to(unedited.test), unedited, repeats=0)
-        usual[key], usual[control.unprobed] = unedited.state, unedited.report.import_state
-    at_import = _differences(result.report.import_state, usual[control.unprobed])
-    return differing | at_import | _differences(result.state, usual[key])
+        usual.append(unedited.state)
+        context.usual_imports[control.unprobed] = unedited.report.import_state
+    at_import = _differences(result.report.import_state, context.usual_imports[control.unprobed])
+    return differing | at_import | (set() if result.state in usual else _differences(result.state, usual[-1]))
 
 
 def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], places: set[str]) -> bool:

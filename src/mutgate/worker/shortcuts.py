@@ -31,7 +31,14 @@ _ONLY_REPORTING = {
 
 
 def take(session: pytest.Session) -> None:
-    for shortcut in (_drop_reporting, _capture_once, _fill_caches, _skip_empty_signatures, _ease_freezegun):
+    for shortcut in (
+        _drop_reporting,
+        _capture_once,
+        _make_temporary_folder,
+        _fill_caches,
+        _skip_empty_signatures,
+        _ease_freezegun,
+    ):
         with contextlib.suppress(Exception):
             shortcut(session)
 
@@ -61,6 +68,11 @@ def _capture_once(session: pytest.Session) -> None:
                 capture.suspend_global_capture()
 
     capture.item_capture = only_for_fixtures
+
+
+def _make_temporary_folder(session: pytest.Session) -> None:
+    """If a child made it, it would be swept away under that child, which could then not be used again."""
+    session.config._tmp_path_factory.getbasetemp()  # type: ignore[attr-defined]
 
 
 def _fill_caches(session: pytest.Session) -> None:
