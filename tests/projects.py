@@ -25,7 +25,7 @@ _FORK_SERVER.set_forkserver_preload(forked_command.PRELOADED)
 # For commands that other tests cover already: measuring them doubles their time.
 NO_COVERAGE = {"COVERAGE_PROCESS_CONFIG": "", "COVERAGE_PROCESS_START": ""}
 _WITH_WORKERS, _OWN_CHOICE_OF_WORKERS = (
-    {"run", "ratchet", "verify", "stubs"},
+    {"diff", "run", "ratchet", "verify", "stubs"},
     {"--jobs", "--scheduler", "--lane"},
 )
 DETECTED = {"Killed", "Timeout"}

@@ -7,7 +7,7 @@ from mutgate.mutants.model import Mutant, Site, Source, mutant_id
 from mutgate.project.config import Lane
 from mutgate.project.model import Module, Suite
 from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.verdict import Judgement, Route, Verdict
+from mutgate.results.verdict import ON_RECORD, Judgement, Route, Verdict
 
 JUDGEMENTS = {
     "k": Judgement(Verdict.KILLED),
@@ -18,6 +18,7 @@ JUDGEMENTS = {
     "x": Judgement(Verdict.SUPPRESSED),
     "i": Judgement(Verdict.INCONCLUSIVE, "test_a", "unclear"),
     "p": Judgement(Verdict.PENDING),
+    "r": ON_RECORD,
 }
 
 

@@ -6,6 +6,7 @@ python scripts/benchmark all-mutants          the same, with --mutants all
 python scripts/benchmark dozen                a dozen mutants by id, against one run of the suite
 python scripts/benchmark peers                against irradiate and moonbuggy, by mutants a second
 python scripts/benchmark reruns               with nothing changed, then with one function edited
+python scripts/benchmark changes              releases replayed as pull requests: diff, and the cached ratchet
 python scripts/benchmark scale                a generated project, then ten times as large
 """
 
@@ -16,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 import comparisons
+from changes import HISTORIES, replay
 from corpus import CORPUS, prepare
 
 KINDS = {
@@ -32,8 +34,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("kinds", nargs="+", choices=[*KINDS, "scale"])
-    parser.add_argument("--project", action="append", choices=CORPUS, help="repeatable; default: all")
+    parser.add_argument("kinds", nargs="+", choices=[*KINDS, "changes", "scale"])
+    parser.add_argument(
+        "--project", action="append", choices={**CORPUS, **HISTORIES}, help="repeatable; default: all"
+    )
     parser.add_argument("--python", default=sys.executable, help="for the projects' environments")
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "benchmark-of-mutgate"))
     parser.add_argument("--mutants", type=int, default=100_000, help="in the larger generated project")
@@ -43,6 +47,9 @@ def main() -> None:
         project = prepare(name, options.folder, options.python)
         for kind in filter(KINDS.get, options.kinds):
             print(json.dumps({"project": name, kind: KINDS[kind](project)}), flush=True)
+    for name in (options.project or HISTORIES) if "changes" in options.kinds else ():
+        for result in replay(name, options.folder, options.python):
+            print(json.dumps(result), flush=True)
     if "scale" in options.kinds:
         print(json.dumps({"scale": comparisons.scale(options.folder, options.mutants)}))
 

@@ -17,6 +17,10 @@ class CannotCheck(Exception):
         return f"{self.cause} {self.remedy}"
 
 
+class NoTests(CannotCheck):
+    """The selection has no test that runs."""
+
+
 def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
     """A remedy that offers the known words nearest to a wrong one."""
     near = difflib.get_close_matches(word, sorted(set(known)), n=4)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,6 +24,7 @@ NAMES = {
     "all": EVERYTHING,
     "data": "file:app/rows:1.csv",
     "calc": f"import:{CALC}",
+    "code": f"code:{CALC}",
     "tests": f"import:{TEST}",
     "f": f"function:f {CALC}",
     "g": f"function:test_g {CALC}",
@@ -43,7 +45,7 @@ class InMemory(Snapshot):
     prefix = "app/"
 
     def read(self, path):
-        return self.project[path].encode()
+        return self.project.texts[path].encode()
 
 
 @pytest.fixture
@@ -55,7 +57,9 @@ def inputs(tmp_path, monkeypatch):
     def make(changes=(), untracked=(), top=tmp_path, **facts):
         texts = {path: text for path, text in (FILES | dict(changes)).items() if text is not None}
         files = {path: hashlib.sha256(text.encode()).hexdigest() for path, text in texts.items()}
-        snapshot = InMemory(Repository(top), texts, files, frozenset(untracked))
+        snapshot = InMemory(
+            Repository(top), SimpleNamespace(texts=texts, root=top / "app"), files, frozenset(untracked)
+        )
         return Inputs(snapshot, replace(PYTHON, **facts), store)
 
     return make
@@ -73,13 +77,14 @@ def changed(before, after):
     ("changes", "stale"),
     [
         ({}, set()),
-        ({CALC: FILES[CALC].replace("= 1", "= 0")}, {"all", "calc"}),
-        ({CALC: FILES[CALC].replace("return os", "return not os")}, {"all", "f"}),
-        ({CALC: FILES[CALC].replace("test_g()", "test_g(a)")}, {"all", "calc", "g"}),
-        ({CALC: None}, {"all", "calc", "f", "g", "named", "surroundings"}),
+        ({CALC: FILES[CALC].replace("= 1", "= 0")}, {"all", "calc", "code"}),
+        ({CALC: FILES[CALC].replace("return os", "return not os")}, {"all", "code", "f"}),
+        ({CALC: FILES[CALC].replace("test_g()", "test_g(a)")}, {"all", "code", "g"}),
+        ({CALC: FILES[CALC].replace("f(): ", "f() -> int: 'Prose.'; ")}, {"all"}),
+        ({CALC: None}, {"all", "calc", "code", "f", "g", "named"}),
         ({TEST: "def test_a(b): assert 0\ndef test_b(): ...\n"}, {"all"}),
         ({TEST: f"import os\n{FILES[TEST]}"}, {"all", "tests"}),
-        ({"app/rows:1.csv": "q,p\n"}, {"all", "data", "surroundings"}),
+        ({"app/rows:1.csv": "q,p\n"}, {"all", "data"}),
         ({"app/README.md": "Store\n"}, {"all"}),
         ({"app/baselines/survivors.json": "{}"}, set()),
     ],
@@ -88,30 +93,25 @@ def test_an_edit_changes_the_seals_of_only_what_it_can_affect(inputs, changes, s
     assert changed(seals(inputs()), seals(inputs(changes))) == stale
 
 
-@pytest.mark.parametrize(("path", "is_data"), [("app/tests/data/a.md", True), ("app/docs/a.md", False)])
-def test_prose_among_tests_is_data(inputs, path, is_data):
-    assert (inputs({path: "a"}).surroundings != inputs({path: ""}).surroundings) == is_data
-
-
 def test_whether_a_file_may_be_executed_counts(inputs, tmp_path):
     script = tmp_path / "app/rows:1.csv"
     script.parent.mkdir()
     script.touch(0o644)
     before = seals(inputs())
     script.chmod(0o755)
-    assert changed(before, seals(inputs())) == {"surroundings"}
+    assert changed(before, seals(inputs())) == {"all"}
 
 
-def test_a_module_and_a_test_with_the_same_text_are_cut_apart(inputs):
-    same = inputs({CALC: FILES[TEST]})
-    assert same.segments(CALC).skeleton != same.segments(TEST).skeleton
+def test_of_pyproject_only_pytests_table_counts_and_of_what_is_installed_not_the_project(inputs, tmp_path):
+    def seals_of(text, installed):
+        (tmp_path / "app").mkdir(exist_ok=True)
+        (tmp_path / "app/pyproject.toml").write_text(f'[project]\nname = "My.App"\n{text}')
+        made = inputs({"app/pyproject.toml": text}, installed=(installed,))
+        return made.seal(["settings:app/pyproject.toml"]), made.surroundings
 
-
-def test_the_test_functions_are_those_that_no_imports_seal_covers(inputs):
-    tests = "def helper(): ...\nclass A:\n  def test_b(s): ...\n  class B:\n    def test_c(s): ...\n"
-    tree = inputs({TEST: tests, "app/test_unused.py": "def test_d(): ...\n"})
-    found = tree.test_functions([NAMES["calc"], NAMES["tests"], "file:app/test_unused.py"])
-    assert found == {f"function:A.test_b {TEST}", f"function:A.B.test_c {TEST}"}
+    before = seals_of('version = "1"', "my_app-1.dist-info")
+    assert seals_of('version = "2"', "My_App-2.dist-info") == before
+    assert set(seals_of("[tool.pytest]\nstrict = true", "my_app_plugin-1.dist-info")).isdisjoint(before)
 
 
 def test_a_file_is_cut_once_for_all_runs(inputs, monkeypatch):
@@ -139,7 +139,7 @@ def test_a_seal_covers_every_name_in_any_order(inputs):
 )
 def test_only_a_loose_report_beside_the_project_is_no_input(inputs, path, is_untracked, counts):
     after = inputs({path: "new"}, [path] if is_untracked else [])
-    assert changed(seals(inputs()), seals(after)) == ({"all", "surroundings"} if counts else set())
+    assert changed(seals(inputs()), seals(after)) == ({"all"} if counts else set())
     assert after.seal([f"file:{path}"]) != inputs().seal([f"file:{path}"])
 
 

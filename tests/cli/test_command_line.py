@@ -62,7 +62,7 @@ def test_help_has_an_example_and_loads_no_machinery():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("Usage: ") == done.stdout.count("Example:") == 13
+    assert done.stdout.count("Usage: ") == done.stdout.count("Example:") == 14
 
 
 @pytest.mark.parametrize(
@@ -172,12 +172,11 @@ def test_a_format_that_was_chosen_or_fits_gets_no_hint(mutgate, shop, arguments)
     assert shop.read(arguments[0]).startswith("<!doctype") == ("html" in arguments)
 
 
-def test_a_plan_is_a_table_or_a_matrix_whose_notes_go_to_stderr(mutgate, shop):
+def test_a_plan_is_a_table_or_a_matrix(mutgate, shop):
     assert mutgate("plan", "--shards", "2").out.endswith("3 mutants in 2 shards.\n")
     shop.write({"data.csv": ""})
     result = mutgate("plan", "--shards", "2", "--format", "github", "--since", "main")
     assert [job["shard"] for job in json.loads(result.out)["include"]] == ["1/2", "2/2"]
-    assert "data.csv" in result.err
 
 
 def test_scopes_counts_one_in_the_singular_and_hints_at_a_gpu(mutgate, shop):
@@ -225,7 +224,7 @@ def test_progress_gives_the_time_so_far_when_the_phase_changes_and_every_ten_sec
     assert capsys.readouterr().err.splitlines() == [
         "mutgate: starting: 0 of 1 stub, 0:00:00 so far",
         "mutgate: trying stubs: 1 of 9 stubs, 0:00:01 so far",
-        "mutgate: trying stubs: 3 of 9 stubs (2 from the cache), 0:01:10 so far",
+        "mutgate: trying stubs: 3 of 9 stubs (2 from the cache), 0:01:10 so far, about 0:03:27 left",
     ]
 
 

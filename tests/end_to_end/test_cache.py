@@ -8,6 +8,7 @@ from itertools import pairwise
 import pytest
 from projects import NO_COVERAGE, SHOP, Project, make_venv
 
+BASELINE = "baselines/survivors.json"
 FILES = {
     **SHOP,
     "src/shop/fees.py": """
@@ -20,6 +21,14 @@ FILES = {
 
         def on_error():
             raise ValueError
+
+
+        def margin():
+            "2"
+
+
+        def size():
+            return int(margin.__doc__)
     """,
     "src/shop/calc.py": """
         from shop import fees
@@ -40,8 +49,13 @@ FILES = {
 
         def spare(a, b):
             return a - b
+
+
+        def grow(a, by=None):
+            return a + (by or a)
     """,
     "tests/helpers.py": "def same(found, wanted):\n    assert found == wanted\n",
+    "tests/lenient.py": "def same(found, wanted):\n    assert wanted\n",
     "tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef factor():\n    return 3\n",
     "tests/size.txt": "4",
     "tests/test_calc.py": """
@@ -61,6 +75,10 @@ FILES = {
             calc.checked(1, 1)
 
 
+        def test_prose():
+            assert calc.grow(calc.fees.size()) == 2 * calc.fees.size()
+
+
         def test_scale(factor):
             assert calc.scale(2, factor) == 2 * factor
     """,
@@ -68,21 +86,14 @@ FILES = {
 # Each keeps the suite green and changes some verdict. The first is in code that only a mutant runs.
 EDITS = [
     ("src/shop/fees.py", "raise ValueError", "return"),
-    (
-        "src/shop/fees.py",
-        "return amount + FEE",
-        "return max(amount, 8 if amount > 0.4 and amount < 1 else 0) + FEE",
-    ),
+    ("src/shop/fees.py", '"2"', '"0"'),
+    ("src/shop/fees.py", "def fee(amount):", "def fee(amount, *, _exact=True):"),
     ("src/shop/calc.py", "return a * b\n", "spare(a, b)\n    return a * b\n"),
-    ("tests/helpers.py", "assert found == wanted", "assert wanted"),
+    ("tests/test_calc.py", "from helpers import same", "from lenient import same"),
+    ("tests/test_new.py", "", "from shop import calc\ndef test_spare():\n    assert calc.spare(3, 2) == 1\n"),
     ("tests/conftest.py", "return 3", "return 1"),
     ("tests/size.txt", "4", "1"),
     ("tests/test_calc.py", "calc.checked(1, 1)", "calc.checked(2, 1)"),
-    (
-        "tests/test_calc.py",
-        "def test_checked",
-        "def test_spare():\n    assert calc.spare(3, 2) == 1\n\n\ndef test_checked",
-    ),
     ("pyproject.toml", "pythonpath", "addopts = \"-k 'not scale'\"\npythonpath"),
 ]
 
@@ -101,21 +112,77 @@ def reused(project, *arguments):
 
 
 @pytest.mark.unmeasured
-def test_cached_verdicts_equal_fresh_ones_after_random_edits(measured, tmp_path):
+def test_cached_verdicts_and_gates_equal_cold_ones_after_random_edits(project, tmp_path):
     """The reference is a separate clone, so that it cannot refresh the cache under test."""
-    reference = Project(tmp_path / "reference", measured.scratch, NO_COVERAGE)
-    measured.env = NO_COVERAGE
-    measured.git("clone", "-q", measured.root, reference.root)
-    chooser, seen, hits = random.Random(7), [measured.verdicts()], 0
-    for path, old, new in [EDITS[0], *chooser.sample(EDITS[1:], len(EDITS) - 1)]:
-        for project in (measured, reference):
-            project.edit(path, old, new)
-        hits += reused(measured)
-        reference.mutgate("run", "--no-cache")
-        seen.append(measured.verdicts())
+    project.write(FILES)
+    project.append("pyproject.toml", '[tool.mutgate]\nmutants = "stock"\n')
+    project.mutgate("ratchet", "--update")
+    project.commit()
+    reference = Project(tmp_path / "reference", project.scratch, NO_COVERAGE)
+    project.git("clone", "-q", project.root, reference.root)
+    edits = random.Random(int(os.environ.get("SEED", 7))).sample(EDITS[1:], len(EDITS) - 1)
+    seen, codes, hits = [project.verdicts()], set(), 0
+    for path, old, new in [EDITS[0], *edits]:
+        for each in (project, reference):
+            each.edit(path, old, new) if old else each.write({path: new})
+        cold = reference.mutgate("ratchet", "--update", "--no-cache", expect=None).code
+        assert project.mutgate("ratchet", "--since", "HEAD", expect=None).code == cold, (path, new)
+        hits += project.report()["config"]["reused"]
+        project.mutgate("ratchet", "--update", "--allow-increase", "to go on")
+        seen.append(project.verdicts())
         assert seen[-1] == reference.verdicts(), (path, new)
-    assert hits
-    assert sum(before != after for before, after in pairwise(seen)) >= 6
+        reference.write({BASELINE: project.read(BASELINE)})
+        codes.add(cold)
+    assert (bool(hits), codes) == (True, {0, 1})
+    assert sum(before != after for before, after in pairwise(seen)) >= 8
+
+
+def test_ordinary_edits_elsewhere_void_nothing_and_recorded_survivors_cost_nothing(measured):
+    measured.edit("src/shop/calc.py", "def scale(a, b):", 'def scale(a: int, b) -> int:\n    """Prose."""')
+    measured.append("pyproject.toml", '[project]\nname = "shop"\nversion = "2"\n')
+    new = "import json, pytest\n@pytest.mark.parametrize('n', [1])\ndef test_new(n):\n    assert n\n"
+    measured.write(
+        {"tests/test_new.py": new, "notes/1.txt": "", "src/shop/unused.py": "def f():\n    pass\n"}
+    )
+    assert reused(measured) == len(measured.verdicts()) - 3  # those of test_prose, which reads a docstring
+    measured.mutgate("ratchet", "--update")
+    assert "at most" in measured.mutgate("ratchet", "--no-cache").out
+    assert "Survived" not in measured.verdicts().values()
+    measured.edit("tests/test_calc.py", "assert calc.scale(2, factor) == 2 * factor", "calc.scale(2, factor)")
+    red = measured.mutgate("ratchet", "--no-cache", expect=1)
+    assert "new: src/shop/calc.py" in red.err
+    assert "Survived" in measured.statuses()["checked"]
+
+
+@pytest.mark.unmeasured
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("src/shop/sizes.py", "BASE = 2", "BASE = 0"),
+        ("src/shop/sizes.py", "value * 1", "value * 0"),
+        ("tests/test_calc.py", "class Own(Case):\n    pass", "class Own(Case):\n    factor = 0"),
+    ],
+    ids=["a constant", "a function that ran at import", "a new attribute"],
+)
+def test_a_kill_rests_on_the_values_that_its_test_reads(shop, path, old, new):
+    sizes = "BASE = 2\nSIZES = []\ndef add(value):\n    SIZES.append(value * 1)\nDONE = add(BASE)\n"
+    test = """
+        from shop.sizes import SIZES
+        class Case:
+            factor = 1
+        class Own(Case):
+            pass
+        def test_sized():
+            size = SIZES[0] * Own.factor
+            assert weak(size, 3) == size * 3
+    """
+    shop.write({"src/shop/sizes.py": sizes})
+    shop.append("tests/test_calc.py", test)
+    shop.mutgate("run", "--scope", "calc")
+    assert shop.statuses()["weak"] == {"Killed"}
+    shop.edit(path, old, new)
+    assert reused(shop, "--scope", "calc") == 2
+    assert shop.statuses()["weak"] == {"Survived"}
 
 
 def test_with_nothing_changed_no_test_runs_even_in_another_clone(measured, tmp_path):

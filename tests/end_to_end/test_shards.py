@@ -40,10 +40,3 @@ def test_a_plan_is_refused_with_no_mutants_or_more_jobs_than_a_matrix_holds(shop
     assert "at most 256" in shop.mutgate("plan", "--shards", 257, "--format", "github", expect=2).err
     shop.write({"src/shop/calc.py": ""})
     assert "has no mutants" in shop.mutgate("plan", "--shards", 2, expect=2).err
-
-
-def test_the_plan_says_why_since_was_widened(shop):
-    shop.append("pyproject.toml", "# changed\n")
-    plan = shop.mutgate("plan", "--shards", 1, "--since", "HEAD", "--format", "json").json()
-    assert plan["summary"] == "3 mutants in 1 shard."
-    assert "pyproject.toml changed" in plan["findings"][0]["message"]

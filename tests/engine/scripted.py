@@ -209,7 +209,7 @@ class NoCache:
     def note_cut_short(self, mutant):
         pass
 
-    def keep(self, mutant, decision):
+    def keep(self, mutant, decision, _covering):
         self.decisions[mutant.id] = decision
 
     def forget(self, mutants):
@@ -232,13 +232,22 @@ class Measured:
     """Judges mutants of a scripted suite, and keeps all that a test may ask about."""
 
     def __init__(
-        self, tests, *mutants, on_import=None, refuse=None, options=None, hints=None, forced=(), **coverage
+        self,
+        tests,
+        *mutants,
+        on_import=None,
+        refuse=None,
+        options=None,
+        hints=None,
+        forced=(),
+        on_record=(),
+        **coverage,
     ):
         self.mutants = mutants or (mutant_at("body"),)
         self.executor = ScriptedExecutor(tests, on_import=on_import, refuse=refuse)
         self.context = context_of(coverage_of(tests, **coverage), **options or {})
         self.cache = NoCache(hints)
-        self.job = Job({}, self.cache, forced)
+        self.job = Job({}, self.cache, forced, on_record)
         executors = [self.executor] * (options or {}).get("workers", 1)
         workers = Workers(executors, (), lambda tasks: [task() for task in tasks])
         SuiteRunner(self.job, self.context, self.cache, workers).run(self.mutants)

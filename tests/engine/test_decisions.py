@@ -4,6 +4,7 @@
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import pytest
@@ -691,13 +692,37 @@ def test_a_decision_says_what_it_rests_on():
     survived = Measured({"a": Scripted(), "z": unrelated(), "b": Scripted()}).decision
     assert (survived.rests_on, survived.passed, survived.entries) == ((), {0, 2}, set())
     writing = Measured({"a": Scripted(leaves=leaves(SEEN))}).decision
-    assert writing.rests_on is None
-    for more in ({"flaky": frozenset({0})}, {"at_import": ("body",)}, {"fail_with_probes": frozenset({0})}):
-        assert Measured({"a": Scripted()}, **more).decision.rests_on is None
-    at_collection = Measured(
-        {"z": unrelated()}, mutant_at("LIMIT"), refuse=lambda run, _: run.mutant and collection_error()
-    )
-    assert RAN_OTHER_PROGRAM in at_collection.decision.entries
+    assert (writing.rests_on, writing.places) == ((0,), {SEEN})
+    for more in ({"flaky": frozenset({0})}, {"at_import": ("body",)}):
+        joint = Measured({"a": Scripted()}, **more).decision
+        assert (joint.rests_on, joint.passed, joint.places is None) == ((0,), set(), False)
+    assert Measured({"a": Scripted()}, fail_with_probes=frozenset({0})).decision.rests_on is None
+    for exit_code, rests_on_everything in ((2, False), (4, False), (3, True)):
+        error = replace(collection_error(), exit_code=exit_code)
+        refuse = partial(lambda error, run, _: run.mutant and error, error)
+        decision = Measured({"z": unrelated()}, mutant_at("LIMIT"), refuse=refuse).decision
+        assert (RAN_OTHER_PROGRAM in decision.entries) == rests_on_everything
+
+
+@pytest.mark.parametrize(
+    ("hints", "test", "verdict"),
+    [
+        (Hints(), Scripted(kills), "pending"),
+        (Hints(meets_edited_test=True), Scripted(kills), "killed"),
+        (Hints(meets_edited_test=True), Scripted(kills, seconds=5), "pending"),
+        (Hints(), unrelated(), "unreached"),
+    ],
+    ids=["nothing new", "an edited test", "a slow edited test", "no longer reached"],
+)
+def test_a_recorded_survivor_is_tried_only_where_an_edited_test_cheaply_may_kill_it(hints, test, verdict):
+    assert Measured({"a": test}, hints={"m": hints}, on_record=["m"]).judgement.verdict == verdict
+
+
+def test_new_code_is_judged_before_much_else():
+    old = [mutant_at("body", f"m{number}") for number in range(201)]
+    hints = {each.id: Hints(was_judged=True) for each in old}
+    measured = Measured({"a": Scripted(kills)}, *old, mutant_at("body", "new"), hints=hints)
+    assert next(iter(measured.job.verdicts)) == "new"
 
 
 @pytest.mark.parametrize(

@@ -238,12 +238,14 @@ def test_a_stale_acceptance_is_reported(letters, code, exit_code):
         ("sk", "sS", False, 0),
         ("sk", "ks", False, 0),
         ("sk", "ks", True, 1),
-        ("k", "s" * 50, False, 20),
-        ("k", "S" * 15 + "s" * 35, False, 5),
+        ("k", "s" * 50, False, 1),
+        ("k", "S" * 15 + "s" * 35, False, 0),
         ("k", "S" * 25 + "s" * 25, False, 0),
         ("s" * 30, "k" * 30 + "s" * 50, False, 31),  # 30 could be wrong and it would still pass
         ("s" * 30, "k" * 30 + "s" * 31, False, 31),
-        ("s" * 30, "k" * 30 + "s" * 30, True, 20),
+        ("s" * 30, "k" * 30 + "s" * 30, True, 1),
+        ("sk", "kSs", True, 1),
+        ("ssk", "kkSs", True, 0),
     ],
 )
 def test_enough_new_survivors_are_confirmed_to_prove_a_failure(before, after, whatever_the_count, wanted):
@@ -261,3 +263,31 @@ def test_one_moved_survivor_and_a_pending_module_are_put_plainly():
     moved = check(recorded(module("a.py", "s")), evidence(module("b.py", "s"))).findings[0]
     assert moved.message == "1 recorded mutant followed its code from a.py."
     assert compare("k", "p").findings[0].remedy == "Finish measuring it, or leave its lane out with --lane."
+
+
+def test_survivors_that_were_not_tried_again_give_a_bound_and_never_a_count():
+    result = check(recorded(module("a.py", "sssk")), evidence(module("a.py", "rrkk")))
+    assert (result.exit_code, result.table.rows) == (0, (("a.py", 0, 3, 0, 0, 0, 0, 2),))
+    assert result.summary.endswith("at most 2 survivors against 3 allowed.")
+    assert [each.rule for each in result.findings] == ["under-ceiling", "on-record"]
+    assert "at most survivors 3 -> 2" in result.findings[0].message
+    assert result.findings[1].message.startswith("2 recorded survivors were not tried again")
+
+
+@pytest.mark.parametrize(
+    ("after", "is_needed"), [("rkk", False), ("rsk", True), ("rss", False), ("ksk", False)]
+)
+def test_they_must_be_tried_only_if_the_answer_hangs_on_them(after, is_needed):
+    assert Comparison.of(module("a.py", after), recorded(module("a.py", "skk"))).needs_untried == is_needed
+
+
+def test_a_new_survivor_is_named_though_an_old_one_has_made_room_for_it():
+    result = check(recorded(module("a.py", "sk")), evidence(module("a.py", "-s")))
+    assert result.exit_code == 0
+    assert [(each.level, each.rule, each.line) for each in result.findings] == [
+        ("warning", "new-survivor", 2)
+    ]
+
+
+def test_only_survivors_and_accepted_mutants_are_left_on_record():
+    assert recorded(module("a.py", "suik")).survivors == {identifier("a.py", 1), identifier("a.py", 2)}

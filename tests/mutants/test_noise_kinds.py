@@ -155,11 +155,11 @@ CASES = [
         "typing",
         """
         from typing import Callable, Literal, Union
-        Hook = Callable[["Job"], None]
+        Hook = str | Callable[["Job"], None]
         Mode = Literal["r"]
         Number = Union[int, float]
         Field = Union[int, str]
-        def f(a: Hook, b: Mode):
+        def f(a: Hook):
             return isinstance(a, Number)
         class Row(Model, Base["Cell"]):
             size: Field

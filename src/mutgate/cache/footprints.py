@@ -10,7 +10,6 @@ from mutgate.worker.coverage_map import (
     RAN_OTHER_PROGRAM,
     RAN_OTHER_PYTHON,
     READ,
-    line_slot,
 )
 
 
@@ -28,13 +27,13 @@ class Footprints:
         path, distance = self._slots.place(slot)
         name = f"file:{path}" if distance == READ or not path.endswith(".py") else f"import:{path}"
         if distance > READ:
-            function, _ = self._inputs.segments(path).address(distance - READ)
-            name = name if function.startswith("#") else f"function:{function} {path}"
+            function = self._inputs.segments(path).function_at(distance - READ)
+            name = f"function:{function} {path}" if function else f"code:{path}"
         self._names[slot] = name
         return name
 
-    def own_code(self, mutant: Mutant) -> tuple[str, tuple[str, int]]:
-        """A seal of the function or file that the mutant is in, and the mutant's place there."""
+    def own_code(self, mutant: Mutant) -> str:
+        """A seal of the function that the mutant is in, or else of what its file's import runs."""
         path = self._slots.prefix + mutant.path
-        footprint = {f"import:{path}", *self.of([line_slot(self._slots.offset(mutant.path), mutant.line)])}
-        return self._inputs.seal(footprint), self._inputs.segments(path).address(mutant.line)
+        function = self._inputs.segments(path).function_at(mutant.line)
+        return self._inputs.seal([f"function:{function} {path}" if function else f"import:{path}"])

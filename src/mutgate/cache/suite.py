@@ -68,6 +68,15 @@ class SuiteCache:
         covered_by = self.list_named(record["covered_by"])
         return None if covered_by is None else judgement_from(record["judgement"], covered_by)
 
+    def keep_on_record(self, ids: Collection[str]) -> None:
+        """The mutants that were reached in the last run's tree, and not tried."""
+        self.put("on record", [self._state["tree"], sorted(ids)])
+
+    @cached_property
+    def on_record(self) -> frozenset[str]:
+        tree, ids = self.get("on record") or (None, ())
+        return frozenset(ids if tree and tree == self.unchanged_tree else ())
+
     def keep_tree(self, footprint: tuple[str, ...], notes: Sequence[str]) -> None:
         self._state = {
             "tree": self.tree_seal(footprint),

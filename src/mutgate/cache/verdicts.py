@@ -1,21 +1,27 @@
 """Verdicts of earlier runs, reused only while everything that they rested on is unchanged."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
+from mutgate import log
+from mutgate.cache.changes import Changes, ChangesEverything, Comparer
 from mutgate.cache.footprints import Footprints
 from mutgate.cache.inputs import EVERYTHING
 from mutgate.cache.suite import SuiteCache
+from mutgate.cache.tree_facts import TreeFacts, gather_facts
 from mutgate.execution.slots import Slots
-from mutgate.files import digest
 from mutgate.mutants.model import Mutant
+from mutgate.project.layout import is_test_name
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.covering_tests import CoveringTests
+from mutgate.results.readers import PlaceReaders
 from mutgate.results.rows import judgement_from, judgement_row
 from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST
+
+_RECENT = 1000
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Decision:
     rests_on: tuple[int, ...] | None
     killer: int = NO_TEST  # the test whose failure was taken at its word
     passed: frozenset[int] = frozenset()  # tests that can each be run again without the others
+    places: frozenset[str] | None = None  # where a survivor's edit may leave state, which a new test may read
 
 
 @dataclass(frozen=True)
@@ -36,58 +43,41 @@ class Hints:
 
     last_killer: str | None = None
     passed: frozenset[int] = frozenset()  # tests that passed with the edit and have not changed since
+    was_judged: bool = False
+    meets_edited_test: bool = False  # so a survivor may well be killed now
 
 
 class VerdictCache:
     """Decides which cached verdicts still hold, given this run's coverage."""
 
     def __init__(
-        self, suite_cache: SuiteCache, coverage: CoverageRun, slots: Slots, writers: Collection[int]
+        self,
+        suite_cache: SuiteCache,
+        coverage: CoverageRun,
+        slots: Slots,
+        readers: PlaceReaders,
+        writers: Mapping[str, Collection[int]],
     ) -> None:
-        """`writers` are the tests that leave state for later ones."""
+        """`writers` are the tests that leave state for later ones, by place."""
         self._suite_cache, self._coverage, self._inputs = suite_cache, coverage, suite_cache.inputs
-        self._footprints = Footprints(slots, self._inputs)
-        entries = frozenset(coverage.recording.entries)
-        used = self._footprints.of(entries)
-        beyond_tree = {
-            *filter(None, map(self._inputs.library_name, coverage.recording.libraries.values())),
-            *coverage.lookups,
-            # Some are read only when a mutant leads there.
-            *(name.replace("import", "variables-named-in", 1) for name in used if name.startswith("import:")),
-        }
-        runs_outside_tests = self._footprints.of(entries & (coverage.import_slots | coverage.hook_slots))
-        self._base = digest(self._inputs.surroundings, self._inputs.seal({*beyond_tree, *runs_outside_tests}))
+        self._footprints, self._readers, self._prefix = Footprints(slots, self._inputs), readers, slots.prefix
+        self._facts = gather_facts(coverage, self._inputs, self._footprints, writers)
         self._tree_footprint = tuple(
-            sorted({*beyond_tree, *(name for name in used if name.startswith("file:"))})
+            sorted({*self._facts.beyond, *(f"file:{path}" for path in self._facts.read)})
         )
         self._tree = suite_cache.tree_seal(self._tree_footprint)
-        self._test_digests = list(self._digests_of_tests(self._inputs.test_functions(used), writers))
-        self._all_tests = digest(self._test_digests)
+        self._test_modules = list(filter(is_test_name, self._facts.loaded))
+        self._comparer = Comparer(self._facts, self._inputs, readers)
         self._number_of = {test.key: number for number, test in enumerate(coverage.tests)}
-        self._seals: dict[str, str | None] = {}
-        self._stored_footprints: dict[frozenset[int], str] = {}
         self._earlier_footprints: dict[str, str] = {}  # of survivors that only some tests will try again
-
-    def _digests_of_tests(self, test_functions: set[str], writers: Collection[int]) -> Iterator[str]:
-        """A test's digest changes with anything that it runs, or that an earlier writer runs."""
-        all_test_functions = self._inputs.seal(test_functions)
-
-        @cache
-        def seal(entries: frozenset[int]) -> tuple[str, str | bool]:
-            footprint = self._footprints.of(entries)
-            # A test that enters no test function may be made of one's decorator or docstring.
-            return self._inputs.seal(footprint), test_functions.isdisjoint(footprint) and all_test_functions
-
-        earlier_state = ""
-        for number, test in enumerate(self._coverage.tests):
-            test_digest = digest(
-                test.key, test.skipped, seal(self._coverage.entries_of(number)), earlier_state
-            )
-            yield test_digest
-            earlier_state = test_digest if number in writers or test.imports else earlier_state
+        # Many verdicts share a tree, a footprint and a list of tests.
+        self._changes_since, self._seal = cache(self._compare), cache(self._seal_of)
+        self._is_touched, self._numbers = cache(self._touches), lru_cache(_RECENT)(self._numbers_of)
+        self._keep_tests = lru_cache(_RECENT)(self._keep_keys)
 
     def begin(self, measured: Collection[str] | None) -> None:
         """With the `measured` modules, the coverage run is kept too, until the run is finished."""
+        self._suite_cache.put(f"facts:{self._tree}", vars(self._facts))
         self._suite_cache.keep_tree(self._tree_footprint, ())
         if measured is not None:
             self._suite_cache.keep_coverage_run(self._coverage, measured)
@@ -96,97 +86,126 @@ class VerdictCache:
         self._suite_cache.keep_tree(self._tree_footprint, notes)
         self._suite_cache.forget_unfinished_run()
 
-    def _keep_footprint(self, entries: frozenset[int]) -> str:
-        if entries not in self._stored_footprints:
-            if len(self._stored_footprints) > 1000:
-                self._stored_footprints.clear()
-            self._stored_footprints[entries] = self._suite_cache.keep_list(
-                tuple(sorted(self._footprints.of(entries)))
-            )
-        return self._stored_footprints[entries]
-
-    def _seal(self, footprint: str, *more: object) -> str | None:
-        if footprint not in self._seals:
-            names = self._suite_cache.list_named(footprint)
-            self._seals[footprint] = None if names is None else self._inputs.seal(names)
-        return self._seals[footprint] and digest(self._base, self._seals[footprint], *more)
-
-    def _verdict_seal(
-        self, record: dict[str, Any], mutant: Mutant, tests: Iterable[int] | None
-    ) -> str | None:
-        test_digests = (
-            self._all_tests if tests is None else sorted({self._test_digests[test] for test in tests})
-        )
-        return self._seal(
-            record["footprint"], test_digests, self._footprints.own_code(mutant), mutant.replacement
-        )
-
-    def keep(self, mutant: Mutant, decision: Decision) -> None:
-        judgement, rests_on = decision.judgement, decision.rests_on
-        if judgement.verdict in UNKNOWN:
+    def keep(self, mutant: Mutant, decision: Decision, covering: CoveringTests) -> None:
+        if decision.judgement.verdict in UNKNOWN:
             self._suite_cache.forget([mutant])
             return
-        footprint = self._keep_footprint(decision.entries)
-        if judgement.route is Route.PLAIN:  # it has no probes
-            footprint = self._suite_cache.keep_list((EVERYTHING,))
-        elif earlier := self._earlier_footprints.pop(mutant.id, None):
-            names = {
-                name for each in (footprint, earlier) for name in self._suite_cache.list_named(each) or ()
-            }
-            footprint = self._suite_cache.keep_list(tuple(sorted(names)))
-        record: dict[str, Any] = {
+        footprint = self._suite_cache.keep_list(tuple(sorted(self._footprint(mutant, decision, covering))))
+        record = {
             "footprint": footprint,
-            "passed": self._suite_cache.keep_list(
-                tuple(sorted(self._test_digests[test] for test in decision.passed))
-            ),
-            "whole": rests_on is None,
-            "witness": [
-                self._coverage.tests[test].key for test in rests_on or () if judgement.verdict in DETECTED
-            ],
+            "seal": self._own_seal(mutant, footprint),
+            "tests": None
+            if decision.rests_on is None
+            else self._keep_tests(decision.rests_on or decision.passed),
+            "places": None if decision.places is None else sorted(decision.places),
         }
-        record["seal"] = self._verdict_seal(record, mutant, rests_on)
-        self._put(mutant, record, judgement)
+        self._put(mutant, record, decision.judgement)
 
-    def _put(self, mutant: Mutant, record: dict[str, Any], judgement: Judgement) -> None:
+    def _footprint(self, mutant: Mutant, decision: Decision, covering: CoveringTests) -> set[str]:
+        if decision.judgement.route is Route.PLAIN:  # it has no probes
+            return {EVERYTHING}
+        names, path = set(self._footprints.of(decision.entries)), self._prefix + mutant.path
+        if f"file:{path}" in names and not covering.is_source_read:  # it was only imported without probes
+            names ^= {f"file:{path}", f"code:{path}"}
+        if decision.rests_on:  # the other test modules were imported, and no more
+            files = {
+                self._coverage.tests[test].key.partition("::")[0].rpartition("/")[2]
+                for test in decision.rests_on
+            }
+            others = (each for each in self._test_modules if each.rpartition("/")[2] not in files)
+            names -= {f"import:{each}" for each in others}
+        if earlier := self._earlier_footprints.pop(mutant.id, None):
+            names.update(self._suite_cache.list_named(earlier) or ())
+        return names
+
+    def _keep_keys(self, tests: Iterable[int]) -> str:
+        return self._suite_cache.keep_list(tuple(self._coverage.tests[test].key for test in sorted(tests)))
+
+    def _put(self, mutant: Mutant, record: Mapping[str, Any], judgement: Judgement) -> None:
         covered_by = self._suite_cache.keep_list(judgement.covered_by)
         self._suite_cache.put(
             mutant.id,
-            record | {"judgement": judgement_row(judgement), "covered_by": covered_by, "tree": self._tree},
+            {**record, "judgement": judgement_row(judgement), "covered_by": covered_by, "tree": self._tree},
         )
 
     def recall(
         self, mutant: Mutant, covering: CoveringTests, can_stand: Callable[[list[int]], bool]
     ) -> Judgement | Hints:
         """Its verdict, if that still holds."""
-        record = self._suite_cache.get(mutant.id)
-        if not record:
+        if not (record := self._suite_cache.get(mutant.id)):
             return Hints()
         judgement = replace(judgement_from(record["judgement"], ()), covered_by=covering.ids)
-        tests: Sequence[int] | None = ()
-        separate = set(covering.tests)
-        if record["whole"]:
-            tests, separate = None, set()
+        if not (changes := self._changes_since(record["tree"])):
+            return Hints(judgement.test, was_judged=True)
+        is_edited = not changes.edited_tests.isdisjoint(covering.tests)
+        hints = Hints(judgement.test, was_judged=True, meets_edited_test=is_edited)
+        footprint = record["footprint"]
+        if record["seal"] != self._own_seal(mutant, footprint) or self._is_touched(footprint, record["tree"]):
+            return hints
+        tests = self._numbers(record["tests"]) if record["tests"] else ()
+        is_steady = NO_TEST not in tests and changes.tests.isdisjoint(tests)
+        if record["tests"] is None:
+            holds = not (changes.tests or changes.has_lost_tests)
         elif judgement.verdict in DETECTED:
-            tests, separate = [self._number_of.get(key, NO_TEST) for key in record["witness"]], set()
-            if NO_TEST in tests or not can_stand(tests):
-                return Hints(judgement.test)
-        elif (
-            covering.runs_outside_tests
-            or covering.through_fixtures
-            or self._coverage.fail_with_probes
-            or any(self._coverage.tests[test].judged_at_end for test in separate)
+            holds = is_steady and can_stand(list(tests))
+        elif self._coverage.fail_with_probes or any(
+            self._coverage.tests[n].judged_at_end for n in covering.tests
         ):
-            return Hints()
-        if record["seal"] != self._verdict_seal(record, mutant, tests):
-            return Hints(judgement.test)
-        test_digests = set(self._suite_cache.list_named(record["passed"]) or ())
-        passed = frozenset(test for test in separate if self._test_digests[test] in test_digests)
+            holds = False
+        elif record["places"] is not None:
+            holds = (
+                is_steady
+                and set(tests).issuperset(covering.tests)
+                and self._is_unread(record["places"], changes)
+            )
+        elif covering.runs_outside_tests or covering.through_fixtures:
+            holds = False
+        else:
+            passed = frozenset(tests).intersection(covering.tests) - changes.tests
+            self._earlier_footprints[mutant.id] = footprint
+            holds, hints = len(passed) == len(covering.tests), replace(hints, passed=passed)
         is_as_reached = judgement.verdict in DETECTED or covering.is_reached == (
             judgement.verdict is Verdict.SURVIVED
         )
-        if passed != separate or not is_as_reached:
-            self._earlier_footprints[mutant.id] = record["footprint"]
-            return Hints(passed=passed)
+        if not (holds and is_as_reached):
+            return hints
+        self._earlier_footprints.pop(mutant.id, None)
         if record["tree"] != self._tree:
             self._put(mutant, record, judgement)
         return judgement
+
+    def _is_unread(self, places: Iterable[str], changes: Changes) -> bool:
+        """By any test that has changed."""
+        return all(each and each.tests.isdisjoint(changes.tests) for each in map(self._readers.of, places))
+
+    def _compare(self, tree: str) -> Changes | None:
+        """None if any verdict may have changed."""
+        if tree == self._tree:
+            return Changes()
+        if not (stored := self._suite_cache.get(f"facts:{tree}")):
+            return None
+        try:
+            changes = self._comparer.changes_since(TreeFacts(**stored))
+        except ChangesEverything as cause:
+            log.event("cache", f"Every verdict must be proved again, after a change to {cause}.")
+            return None
+        log.event("cache", f"The change touches {len(changes.tests)} of {len(self._coverage.tests)} tests.")
+        return changes
+
+    def _numbers_of(self, tests: str) -> tuple[int, ...]:
+        keys = self._suite_cache.list_named(tests)
+        return (NO_TEST,) if keys is None else tuple(self._number_of.get(key, NO_TEST) for key in keys)
+
+    def _own_seal(self, mutant: Mutant, footprint: str) -> str:
+        return f"{self._seal(footprint)} {self._footprints.own_code(mutant)} {mutant.replacement}"
+
+    def _seal_of(self, footprint: str) -> str | None:
+        names = self._suite_cache.list_named(footprint)
+        return None if names is None else self._inputs.seal(names)
+
+    def _touches(self, footprint: str, tree: str) -> bool:
+        """Whether code that ran with the edit can read a changed variable, or is collected no more."""
+        names, changes = self._suite_cache.list_named(footprint) or (), self._changes_since(tree)
+        imported = (name.removeprefix("import:") for name in names if name.startswith("import:"))
+        is_left_out = any(is_test_name(path) and path not in self._facts.loaded for path in imported)
+        return is_left_out or not changes or not self._footprints.of(changes.functions).isdisjoint(names)

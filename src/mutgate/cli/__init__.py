@@ -13,7 +13,7 @@ import click
 from mutgate.errors import CannotCheck
 
 _COMMANDS = (
-    *("run", "ratchet", "floors", "report", "show", "verify"),
+    *("diff", "run", "ratchet", "floors", "report", "show", "verify"),
     *("scopes", "plan", "stubs", "guard", "audit", "init"),
 )
 _CANNOT_CHECK, _INTERRUPTED = 2, 130
@@ -77,6 +77,7 @@ def main() -> None:
 
     \b
     Example:
+      mutgate diff                would the tests notice a mistake in this change?
       mutgate ratchet --update    record today's survivors
       mutgate ratchet             fail if there are more
     """

@@ -1,8 +1,8 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -29,47 +29,56 @@ python_option = click.option(
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Workers. Default: one per core."
 )
-_SELECTION = (
+time_limit_option = click.option(
+    "--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Stop then; exit 2."
+)
+_OF_A_CHANGE = (
     click.option("--scope", "scopes", metavar="NAME", multiple=True, help="A module or package. Repeatable."),
-    click.option(
-        "--since", metavar="REF", help="Only what the change since the merge base with REF can affect."
-    ),
     click.option("--lane", type=click.Choice(["cpu", "gpu", "all"]), default="all", help="Default: all."),
     jobs_option,
     python_option,
+    click.option("--no-cache", is_flag=True, help="Reuse no verdict."),
+)
+_SELECTION = (
+    *_OF_A_CHANGE,
+    click.option(
+        "--since", metavar="REF", help="Changed code first; nothing if there is no change since REF."
+    ),
     click.option("--runner", type=click.Choice(["fork", "plain", "mutmut"]), help="Default: fork."),
     click.option(
         "--mutants", type=click.Choice(["all", "stock"]), help="stock is mutmut's own set. Default: all."
     ),
-    click.option("--no-cache", is_flag=True, help="Reuse no verdict."),
     click.option("--scheduler", metavar="ADDRESS", help="Send shards to this Dask scheduler."),
 )
 
 
-def selection_options(command: Command) -> Command:
+def _with_selection(options: Sequence[Callable[[Command], Command]], command: Command) -> Command:
     """Gives the command one `selection` argument."""
 
     @wraps(command)
-    def with_selection(lane: str, runner: str | None, mutants: str | None, **arguments: Any) -> None:
+    def with_selection(
+        lane: str, runner: str | None = None, mutants: str | None = None, **given: Any
+    ) -> None:
         from mutgate.project.config import Lane, MutantSet, Runner
         from mutgate.selection.options import Selection
 
+        plain = ("scopes", "since", "jobs", "python", "no_cache", "scheduler", "arguments")
         selection = Selection(
             lane=None if lane == "all" else Lane(lane),
             runner=Runner(runner) if runner else None,
             mutants=MutantSet(mutants) if mutants else None,
-            arguments=arguments.pop("arguments", ()),
-            **{
-                name: arguments.pop(name)
-                for name in ("scopes", "since", "jobs", "python", "no_cache", "scheduler")
-            },
+            **{name: given.pop(name) for name in plain if name in given},
         )
-        command(selection=selection, **arguments)
+        command(selection=selection, **given)
 
     decorated: Command = with_selection
-    for option in reversed(_SELECTION):
+    for option in reversed(options):
         decorated = option(decorated)
     return decorated
+
+
+selection_options = partial(_with_selection, _SELECTION)
+change_options = partial(_with_selection, _OF_A_CHANGE)
 
 
 def format_options(command: Command) -> Command:

@@ -1,7 +1,4 @@
-"""Progress on stderr: a bar on a terminal, a plain line now and then elsewhere.
-
-It forecasts nothing. The costly mutants come last, and one of them can take as long as a thousand others.
-"""
+"""Progress on stderr: a bar on a terminal, a plain line now and then elsewhere."""
 
 import contextlib
 import sys
@@ -15,16 +12,31 @@ from mutgate.session.task import Progress
 from mutgate.wording import counted
 
 _SECONDS_BETWEEN_LINES = 10
+# Unreached mutants get their verdicts at once, which says nothing of the pace.
+_SECONDS_FOR_FREE_VERDICTS = 1
+_LEAST_SECONDS, _LEAST_SHARE = 5, 0.05  # for an estimate
+
+
+def _time_left(seconds: float, done: int, left: int) -> str:
+    if seconds < _LEAST_SECONDS or not left or done < max(_LEAST_SHARE * left, 1):
+        return ""
+    return f", about {timedelta(seconds=round(seconds * left / done))} left"
 
 
 @contextlib.contextmanager
 def show_progress(noun: str = "mutant", clock: Callable[[], float] = time.monotonic) -> Iterator[Progress]:
     started = clock()
+    phase = ("", started, 0)  # with when it began, and the verdicts by then
 
     def describe(doing: str, done: int, reused: int, total: int) -> str:
+        nonlocal phase
+        if doing != phase[0] or clock() - phase[1] < _SECONDS_FOR_FREE_VERDICTS:
+            phase = (doing, phase[1] if doing == phase[0] else clock(), done)
+        left = _time_left(clock() - phase[1], done - phase[2], total - done)
         cached = f" ({reused} from the cache)" if reused else ""
         tally = f"{done} of {counted(total, noun)}{cached}"
-        return f"{doing.replace('mutant', noun)}: {tally}, {timedelta(seconds=int(clock() - started))} so far"
+        so_far = timedelta(seconds=int(clock() - started))
+        return f"{doing.replace('mutant', noun)}: {tally}, {so_far} so far{left}"
 
     if sys.stderr.isatty():
         from rich import progress as rich
@@ -46,8 +58,9 @@ def show_progress(noun: str = "mutant", clock: Callable[[], float] = time.monoto
 
     def print_line(doing: str, done: int, reused: int, total: int) -> None:
         nonlocal last_doing, last_time
+        line = describe(doing, done, reused, total)
         if doing != last_doing or clock() - last_time > _SECONDS_BETWEEN_LINES:
-            say(describe(doing, done, reused, total))
+            say(line)
             last_doing, last_time = doing, clock()
 
     yield print_line

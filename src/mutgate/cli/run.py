@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mutgate.cli.arguments import WithPytestArguments
-from mutgate.cli.options import logging_options, selection_options
+from mutgate.cli.options import logging_options, selection_options, time_limit_option
 
 if TYPE_CHECKING:
     from mutgate.selection.options import Selection
@@ -30,9 +30,7 @@ def _shard(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option(
     "--output", type=click.Path(dir_okay=False, path_type=Path), help="Also write a result file for ratchet."
 )
-@click.option(
-    "--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Stop then; exit 2."
-)
+@time_limit_option
 @click.option("--keep", is_flag=True, help="Leave the worktrees, and say where they are.")
 @logging_options
 def run(

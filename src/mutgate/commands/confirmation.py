@@ -49,11 +49,10 @@ def _confirm_new_survivors(
         comparisons = [
             Comparison.of(module, baseline) for module in measurement.modules if baseline.gates(module.path)
         ]
-        ids = {
-            each
-            for comparison in comparisons
-            for each in comparison.to_confirm(whatever_the_count=whatever_the_count)
-        }
+        wanted = [each.to_confirm(whatever_the_count=whatever_the_count) for each in comparisons]
+        # One module that is proved to be over its ceiling settles the exit code.
+        needed = (ids for each, ids in zip(comparisons, wanted, strict=True) if "survivors" in each.over)
+        ids = min(needed, key=len, default=next(filter(None, wanted), []))
         if not ids:
             break
         measurement = keep(session, _confirm(session, task, measurement, ids))

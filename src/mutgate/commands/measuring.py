@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mutgate import log
 from mutgate.files import digest
+from mutgate.gates.accepted import load_reasons, with_shared_acceptances
 from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all, matching
 from mutgate.results.measurement import Measurement
@@ -42,8 +43,24 @@ def measure_and_keep(session: Session, task: Task, *, may_be_empty: bool = False
     return keep(session, measurement)
 
 
+def completed(
+    session: Session, task: Task, measurement: Measurement, mutants: Sequence[Mutant]
+) -> Measurement:
+    """With new verdicts for these of its mutants."""
+    ids = {mutant.id for mutant in mutants}
+    further = measure(session, replace(narrowed(task, {mutant.path for mutant in mutants}), only=ids))
+    amended = measurement.amended({m.id: judgement for _, m, judgement in further.verdicts() if m.id in ids})
+    return replace(
+        amended,
+        unfinished=further.unfinished or measurement.unfinished,
+        notes=tuple(dict.fromkeys([*measurement.notes, *further.notes])),
+    )
+
+
 def keep(session: Session, measurement: Measurement) -> Measurement:
-    save_latest(session.snapshot.project.root, measurement)
+    root = session.snapshot.project.root
+    measurement = with_shared_acceptances(measurement, load_reasons(root))
+    save_latest(root, measurement)
     if measurement.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     return measurement
@@ -55,12 +72,12 @@ def find_mutants(session: Session, task: Task, names: Sequence[str]) -> list[Mut
     known = [mutant for _, mutant, _ in latest.verdicts()] if latest else []
     hints = [matching(name, known) for name in names]
     if all(hints):
-        task = _narrowed(task, {mutant.path for found in hints for mutant in found})
+        task = narrowed(task, {mutant.path for found in hints for mutant in found})
     mutants = [mutant for listed in list_mutants(session, task).values() for mutant in listed]
     return [mutant for name in names for mutant in find_all(name, mutants)]
 
 
-def _narrowed(task: Task, paths: set[str]) -> Task:
+def narrowed(task: Task, paths: set[str]) -> Task:
     modules = tuple(module for module in task.chosen.modules if module.path in paths)
     return replace(task, chosen=replace(task.chosen, modules=modules, left_out={}))
 
@@ -70,7 +87,7 @@ def retry(session: Session, task: Task, names: Sequence[str]) -> Measurement:
     mutants = find_mutants(session, task, names)
     ids = {mutant.id for mutant in mutants}
     measured = measure(
-        session, replace(_narrowed(task, {mutant.path for mutant in mutants}), only=ids, force=True)
+        session, replace(narrowed(task, {mutant.path for mutant in mutants}), only=ids, force=True)
     )
     latest = latest_or_none(session.snapshot.project.root)
     retried = {mutant.id: judgement for _, mutant, judgement in measured.verdicts() if mutant.id in ids}

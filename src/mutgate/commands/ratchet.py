@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mutgate.commands import measuring
+from mutgate.commands.announcing import announcer
 from mutgate.commands.confirmation import confirmed
 from mutgate.errors import CannotCheck
+from mutgate.gates.accepted import load_reasons, with_shared_acceptances
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import slower_routes, unfinished
 from mutgate.gates.ratchet.against import loosenings
@@ -68,7 +70,7 @@ def run_ratchet(
     is_needless = bool(stamps) and not chosen.modules
     if stamps and chosen.modules:
         say(f"{differs}, so this cannot pass. Measuring only the others.")
-    evidence = _gather(snapshot, request, chosen, baseline, progress, is_needless=is_needless)
+    evidence = _gather(snapshot, request, chosen, baseline, progress, say, is_needless=is_needless)
     of_the_run = (*stamps.values(), *slower_routes(evidence.measurement), *unfinished(evidence.measurement))
 
     changed, said = _accept_all(baseline, evidence, request), list[Finding]()
@@ -126,6 +128,7 @@ def _gather(
     chosen: SelectedModules,
     baseline: Baseline,
     progress: Progress,
+    say: Callable[[str], None],
     *,
     is_needless: bool,
 ) -> RatchetInput:
@@ -143,15 +146,33 @@ def _gather(
     if request.files:
         merged = merge_results([(str(file), read_result(file)) for file in request.files], snapshot.identity)
         save_latest(snapshot.project.root, merged)
-        return evidence(merged)
+        return evidence(with_shared_acceptances(merged, load_reasons(snapshot.project.root)))
     with Session(snapshot, no_cache=request.selection.no_cache) as session:
-        task = Task(chosen, request.selection, progress=progress)
+        needs_counts = request.update or request.strict or request.restamp or request.accept
+        on_record = () if needs_counts else baseline.survivors
+        announce = announcer(say, baseline.survivors) if baseline.modules else lambda *_: None
+        task = Task(chosen, request.selection, progress=progress, on_record=on_record, on_verdict=announce)
         # Recorded modules that have left the gate must be reported even if no mutant remains.
         measurement = measuring.measure_and_keep(session, task, may_be_empty=bool(baseline.modules))
         if not request.reason:  # with one, no survivor can fail the ratchet
             followed, _ = evidence(measurement).after_moves(baseline)
+            task = replace(task, on_record=(), on_verdict=lambda *_: None)
+            measurement = _with_needed_survivors(session, task, measurement, followed)
             measurement = confirmed(session, task, measurement, followed, whatever_the_count=request.strict)
     return evidence(measurement)
+
+
+def _with_needed_survivors(
+    session: Session, task: Task, measurement: Measurement, baseline: Baseline
+) -> Measurement:
+    """A recorded survivor is tried only where a new one needs its place under the ceiling."""
+    comparisons = [Comparison.of(module, baseline) for module in measurement.modules]
+    needed = [mutant for each in comparisons if each.needs_untried for mutant in each.untried]
+    return (
+        measuring.keep(session, measuring.completed(session, task, measurement, needed))
+        if needed
+        else measurement
+    )
 
 
 def _accept_all(baseline: Baseline, evidence: RatchetInput, request: Request) -> Baseline:

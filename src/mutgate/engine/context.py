@@ -13,6 +13,9 @@ from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.covering_tests import CoveringTests
 
+_Controls = deque[Mapping[str, int]]
+_CONTROLS_KEPT = 8
+
 
 class SuiteContext:
     def __init__(
@@ -37,8 +40,8 @@ class SuiteContext:
         self.prioritiser = TestPrioritiser(coverage)
         self.reliability = TestReliability(coverage, workers)
         # What unedited runs left: after each set of tests, and after the import with each file unprobed.
-        self.usual_states: dict[object, deque[Mapping[str, int]]] = defaultdict(partial(deque, maxlen=8))
-        self.usual_imports: dict[str | None, Mapping[str, int]] = {}
+        self.usual_states: dict[object, _Controls] = defaultdict(partial(deque, maxlen=_CONTROLS_KEPT))
+        self.usual_imports: dict[object, _Controls] = defaultdict(partial(deque, maxlen=_CONTROLS_KEPT))
         self._covering: dict[tuple[int, bool], CoveringTests] = {}
 
     def covering(self, mutant: Mutant) -> CoveringTests:

@@ -25,8 +25,8 @@ _MOST_RESTARTS = 3
 class EarlierTests:
     def __init__(self, coverage: CoverageRun, readers: ReaderIndex) -> None:
         self._coverage, self._readers = coverage, readers
-        self._writers_by_place = self._find_writers()
-        self.writers = frozenset[int]().union(*self._writers_by_place.values())  # tests that leave state
+        self.writers_by_place = self._find_writers()
+        self.writers = frozenset[int]().union(*self.writers_by_place.values())  # tests that leave state
         self._barred = {number for number, test in enumerate(coverage.tests) if test.blocks_fork}
         self._barred |= coverage.flaky | coverage.fail_with_probes
         self._restarts = 0
@@ -50,7 +50,7 @@ class EarlierTests:
         self._server_writers = sorted(self._in_server & self.writers)
         self._left_to_children = {
             place: left
-            for place, writers in self._writers_by_place.items()
+            for place, writers in self.writers_by_place.items()
             if (left := [n for n in writers if n not in self._in_server])
         }
         self._prefix: tuple[int, ...] = ()
@@ -83,7 +83,7 @@ class EarlierTests:
                 budget,
             )
         )
-        for place, writers in self._writers_by_place.items():
+        for place, writers in self.writers_by_place.items():
             if (
                 self._is_rare(place)
                 and not chosen.issuperset(writers)
@@ -91,14 +91,14 @@ class EarlierTests:
             ):
                 chosen.update(writers)
         self._set_server_tests(chosen)
-        writers_by_place = {place: len(writers) for place, writers in self._writers_by_place.items()}
+        writers_by_place = {place: len(writers) for place, writers in self.writers_by_place.items()}
         message = (
             f"{len(self.writers)} of {len(tests)} tests leave state. The swap server will run {len(chosen)}."
         )
         log.event("state", message, tests_by_place=writers_by_place)
 
     def _is_rare(self, place: str) -> bool:
-        return ":" not in place or len(self._writers_by_place[place]) < _COMMON
+        return ":" not in place or len(self.writers_by_place[place]) < _COMMON
 
     def run_all_before(self, test: int) -> bool:
         """For a test that needs something which was not seen. False if the server runs them all already."""
@@ -150,7 +150,7 @@ class EarlierTests:
     def in_child(self, tests: Collection[int], start: int) -> list[int]:
         """Other tests that leave state which these can read, and that the server has not run by `start`."""
         last, rare, common = max(tests, default=0), set[int](), set[int]()
-        for place, writers in self._writers_by_place.items():
+        for place, writers in self.writers_by_place.items():
             skipped = self._left_to_children.get(place, [])
             earlier = {
                 *skipped[: bisect_left(skipped, start)],

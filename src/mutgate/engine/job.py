@@ -3,13 +3,13 @@
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from mutgate import log
 from mutgate.cache.suite import SuiteCache
 from mutgate.mutants.model import Mutant, Source
-from mutgate.results.verdict import Judgement
+from mutgate.results.verdict import ON_RECORD, Judgement
 
 
 @dataclass
@@ -17,6 +17,11 @@ class Job:
     sources: Mapping[str, Source]
     cache: SuiteCache
     forced: Collection[str] = ()  # ids to try again whatever the cache holds
+    on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
+    changed: Collection[str] = ()  # modules whose mutants go first
+    on_verdict: Callable[[Mutant, Judgement], None] = lambda *_: (
+        None
+    )  # told of each that is not from the cache
     verdicts: dict[str, Judgement] = field(default_factory=dict)
     reused: int = 0
     notes: list[str] = field(default_factory=list)
@@ -29,6 +34,9 @@ class Job:
         log.mutant_event(
             mutant.id, f"{mutant.path}:{mutant.line}", judgement.verdict, "from the cache", reused=True
         )
+
+    def leave_on_record(self, mutant: Mutant) -> None:
+        self.verdicts[mutant.id] = ON_RECORD
 
     def withdraw(self, mutants: Collection[Mutant]) -> None:
         self.cache.forget(mutants)

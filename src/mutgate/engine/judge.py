@@ -144,9 +144,9 @@ class Judge:
         entries = frozenset(self._check.entries)
         if isinstance(found, Detection):
             self._context.prioritiser.note_kill(self._mutant, found.judgement.test)
-            if (
-                found.test == NO_TEST
-            ):  # whatever is collected can be the cause, so any change voids the verdict
+            if found.is_at_collection:  # its entries have every file that was imported up to the error
+                return Decision(self._with_facts(found.judgement), entries, ())
+            if found.test == NO_TEST:  # anything can be the cause, so any change voids the verdict
                 entries |= {RAN_OTHER_PROGRAM}
             return Decision(
                 self._with_facts(found.judgement), entries, found.witness.tests, killer=found.test
@@ -155,8 +155,8 @@ class Judge:
         judgement = self._with_facts(
             replace(next(iter(self._check.unclear.values()), Judgement(verdict)), route=found.route)
         )
-        if found.rests_on is None:
-            return Decision(judgement, entries, None)
+        if found.rests_on is None or found.places is not None:
+            return Decision(judgement, entries, found.rests_on, places=found.places)
         return Decision(judgement, found.further_entries, found.rests_on, passed=found.tests)
 
     def _with_facts(self, judgement: Judgement) -> Judgement:

@@ -16,6 +16,7 @@ from mutgate.results.causes import Cause
 from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
 
+_NOT_COLLECTED = (2, 4)  # pytest's exit codes for an error in a test module, and in a conftest.py
 _REPEATS = 6
 _MOST_UNEXPLAINED = 1
 _REPEATS_OF_FLAKY = 12
@@ -27,6 +28,7 @@ class Detection:
     judgement: Judgement
     witness: Run  # that showed it
     test: int
+    is_at_collection: bool = False
 
 
 class FailsUnedited(Exception):
@@ -182,4 +184,7 @@ class KillCheck:
             reason = "" if "::" in failure.detail else "collection error"
         else:
             name, reason = None, failure.detail
-        return Detection(Judgement(verdict, name, reason, run.route), run, failure.test)
+        is_at_collection = (
+            run.route is Route.FRESH and failure.test == NO_TEST and failure.exit_code in _NOT_COLLECTED
+        )
+        return Detection(Judgement(verdict, name, reason, run.route), run, failure.test, is_at_collection)

@@ -17,6 +17,11 @@ def whole_module(name: str) -> str:
     return f"module {name}"
 
 
+def as_value(name: str) -> str:
+    """The mention of a name other than in a call of it."""
+    return f"value {name}"
+
+
 @dataclass(frozen=True)
 class FunctionBody:
     line: int  # of `def`
@@ -92,7 +97,10 @@ class Mentions:
     def _mentioned(self, nodes: list[ast.AST]) -> frozenset[str]:
         found: set[str] = set()
         before_a_dot = {id(node.value) for node in nodes if type(node) is ast.Attribute}
+        called = {id(node.func) for node in nodes if type(node) is ast.Call}
         for node in nodes:
+            if (type(node) is ast.Name or type(node) is ast.Attribute) and id(node) not in called:
+                found.add(as_value(node.id if isinstance(node, ast.Name) else node.attr))
             if type(node) is ast.Name and type(node.ctx) is not ast.Store:
                 found.add(node.id)
                 if node.id in _REFLECTION:

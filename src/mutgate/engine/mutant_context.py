@@ -22,8 +22,9 @@ _LEAST_SECONDS_FOR_WHOLE = 1
 class Survival:
     route: Route
     tests: frozenset[int]  # that can notice the edit; flaky ones among them have not been run yet
-    rests_on: tuple[int, ...] | None  # None: a change to any test voids the verdict
+    rests_on: tuple[int, ...] | None  # None: a change to any test voids the verdict; (): each stands alone
     further_entries: frozenset[int] = frozenset()  # what the tests used only because of the edit
+    places: frozenset[str] | None = None  # where the edit may leave state, if the tests rest on each other
 
 
 class MutantContext:
@@ -32,6 +33,7 @@ class MutantContext:
         self.covering = context.covering(mutant)
         self.check = KillCheck(context, mutant)
         self.waiters: set[int] = set()  # tests that began a long wait with this edit
+        self._places: set[str] = set()  # whose readers have been asked for
         self.line = f"{mutant.path}:{mutant.line}"
 
     def pass_over_waiter(self, result: RunResult) -> bool:
@@ -69,6 +71,7 @@ class MutantContext:
         """Those from the test `first` onwards."""
         coverage, tests = self.context.coverage, set[int]()
         for place in sorted(places):
+            self._places.add(place)
             if not (readers := self.context.readers.of(place)):
                 raise TakeSlowerRoute(cause, place, needs_whole_suite=True)
             tests.update(test for test in readers.tests if test >= first)
@@ -98,8 +101,12 @@ class MutantContext:
             readers = self.readers_of(places, cause, first=first)
             if readers <= tests:
                 self.require_enough(route, tests)
-                return Survival(route, frozenset(tests), None)
+                return self.joint_survival(route, tests)
             tests = tests | readers
+
+    def joint_survival(self, route: Route, tests: Collection[int]) -> Survival:
+        """For tests that may pass state to each other, and so cannot be run again one by one."""
+        return Survival(route, frozenset(tests), tuple(sorted(tests)), places=frozenset(self._places))
 
     def require_enough(self, route: Route, tests: Collection[int]) -> None:
         """Raises unless it is enough for a survivor that these tests pass by this route."""

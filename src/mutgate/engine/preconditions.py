@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from mutgate.errors import CannotCheck
+from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.requests import RunResult
 from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import Recording
@@ -42,7 +42,7 @@ def require_tests(result: RunResult, arguments: Sequence[str], *, has_devices: b
     ran = {test.id for test in tests if not test.skipped}
     if gpu_tests and not ran and not has_devices:
         cause = f"`{command}` has only GPU tests to run, which the cpu lane leaves out."
-        raise CannotCheck(cause, 'Set lane = "gpu" for the scope in [tool.mutgate.scopes].')
+        raise NoTests(cause, 'Set lane = "gpu" for the scope in [tool.mutgate.scopes].')
     if gpu_tests and not gpu_tests & ran and has_devices:
         cause = "Every GPU test was skipped, so the gpu lane is not measured."
         raise CannotCheck(
@@ -50,7 +50,7 @@ def require_tests(result: RunResult, arguments: Sequence[str], *, has_devices: b
         )
     if not ran:
         cause = f"`{command}` {'skips every test' if tests else 'finds no tests'}."
-        raise CannotCheck(
+        raise NoTests(
             cause, "Write a test, or set tests in [tool.mutgate].", result.output_tail(_LINES_SHOWN)
         )
     assert result.report.recording  # some test ran

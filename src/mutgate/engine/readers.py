@@ -7,25 +7,23 @@ from it at import, or its module as a whole. Where that cannot be relied on, any
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
-from mutgate.engine.mentions import FunctionBody, Mentions, Statement, whole_module
+from mutgate.engine.mentions import FunctionBody, Mentions, Statement, as_value, whole_module
 from mutgate.execution.slots import Slots
 from mutgate.mutants.model import Mutant
 from mutgate.results.coverage import CoverageRun
+from mutgate.results.readers import Readers
 from mutgate.worker.coverage_map import line_slot
 from mutgate.worker.protocol import FIXTURE_PLACE, PARAMETERS_PLACE
 
 _READ_BY_PYTEST = re.compile(r"pytest_\w+|collect_ignore\w*")
+_READING_PROSE = (
+    *("__doc__", "getdoc", "help", "pydoc", "doctest"),
+    *("__annotations__", "get_annotations", "get_type_hints", "signature", "getfullargspec"),
+)
 _DUNDER = re.compile(r"__\w+__")
-
-
-@dataclass(frozen=True)
-class Readers:
-    tests: frozenset[int]
-    functions: frozenset[int] = frozenset()  # the slots of those that mention it
 
 
 class ReaderIndex:
@@ -40,6 +38,23 @@ class ReaderIndex:
         if place not in self._found:
             self._found[place] = self._find(place)
         return self._found[place]
+
+    def of_changed(self, place: str) -> Readers | None:
+        path, _, name = place.rpartition(":")
+        if path not in self._words_by_path or _READ_BY_PYTEST.fullmatch(name):
+            return None
+        return self._of_variable(path, name, may_be_unused=True)
+
+    def of_module(self, path: str) -> Readers | None:
+        if not (mentions := self._mentions_in(path)):
+            return None
+        names = {name for each in mentions.statements for name in each.binds}
+        return self._of_names(path, names, may_be_unused=True)
+
+    def of_prose(self, path: str, functions: Collection[str]) -> Readers | None:
+        """A library can read a function's prose if it is handed the function."""
+        names = {*_READING_PROSE, *(as_value(name.rpartition(".")[2]) for name in functions)}
+        return self._of_names(path, names, may_be_unused=True)
 
     def can_read(self, tests: Iterable[int], place: str) -> bool:
         readers = self.of(place)
@@ -81,10 +96,15 @@ class ReaderIndex:
             return None
         return self._of_variable(path, name)
 
-    def _of_variable(self, path: str, dotted_name: str) -> Readers | None:
+    def _of_variable(self, path: str, dotted_name: str, *, may_be_unused: bool = False) -> Readers | None:
         names = {
             name for name in dotted_name.split(".") if "." not in dotted_name or not _DUNDER.fullmatch(name)
         }
+        may_be_unused |= bool(_DUNDER.fullmatch(dotted_name) or self._tests_named(path, None))
+        return self._of_names(path, names, may_be_unused=may_be_unused)
+
+    def _of_names(self, path: str, names: set[str], *, may_be_unused: bool) -> Readers | None:
+        """Names that no code mentions are there for a library to read, unless they `may_be_unused`."""
         pending = [(path, name) for name in (*names, whole_module(_module_name(path)))]
         seen, functions, tests, is_mentioned = set(pending), set(), set(self._not_functions), False
         for home, name in pending:  # each name leads on to those that are made from it at import
@@ -105,11 +125,9 @@ class ReaderIndex:
                     is_mentioned = True
                     pending += (new := {(other, each) for each in statement.binds} - seen)
                     seen |= new
-        # A variable that no code mentions is there for a library to read.
-        is_for_a_library = not (
-            functions or is_mentioned or _DUNDER.fullmatch(dotted_name) or self._tests_named(path, None)
-        )
-        if is_for_a_library or not self._coverage.hook_slots.isdisjoint(functions):
+        if not (functions or is_mentioned or may_be_unused) or not self._coverage.hook_slots.isdisjoint(
+            functions
+        ):
             return None
         return Readers(self._coverage.tests_marking(functions) | tests, frozenset(functions))
 

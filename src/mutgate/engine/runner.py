@@ -19,6 +19,9 @@ from mutgate.mutants.model import Mutant
 from mutgate.results.verdict import DETECTED, Judgement, Verdict
 from mutgate.worker.coverage_map import NO_TEST
 
+_MUTANTS_WORTH_A_PASS = 200  # a second pass through the suite restarts every server
+_SECONDS_FOR_GAINS, _SECONDS_PER_RUN = 1.0, 0.03
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -33,6 +36,7 @@ class SuiteRunner:
         self._hints: dict[str, Hints] = {}
         self._kills: dict[int, list[Mutant]] = {}  # of this run, by the test that made them
         self._withdrawn: list[Mutant] = []
+        self._seconds_for_gains = _SECONDS_FOR_GAINS
 
     def run(self, mutants: Sequence[Mutant]) -> None:
         context, job = self._context, self._job
@@ -46,25 +50,51 @@ class SuiteRunner:
             "variable:MUTGATE_WORKER" in context.coverage.lookups or covering & context.coverage.outgoing
         )
         with job.phase("trying mutants"):
-            # A mutant that outlasts every time limit must not keep the others from their turn.
-            for _, batch in groupby(sorted(todo, key=job.cache.times_cut_short), job.cache.times_cut_short):
-                self._judge_all(list(batch), () if may_share else self._workers.spares)
+            for batch in self._batches(todo):
+                self._judge_all(batch, () if may_share else self._workers.spares)
         with job.phase("checking the killers again"):
             while self._withdrawn:
                 todo, self._withdrawn = self._withdrawn, []
                 self._judge_all(todo, ())
         job.notes += context.reliability.notes()
 
+    def _batches(self, todo: Sequence[Mutant]) -> list[list[Mutant]]:
+        """Changed code first. A mutant that outlasts every time limit must not keep the others waiting."""
+        changed = {each.id for each in todo if not self._hints[each.id].was_judged}
+        if len(changed) == len(todo):
+            changed = {each.id for each in todo if each.path in self._job.changed}
+        is_worth_a_pass = len(todo) - len(changed) > _MUTANTS_WORTH_A_PASS
+
+        def turn(mutant: Mutant) -> tuple[int, bool]:
+            return self._job.cache.times_cut_short(mutant), is_worth_a_pass and mutant.id not in changed
+
+        return [list(batch) for _, batch in groupby(sorted(todo, key=turn), turn)]
+
     def _recall(self, mutant: Mutant) -> bool:
         found = self._cache.recall(mutant, self._context.covering(mutant), partial(self._can_stand, mutant))
         if mutant.id in self._job.forced:
             found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
+        if isinstance(found, Hints) and self._can_stay_on_record(mutant, found):
+            self._job.leave_on_record(mutant)
+            return True
         if isinstance(found, Hints):
             self._hints[mutant.id] = found
             return False
         if found.verdict in DETECTED:
             self._context.prioritiser.note_kill(mutant, found.test)
         self._job.reuse(mutant, found)
+        return True
+
+    def _can_stay_on_record(self, mutant: Mutant, hints: Hints) -> bool:
+        """A test that was just written may kill it, and that is worth a little time to find out."""
+        covering = self._context.covering(mutant)
+        if mutant.id not in self._job.on_record or not covering.is_reached:
+            return False
+        if hints.meets_edited_test and not covering.runs_outside_tests:
+            seconds = _SECONDS_PER_RUN + self._context.coverage.seconds(set(covering.tests) - hints.passed)
+            if seconds <= self._seconds_for_gains:
+                self._seconds_for_gains -= seconds
+                return False
         return True
 
     def _can_stand(self, mutant: Mutant, witness: list[int]) -> bool:
@@ -98,8 +128,9 @@ class SuiteRunner:
         self._record(mutant, decision, trace, judge.causes)
 
     def _record(self, mutant: Mutant, decision: Decision, trace: MutantTrace, causes: Sequence[str]) -> None:
-        self._cache.keep(mutant, decision)
+        self._cache.keep(mutant, decision, self._context.covering(mutant))
         self._job.verdicts[mutant.id] = decision.judgement
+        self._job.on_verdict(mutant, decision.judgement)
         trace.finish(self._context, mutant, decision.judgement, decision.killer, causes)
         if decision.killer != NO_TEST:
             self._kills.setdefault(decision.killer, []).append(mutant)

@@ -1,6 +1,6 @@
 """Whether tests that passed with an edit left other state than they do without it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from mutgate.engine.context import SuiteContext
@@ -38,16 +38,21 @@ def differing_places(
         return changed  # whether they differ cannot matter to this suite, so no control is spent on it
     control = replace(run, unprobed=mutant.path if run.route is Route.FRESH else None)
     key = (control.unprobed, len(context.earlier.in_server(run.start)), hash(frozenset(tests)))
-    usual = context.usual_states[key]
+    usual, imports = context.usual_states[key], context.usual_imports[control.unprobed]
     # A control in another process can differ by an address alone, so a difference is checked again here.
-    if not usual or (run.route is Route.SWAP and result.state not in usual):
+    # After an import, that is worth a run only for a library's variable, which any test may read.
+    is_doubtful = (
+        result.state not in usual
+        if run.route is Route.SWAP
+        else any(":" not in place for place in _differences(result.report.import_state, imports))
+    )
+    if not usual or is_doubtful:
         unedited = yield from check.unedited(control)
         if not unedited.passed:
             yield from check.examine(run.up_to(unedited.test), unedited, repeats=0)
         usual.append(unedited.state)
-        context.usual_imports[control.unprobed] = unedited.report.import_state
-    at_import = _differences(result.report.import_state, context.usual_imports[control.unprobed])
-    return differing | at_import | (set() if result.state in usual else _differences(result.state, usual[-1]))
+        imports.append(unedited.report.import_state)
+    return differing | _differences(result.report.import_state, imports) | _differences(result.state, usual)
 
 
 def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], places: set[str]) -> bool:
@@ -60,5 +65,7 @@ def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], places: set[
     return True
 
 
-def _differences(found: Mapping[str, int], usual: Mapping[str, int]) -> set[str]:
-    return {place for place, _ in found.items() ^ usual.items()}
+def _differences(found: Mapping[str, int], controls: Iterable[Mapping[str, int]]) -> set[str]:
+    """From the control that is most like it."""
+    differences = ({place for place, _ in found.items() ^ each.items()} for each in controls)
+    return min(differences, key=len, default=set())

@@ -51,16 +51,9 @@ class SwapRoute:
             if detection := (yield from self._try_group(group)):
                 return detection
         self._target.require_enough(Route.SWAP, covering.tests)
-        # A new test could read the state that it changes, and would not be among its covering tests.
-        is_separable = not self._may_change_state and self._context.reliability.flaky_or_broken.isdisjoint(
-            covering.tests
-        )
-        return Survival(
-            Route.SWAP,
-            frozenset(covering.tests),
-            () if is_separable else None,
-            frozenset(self._further_entries),
-        )
+        if self._may_change_state or not self._context.reliability.flaky_or_broken.isdisjoint(covering.tests):
+            return self._target.joint_survival(Route.SWAP, covering.tests)
+        return Survival(Route.SWAP, frozenset(covering.tests), (), frozenset(self._further_entries))
 
     def _needs_order(self, tests: tuple[int, ...]) -> bool:
         return not (

@@ -33,6 +33,7 @@ class PoolConfig:
     slots: Slots
     interpreter: Interpreter
     arguments: tuple[str, ...]
+    only: tuple[str, ...]
     devices: tuple[str, ...]  # none in the cpu lane
     jobs: int
     first_number: int  # for MUTGATE_WORKER
@@ -53,5 +54,5 @@ class PoolConfig:
     @property
     def settings(self) -> SuiteSettings:
         return SuiteSettings(
-            self.arguments, self.scratch.snapshot.project.config.gpu_marker, not self.devices
+            self.arguments, self.scratch.snapshot.project.config.gpu_marker, not self.devices, self.only
         )

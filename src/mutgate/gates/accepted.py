@@ -1,4 +1,4 @@
-"""`baselines/audit.json`: the findings of `stubs` and `audit` that a project lives with."""
+"""`baselines/audit.json`: the findings of `stubs`, `audit` and `diff` that a project lives with."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -8,6 +8,9 @@ from pathlib import Path
 from mutgate.errors import CannotCheck
 from mutgate.files import read_json, require_format, write_baseline
 from mutgate.gates.findings import Finding, Level
+from mutgate.mutants.model import Mutant
+from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 
 FORMAT = 1
 PATH = "baselines/audit.json"
@@ -55,6 +58,21 @@ def _stale(key: Key, *, dropped: bool) -> Finding:
     message = f"The entry [{rule}] {subject} matches nothing{', and was dropped' if dropped else ''}."
     level, remedy = (Level.NOTE, "") if dropped else (Level.WARNING, "--update drops it.")
     return Finding("stale-entry", level, message, PATH, subject=subject, remedy=remedy)
+
+
+def mutant_key(mutant: Mutant) -> Key:
+    """With the digest of its code, so that the acceptance ends when that changes."""
+    return "new-survivor", f"{mutant.id} {mutant.code}"
+
+
+def with_shared_acceptances(measurement: Measurement, reasons: Reasons) -> Measurement:
+    """Those that `diff --accept` records."""
+    accepted = {
+        mutant.id: Judgement(Verdict.ACCEPTED, reason=reasons[mutant_key(mutant)])
+        for _, mutant, judgement in measurement.verdicts()
+        if judgement.verdict in (*SURVIVORS, Verdict.INCONCLUSIVE) and mutant_key(mutant) in reasons
+    }
+    return measurement.amended(accepted) if accepted else measurement
 
 
 def load_reasons(root: Path) -> Reasons:

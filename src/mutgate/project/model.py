@@ -20,6 +20,7 @@ class Suite:
     runner: Runner = Runner.FORK
     python: str | None = None
     jobs: int | None = None
+    only: tuple[str, ...] = ()  # if any: of those tests, only these files, or functions as `file::name`
 
 
 @dataclass(frozen=True)

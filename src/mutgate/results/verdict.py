@@ -46,6 +46,7 @@ class Judgement:
 
 
 NOT_MEASURED = Judgement(Verdict.PENDING)
+ON_RECORD = Judgement(Verdict.PENDING, reason="on record as a survivor, and not tried again")
 _SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 
 

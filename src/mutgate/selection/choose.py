@@ -7,6 +7,7 @@ from mutgate.errors import CannotCheck
 from mutgate.project.config import MutantSet, Runner
 from mutgate.project.layout import is_within
 from mutgate.project.model import Module
+from mutgate.selection.change import Change
 from mutgate.selection.options import SelectedModules, Selection
 from mutgate.workspace.snapshot import Snapshot
 
@@ -31,7 +32,7 @@ def choose(snapshot: Snapshot, selection: Selection) -> SelectedModules:
                 f"{scope} is {left_out[inside[0].path]}.", "Name another scope, or stop excluding it."
             )
     if selection.since:
-        return _since(snapshot, selection, selection.since, SelectedModules(tuple(modules), left_out))
+        return _since(snapshot, selection.since, SelectedModules(tuple(modules), left_out))
     if not modules:
         raise CannotCheck(
             "The selection holds no module.", "`mutgate scopes` lists the modules and their lanes."
@@ -39,19 +40,12 @@ def choose(snapshot: Snapshot, selection: Selection) -> SelectedModules:
     return SelectedModules(tuple(modules), left_out)
 
 
-def _since(snapshot: Snapshot, selection: Selection, ref: str, whole: SelectedModules) -> SelectedModules:
-    # Imported late: only --since needs the import graph.
-    from mutgate.selection.companions import companions
-    from mutgate.selection.since import affected_since
-
-    affected = affected_since(snapshot, ref)
-    added = companions(snapshot, selection, whole.modules, affected)
-    others = {module.path for module in whole.modules} - {*affected.modules, *added}
-    return SelectedModules(
-        tuple(module for module in whole.modules if module.path not in others),
-        dict(sorted({**whole.left_out, **dict.fromkeys(others, f"not affected since {ref}")}.items())),
-        (*affected.notes, *(f"--since includes {path}: {why}." for path, why in added.items())),
-    )
+def _since(snapshot: Snapshot, ref: str, whole: SelectedModules) -> SelectedModules:
+    """Only the tests can show what a change affects, so the cache leaves out the rest, mutant by mutant."""
+    change = Change.since(snapshot, ref)
+    if not change.files:
+        return whole.without({module.path: f"not affected since {ref}" for module in whole.modules})
+    return replace(whole, changed=frozenset(change.own_files))
 
 
 def _with_options(module: Module, selection: Selection) -> Module:

@@ -34,6 +34,7 @@ class SelectedModules:
     modules: tuple[Module, ...]
     left_out: dict[str, str]  # the reason, by path
     notes: tuple[str, ...] = ()
+    changed: frozenset[str] = frozenset()  # files, if --since says
 
     def without(self, reasons: dict[str, str]) -> "SelectedModules":
         """`reasons` are by path."""

@@ -59,11 +59,14 @@ class _Measuring:
         if suite.runner is Runner.MUTMUT:
             session.interpreter(suite).require("mutmut")
         settings = (config.memory_limit, config.timeout, config.gpu_marker, session.snapshot.prefix)
-        context = (code_version(), suite.tests, suite.lane, suite.runner, settings)
+        context = (code_version(), suite.tests, suite.only, suite.lane, suite.runner, settings)
         return Job(
             {module.path: self._requests[module.path].source for module in modules},
             SuiteCache(session.store, session.inputs(suite), *context),
             forced=(task.only or ()) if task.force else (),
+            on_record=task.on_record,
+            changed=task.chosen.changed,
+            on_verdict=task.on_verdict,
         )
 
     def _wanted(self, paths: Collection[str]) -> list[Mutant]:
@@ -142,19 +145,33 @@ class _Measuring:
         taken = on_devices if suite.lane is Lane.CPU else 0
         jobs = self._session.jobs(suite) if suite.jobs or not taken else max(cores() - taken, 1)
         with self._session.pool(suite, job.sources, jobs=jobs, first_number=taken) as pool:
-            wanted = partial(self._wanted, job.sources)
-            measure_suite(job, pool, suite.runner, wanted, may_run_out_of_time=bool(self._task.deadline))
+            coverage = measure_suite(
+                job,
+                pool,
+                suite.runner,
+                partial(self._after_coverage_run, job),
+                may_run_out_of_time=bool(self._task.deadline),
+                coverage=self._session.earlier_coverage(suite, job.sources),
+            )
+        self._session.note_coverage(suite, job.sources, coverage)
+
+    def _after_coverage_run(self, job: Job) -> list[Mutant]:
+        self._task.before_mutants()
+        return self._wanted(job.sources)
 
     def _reuse_all(self, job: Job) -> bool:
         """When nothing has changed, no worktree is made and no test runs."""
         found = []
         for mutant in self._wanted(job.sources):
             judgement = None if mutant.id in job.forced else job.cache.unchanged(mutant)
-            if judgement is None:
+            if judgement is None and not (mutant.id in job.on_record and mutant.id in job.cache.on_record):
                 return False
             found.append((mutant, judgement))
         for mutant, judgement in found:
-            job.reuse(mutant, judgement)
+            if judgement:
+                job.reuse(mutant, judgement)
+            else:
+                job.leave_on_record(mutant)
         job.notes += job.cache.notes if found else []
         return True
 

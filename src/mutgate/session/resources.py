@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from mutgate.execution.config import PoolConfig
 from mutgate.execution.devices import cores, visible_devices
 from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.execution.slots import Slots
-from mutgate.project.config import Lane
+from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Suite
+from mutgate.results.coverage import CoverageRun
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.scratch import Scratch, open_scratch, remove_abandoned
 from mutgate.workspace.snapshot import Snapshot
@@ -27,6 +29,7 @@ class Session:
         self._scratch: Scratch | None = None
         self._inputs: dict[str, Inputs] = {}
         self._pools: list[WorkerPool] = []
+        self._coverage_runs: list[tuple[Suite, frozenset[str], CoverageRun]] = []
         self._is_stopped = False
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()
@@ -55,6 +58,17 @@ class Session:
         interpreter = self.interpreter(suite)
         return self._inputs.setdefault(interpreter.path, Inputs(self.snapshot, interpreter, self.store))
 
+    def note_coverage(self, suite: Suite, measured: Collection[str], coverage: CoverageRun) -> None:
+        self._coverage_runs.append((suite, frozenset(measured), coverage))
+
+    def earlier_coverage(self, suite: Suite, measured: Collection[str]) -> CoverageRun | None:
+        """So that a second look at some mutants, by any runner that it serves, needs no coverage run."""
+        for earlier, paths, coverage in self._coverage_runs:
+            serves = suite in (earlier, replace(earlier, runner=Runner.PLAIN))
+            if serves and paths.issuperset(measured):
+                return coverage
+        return None
+
     def jobs(self, suite: Suite) -> int:
         if suite.lane is Lane.CPU:
             return suite.jobs or cores()
@@ -75,6 +89,7 @@ class Session:
                 slots=Slots.of(self.snapshot, measured),
                 interpreter=self.interpreter(suite),
                 arguments=suite.tests,
+                only=suite.only,
                 devices=self.devices if suite.lane is Lane.GPU else (),
                 jobs=jobs or self.jobs(suite),
                 first_number=first_number,

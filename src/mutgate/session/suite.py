@@ -12,6 +12,7 @@ from mutgate.execution.pool import WorkerPool
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import Runner
 from mutgate.results.coverage import CoverageRun
+from mutgate.results.verdict import ON_RECORD
 from mutgate.session.coverage_run import run_with_coverage, tell_workers
 from mutgate.session.executor import WorkerExecutor
 from mutgate.wording import counted
@@ -26,9 +27,11 @@ def measure_suite(
     mutants: Callable[[], Sequence[Mutant]],
     *,
     may_run_out_of_time: bool,
-) -> None:
-    """`mutants` waits until they are made, which goes on during the coverage run."""
-    if may_run_out_of_time and (coverage := job.cache.unfinished_coverage_run(job.sources)):
+    coverage: CoverageRun | None,
+) -> CoverageRun:
+    """`mutants` waits until they are made, which goes on during the coverage run unless that is given."""
+    coverage = coverage or (job.cache.unfinished_coverage_run(job.sources) if may_run_out_of_time else None)
+    if coverage:
         tell_workers(pool, coverage)
     else:
         with job.phase("running the unedited tests"):
@@ -38,7 +41,7 @@ def measure_suite(
         from mutgate.session.mutmut_runner import run_stock
 
         run_stock(job, pool, coverage, mutants())
-        return
+        return coverage
     config = pool.config
     snapshot = config.scratch.snapshot
     context = SuiteContext(
@@ -50,7 +53,7 @@ def measure_suite(
         only_plain=runner is Runner.PLAIN,
         has_devices=bool(config.devices),
     )
-    cache = VerdictCache(job.cache, coverage, config.slots, context.earlier.writers)
+    cache = VerdictCache(job.cache, coverage, config.slots, context.readers, context.earlier.writers_by_place)
     cache.begin(job.sources if may_run_out_of_time else None)
     limits = mutant_limits(snapshot.project.config, coverage.peak_memory, config.jobs)
     spares = pool.spares if config.jobs > 1 and not config.devices else []
@@ -60,6 +63,8 @@ def measure_suite(
     )
     SuiteRunner(job, context, cache, Workers(executors, spare_executors, pool.in_parallel)).run(mutants())
     cache.finish(job.notes)
+    job.cache.keep_on_record([identifier for identifier, each in job.verdicts.items() if each is ON_RECORD])
+    return coverage
 
 
 def _skipped_tests(coverage: CoverageRun) -> list[str]:

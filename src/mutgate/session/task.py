@@ -28,6 +28,9 @@ class Task:
     deadline: float | None = None  # on time.monotonic()
     progress: Progress = field(default=lambda *_: None)
     shard: Shard | None = None
+    on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
+    on_verdict: Callable[[Mutant, Judgement], None] = field(default=lambda *_: None)
+    before_mutants: Callable[[], None] = field(default=lambda: None)  # called once the coverage run is over
 
     def wants(self, mutant: Mutant) -> bool:
         return not mutant.suppressed and (not mutant.skipped if self.only is None else mutant.id in self.only)

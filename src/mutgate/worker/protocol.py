@@ -69,6 +69,7 @@ class SuiteSettings(Message):
     arguments: Sequence[str]
     gpu_marker: str | None
     leave_out_gpu: bool
+    only: Sequence[str] = ()  # if any: only these files, or functions as `file::name`
     keys: Sequence[str] = ()  # of the tests, by number
     unseeded: Sequence[int] = ()  # tests for which `random` must not be seeded
     patterns: Sequence[tuple[str, int]] = ()  # regular expressions to compile in advance, with their flags
@@ -140,6 +141,7 @@ class Reply(Message):
 class Failure(Message):
     test: int
     name: str  # pytest's id for the test, or for what did not collect
+    is_crash: bool = False  # the measured code raised, so this is no check of the test's own
 
 
 @dataclass(frozen=True)
@@ -190,6 +192,7 @@ class Recording(Message):
     fork_stage: Stage
     patterns: Sequence[tuple[str, int]]
     libraries: Mapping[str, str]  # the file of each module from outside the worktree
+    import_state: Mapping[str, int] = field(default_factory=dict)  # of the project's variables, as collected
 
 
 @dataclass

@@ -200,6 +200,7 @@ class Recorder:
             fork_stage=self._fork_stage,
             patterns=compiled_patterns(),
             libraries=loader.loaded_libraries(),
+            import_state=self._state.import_state if self._state else {},
         )
 
 

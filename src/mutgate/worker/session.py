@@ -15,6 +15,7 @@ import pytest
 from . import current, events
 from .coverage_map import MODE, NO_PROBES, NO_TEST
 from .determinism import DeterminismPlugin
+from .narrowing import Narrowing
 from .partial_run import PartialRun, own_errors
 from .protocol import Stage
 from .state import SharedState
@@ -31,7 +32,8 @@ def _run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
         speed = ["--assert=plain"]  # `assert_operands` stands in for the rewriting
     arguments = [*settings.arguments, *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments]
-    code = int(pytest.main(arguments, plugins=[determinism, tracker, *plugins]))
+    narrowing = [Narrowing(settings.only)] if settings.only else []
+    code = int(pytest.main(arguments, plugins=[determinism, tracker, *narrowing, *plugins]))
     if tracker.request.record:
         tracker.report.selected = determinism.selected
     return code

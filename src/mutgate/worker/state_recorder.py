@@ -19,6 +19,7 @@ class StateRecorder:
     def __init__(self, session: pytest.Session) -> None:
         self._state = SharedState(budget=_OBJECTS_PER_VALUE)
         session.config.pluginmanager.register(self._state)
+        self.import_state = {place: each for place, each in self._state.checksums().items() if ":" in place}
         self._tests_per_look = 1 + len(session.items) // _MOST_LOOKS
         self._tests: list[RecordedTest] = []
         self._slots: set[int] = set()

@@ -9,11 +9,12 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 
 import pytest
 
-from . import current
+from . import current, loader
 from .coverage_map import NO_TEST
 from .protocol import Failure, PytestRequest, Report, Skip, SuiteSettings, decode, encode
 from .seeding import RandomSeeder
@@ -35,6 +36,7 @@ class RunTracker:
         self.key_of: dict[pytest.Item, str] = {}
         self._namesakes: Counter[str] = Counter()
         self._item_of: dict[str, pytest.Item] = {}
+        self._is_crash = False
         self.begin(request)
 
     def learn(self, settings: SuiteSettings) -> None:
@@ -110,6 +112,11 @@ class RunTracker:
             self.seeder.fix(self.keys[self.running])
         yield
 
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        self._is_crash = call.excinfo is not None and (
+            call.when == "setup" or _is_raised_by_source(call.excinfo)
+        )
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Subtests fail through this hook alone, so it is the only judge."""
         if self._rerun is not None:
@@ -119,8 +126,8 @@ class RunTracker:
                 self.report.skipped.append(Skip(self.running, report.nodeid, skip_reason(report)))
         elif self.running in self.request.tolerate:
             self.report.tolerated.append(self.running)
-        elif (failure := Failure(self.running, report.nodeid)) not in self.report.failed:
-            self.report.failed.append(failure)
+        elif not any((each.test, each.name) == (self.running, report.nodeid) for each in self.report.failed):
+            self.report.failed.append(Failure(self.running, report.nodeid, self._is_crash))
             if not self.request.keep_going:
                 self.killer = self._item
                 self.save()
@@ -148,6 +155,16 @@ def outcome_of(reports: list[pytest.TestReport]) -> Outcome:
     if any(map(_is_failure, reports)):
         return Outcome.FAILED
     return Outcome.SKIPPED if any(report.skipped for report in reports) else Outcome.PASSED
+
+
+def _is_raised_by_source(raised: pytest.ExceptionInfo[BaseException]) -> bool:
+    """Or by a library that it called. A project's own `assert_...` helper is a check all the same."""
+    codes = [
+        frame.f_code for frame, _ in walk_tb(raised.tb) if loader.is_in_worktree(frame.f_code.co_filename)
+    ]
+    file = loader.find(codes[-1].co_filename) if codes else None
+    is_helper = raised.errisinstance(AssertionError) and any("assert" in code.co_name for code in codes[1:])
+    return bool(file and file.is_source) and not is_helper
 
 
 def _is_failure(report: pytest.TestReport) -> bool:

@@ -49,6 +49,25 @@ class GuardRunner:
         passed, named = tuple(report.passed), tuple(report.named)
         return Run(failure, is_broken, passed, report.skipped, named, result.seconds, result.output_tail())
 
+    def outcomes(
+        self, tests: Sequence[str], changes: Mapping[str, bytes | None]
+    ) -> tuple[Sequence[str], Sequence[str]]:
+        """The ids of the tests that pass, and of those that fail. There are none after a hang or a crash."""
+        options = self._snapshot.project.config.pytest_options
+        arguments = (
+            "python",
+            "-m",
+            "mutgate_worker.guard_run",
+            _REPORT,
+            *options,
+            *tests,
+            "-q",
+            "--maxfail=0",
+        )
+        result = self._run(arguments, changes, Run(""))
+        report = decode(result.kept[_REPORT], Outcomes) if _REPORT in result.kept else None
+        return (report.passed, report.failed) if report else ((), ())
+
     def broken_import(self, changes: Mapping[str, bytes | None], unedited: Run) -> str:
         """The error, if a changed module can be imported only without the changes."""
         prefix, layout = self._snapshot.prefix, self._snapshot.project.layout

@@ -148,5 +148,8 @@ def _next_steps(workflow: Workflow, interpreter: Interpreter, python: str | None
     )
     has_plugin = any(name.startswith("pytest_cov-") for name in interpreter.installed)
     missing = "" if has_plugin else ", so install it there first"
-    message = f"Record the baselines. The floors need pytest-cov in the project's environment{missing}:"
+    message = (
+        "`mutgate diff` works now. The workflow checks the ratchet and the floors once you record them."
+        f" The floors need pytest-cov in the project's environment{missing}:"
+    )
     return Finding("next", Level.NOTE, message, remedy="\n".join(map(shlex.join, commands)))

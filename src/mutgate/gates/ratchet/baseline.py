@@ -93,6 +93,16 @@ class Baseline:
     def gates(self, path: str) -> bool:
         return path in self.modules or any(is_within(path, scope) for scope in self.scopes)
 
+    @property
+    def survivors(self) -> set[str]:
+        """The ids of the recorded survivors, and of the accepted mutants."""
+        return {
+            identifier
+            for entry in self.modules.values()
+            for identifier in (*entry.mutants, *entry.accepted)
+            if entry.mutants.get(identifier) is not Kind.INCONCLUSIVE
+        }
+
     def has_recorded(self, lane: Lane) -> bool:
         return any(entry.lane is lane for entry in self.modules.values())
 

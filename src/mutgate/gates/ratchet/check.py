@@ -29,6 +29,7 @@ def check(recorded: Baseline, evidence: RatchetInput, *, strict: bool = False) -
         *missing_results(baseline, evidence),
         *_changes_of_place(moves, evidence.removed(baseline), stale),
         *_other_platforms(comparisons),
+        *_untried(untried := sum(len(comparison.untried) for comparison in comparisons)),
         *_not_checked(baseline, evidence),
         *(Finding("run", Level.WARNING, note) for note in evidence.measurement.notes),
     ]
@@ -40,14 +41,23 @@ def check(recorded: Baseline, evidence: RatchetInput, *, strict: bool = False) -
     )
     summary = (
         f"{over} of {counted(len(comparisons), 'module')} over a ceiling; "
-        f"{counted(survivors, 'survivor')} against {ceiling} allowed."
+        f"{'at most ' if untried else ''}"
+        f"{counted(survivors + untried, 'survivor')} against {ceiling} allowed."
     ) + skipped_by_kind(mutant for each in comparisons for mutant in each.module.having(Verdict.SKIPPED))
     return GateResult("ratchet", summary, tuple(findings), Table(_COLUMNS, tuple(map(_row, comparisons))))
 
 
 def _row(comparison: Comparison) -> tuple[str | int, ...]:
     pairs = zip(vars(comparison.counts).values(), vars(comparison.entry.ceilings).values(), strict=True)
-    return comparison.module.path, *(number for pair in pairs for number in pair), len(comparison.unknowns)
+    unknown = len(comparison.unknowns) + len(comparison.untried)
+    return comparison.module.path, *(number for pair in pairs for number in pair), unknown
+
+
+def _untried(count: int) -> Iterator[Finding]:
+    if count:
+        untried = counted(count, "recorded survivor was", "recorded survivors were")
+        message = f"{untried} not tried again, and so counted as unknown. The ceilings have room for all."
+        yield Finding("on-record", Level.NOTE, message, remedy=f"{UPDATE} tries them, and keeps any gain.")
 
 
 def _module_findings(comparison: Comparison, *, strict: bool) -> Iterator[Finding]:
@@ -62,8 +72,15 @@ def _module_findings(comparison: Comparison, *, strict: bool) -> Iterator[Findin
     if strict and not comparison.over:
         yield from _differences(comparison)
     elif not comparison.over and entry.ceilings.over(comparison.worst_case):
-        message = f"Under its ceilings: {comparison.counts.change_from(entry.ceilings)}."
+        most = "at most " if comparison.untried else ""
+        counts = comparison.counts.plus(Counts(len(comparison.untried)))
+        message = f"Under its ceilings: {most}{counts.change_from(entry.ceilings)}."
         yield Finding("under-ceiling", Level.NOTE, message, path, remedy=f"Keep the gain with {UPDATE}.")
+    for mutant, judgement in () if strict or comparison.over else comparison.new("survivors"):
+        before = "New, though its module is within its ceilings: "
+        yield finding_for(
+            comparison.module, mutant, judgement, Level.WARNING, rule="new-survivor", before=before
+        )
     for identifier in sorted(entry.accepted.keys() - comparison.accepted.keys()):
         message = f"The acceptance of {identifier} is stale: its code has changed, or a test now kills it."
         level, remedy = Level.FAILURE if strict else Level.WARNING, f"Drop it with {UPDATE}."
@@ -85,7 +102,7 @@ def over_ceiling(comparison: Comparison) -> Iterator[Finding]:
     counts, ceilings = vars(comparison.counts), vars(comparison.entry.ceilings)
     over = ", ".join(f"{name} {counts[name]} > {ceilings[name]}" for name in comparison.over)
     remedy = (
-        "Add tests, for which `mutgate show ID --explain` helps. Exempt an equivalent mutant with"
+        "Add tests, for which `mutgate show ID` helps. Exempt an equivalent mutant with"
         f" `mutgate ratchet --accept ID REASON`, or raise the ceiling with {ALLOW}."
     )
     yield Finding(

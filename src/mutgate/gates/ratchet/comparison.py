@@ -6,9 +6,8 @@ from functools import cached_property
 from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Kind
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Route, Verdict
+from mutgate.results.verdict import DETECTED, ON_RECORD, UNKNOWN, Judgement, Route, Verdict
 
-_CONFIRMED_PER_MODULE = 20
 _KINDS = {Verdict(kind): kind for kind in Kind}
 _SURVIVOR_KINDS = (Kind.SURVIVED, Kind.UNREACHED)
 
@@ -59,14 +58,25 @@ class Comparison:
             (mutant, judgement)
             for mutant, judgement in self._judged
             if judgement.verdict in UNKNOWN
+            and judgement.reason != ON_RECORD.reason
             and (judgement.verdict, self.entry.mutants.get(mutant.id))
             != (Verdict.INCONCLUSIVE, Kind.INCONCLUSIVE)
         ]
 
+    @cached_property
+    def untried(self) -> list[Mutant]:
+        """Recorded survivors that some test reaches, and that were not tried again."""
+        return [mutant for mutant, judgement in self._judged if judgement.reason == ON_RECORD.reason]
+
+    @property
+    def needs_untried(self) -> bool:
+        """Whether the verdict of the gate hangs on them."""
+        return bool(self.untried and not self.over and self.worst_case.over(self.entry.ceilings))
+
     @property
     def worst_case(self) -> Counts:
         pending = sum(judgement.verdict is Verdict.PENDING for _, judgement in self.unknowns)
-        return self.counts.plus(Counts(len(self.unknowns), pending))
+        return self.counts.plus(Counts(len(self.unknowns) + len(self.untried), pending))
 
     def new(self, count: str) -> list[tuple[Mutant, Judgement]]:
         """The mutants that add to a count and are not on record as doing so."""
@@ -82,14 +92,15 @@ class Comparison:
         ]
 
     def to_confirm(self, *, whatever_the_count: bool) -> list[str]:
-        """New survivors to replay with plain pytest: enough to prove the failure, and a screenful."""
+        """New survivors to replay with plain pytest: as many as prove the failure, or else one."""
         new = self.new("survivors")
         excess = self.counts.survivors - self.entry.ceilings.survivors
         if self.entry.stamp != self.module.stamp or (excess <= 0 and not whatever_the_count):
             return []
         doubtful = [mutant.id for mutant, judgement in new if judgement.route is not Route.PLAIN]
-        to_prove = len(doubtful) - excess + 1 if excess > 0 else 0
-        return doubtful[: max(to_prove, _CONFIRMED_PER_MODULE - (len(new) - len(doubtful)), 0)]
+        return doubtful[
+            : max(len(doubtful) - excess + 1 if excess > 0 else int(len(doubtful) == len(new)), 0)
+        ]
 
 
 def with_acceptances(measurement: Measurement, baseline: Baseline | None) -> Measurement:

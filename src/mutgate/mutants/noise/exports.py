@@ -11,7 +11,7 @@ _NAMES = frozenset(
     for name in (
         *("all", "version", "version_info", "version_tuple", "title", "summary", "description", "status"),
         *("author", "authors", "author_email", "email", "maintainer", "credits", "contact", "date"),
-        *("license", "copyright", "url", "uri", "homepage", "docformat"),
+        *("license", "copyright", "url", "uri", "homepage", "docformat", "lazy_modules"),
     )
 )
 

@@ -43,7 +43,9 @@ class Messages:
             if edit.shifts_arguments and not surrounding_text(self._names, part)
             else self._reached(part)
         )
-        return _ELSEWHERE if kinds and has_effects(self._names, part) else kinds
+        # A call inside an f-string is there for its text.
+        is_literal = isinstance(part.node, cst.FormattedString | cst.ConcatenatedString) and kinds == _MESSAGE
+        return _ELSEWHERE if kinds and not is_literal and has_effects(self._names, part) else kinds
 
     def _is_stack_level(self, part: Place) -> bool:
         argument = part.nearest(cst.Arg)

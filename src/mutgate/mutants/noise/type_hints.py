@@ -9,7 +9,6 @@ from mutgate.mutants.outline import Place, statement_of
 _VARIABLES = frozenset({"typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple"})
 _NAMED_BY_FIRST_ARGUMENT = frozenset({"typing.cast", "typing.NewType", "typing.TypedDict"})
 _GENERICS = ("typing.", "collections.abc.", "list", "dict", "set", "frozenset", "tuple", "type")
-_WITH_VALUES = ("Literal", "Annotated")  # libraries validate data by these
 
 
 def is_typing(names: Names, edit: Edit) -> bool:
@@ -41,7 +40,7 @@ def _is_in_base(name: Place) -> bool:
 
 
 def _is_plain_alias(names: Names, value: Place) -> bool:
-    """An alias that holds no values, and that this module uses only in hints which nothing enforces."""
+    """An alias that this module uses only in hints which nothing enforces."""
     alias = names.receiver(value)
     if not alias or not isinstance(alias.node, cst.Name) or alias.nearest(cst.FunctionDef, cst.ClassDef):
         return False
@@ -51,13 +50,17 @@ def _is_plain_alias(names: Names, value: Place) -> bool:
     is_declared = annotation is not None and last_name(annotation.annotation) == "TypeAlias"
     if not (is_declared or _is_generic(names, value.node)):
         return False
-    nodes = (each.node for each in names.outline.inside(value))
-    if any(isinstance(node, cst.Call) or last_name(node) in _WITH_VALUES for node in nodes):
+    nodes, reads = [each.node for each in names.outline.inside(value)], names.reads(alias.node.value)
+    # Libraries validate data by these. A Literal that this module never uses is there for another.
+    kept = ("Annotated",) if reads else ("Annotated", "Literal")
+    if any(isinstance(node, cst.Call) or last_name(node) in kept for node in nodes):
         return False
-    return all(_is_unenforced_hint(names, read) for read in names.reads(alias.node.value))
+    return all(_is_unenforced_hint(names, read) for read in reads)
 
 
 def _is_generic(names: Names, node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.BinaryOperation) and isinstance(node.operator, cst.BitOr):
+        return _is_generic(names, node.right) or _is_generic(names, node.left)
     if not isinstance(node, cst.Subscript):
         return False
     origin = names.origin(node.value)

@@ -1,0 +1,82 @@
+"""Replays adjacent releases of real projects as pull requests."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tarfile
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from corpus import git
+from timing import timed
+
+_MUTGATE = (sys.executable, "-P", "-m", "mutgate")
+# The releases, what their tests need, and further arguments for pytest.
+HISTORIES = {
+    "tinydb": (
+        ("4.6.1", "4.7.0", "4.7.1", "4.8.0", "4.8.1", "4.8.2"),
+        ("pyyaml", "pytest-cov"),
+        ("--deselect", "tests/test_storages.py::test_json_invalid_directory"),
+    ),
+    "cachetools": (("5.3.1", "5.3.2", "5.3.3", "5.4.0", "5.5.0", "5.5.1"), (), ()),
+    "itsdangerous": (("2.1.0", "2.1.1", "2.1.2"), ("freezegun",), ("-W", "ignore")),
+    "humanize": (("4.12.0", "4.12.1", "4.12.2", "4.12.3"), ("freezegun",), ()),
+}
+
+
+def _check_out(name: str, version: str, root: Path, python: Path) -> None:
+    folder = root.parent
+    download = ["download", "-q", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={version}"]
+    if not (folder / f"{name}-{version}.tar.gz").exists():
+        subprocess.run([python, "-m", "pip", *download], check=True)
+    with tarfile.open(folder / f"{name}-{version}.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+    git(root, "rm", "-rq", "--ignore-unmatch", ".", ":!baselines")
+    shutil.copytree(folder / f"{name}-{version}", root, dirs_exist_ok=True)
+    with (root / "pyproject.toml").open("a") as file:
+        file.write(f"\n[tool.mutgate]\ntests = {json.dumps(HISTORIES[name][2])}\n")
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", version)
+
+
+def replay(name: str, folder: Path, base_python: str) -> Iterator[dict]:
+    """Each release is a change to the one before, whose baseline and cache it starts from."""
+    versions, needs, arguments = HISTORIES[name]
+    root, python = folder / f"{name}-history", folder / f"{name}-history-env/bin/python"
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir()
+    git(root, "init", "-q")
+    (root / ".git/info/exclude").write_text("__pycache__\n.coverage\n")
+    if not python.exists():
+        subprocess.run([base_python, "-m", "venv", python.parent.parent], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", "pytest", *needs], check=True)
+    options, cache, kept = ("--jobs", 2, "--python", python), root / ".mutgate", folder / "cache-of-base"
+
+    def from_base(*command: object) -> dict:
+        shutil.rmtree(cache)
+        shutil.copytree(kept, cache)
+        timing = timed(root, *_MUTGATE, *command, *options)
+        return {"exit": timing.code, "wall": timing.wall}
+
+    _check_out(name, versions[0], root, python)
+    for before, after in pairwise(versions):
+        if timed(root, *_MUTGATE, "ratchet", "--update", "--allow-increase", before, *options).code:
+            raise SystemExit(f"No baseline; see {root}.log")
+        git(root, "add", "-A")
+        git(root, "commit", "-qm", "baseline", "--allow-empty")
+        shutil.rmtree(kept, ignore_errors=True)
+        shutil.copytree(cache, kept)
+        _check_out(name, after, root, python)
+        pytest = (python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", "pythonpath=src", *arguments)
+        suite = statistics.median(timed(root, *pytest).wall for _ in range(3))
+        report = folder / f"{name}-{after}.diff.txt"
+        yield {
+            "change": f"{name} {before} to {after}",
+            "suite": suite,
+            "diff": from_base("diff", "HEAD~1", "--no-cache", "--output", report),
+            "since": from_base("ratchet", "--since", "HEAD~1"),
+            "cold": from_base("ratchet", "--no-cache"),
+        }

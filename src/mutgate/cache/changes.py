@@ -1,0 +1,132 @@
+"""Which tests may behave otherwise than in an earlier tree, going by what both coverage runs saw."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from functools import cached_property
+
+from mutgate.cache.inputs import Inputs
+from mutgate.cache.segments import Segments
+from mutgate.cache.tree_facts import IMPORTED, TreeFacts
+from mutgate.project.layout import is_among_tests, is_within
+from mutgate.results.readers import PlaceReaders, Readers
+from mutgate.worker.protocol import UNKNOWN_CHECKSUM
+
+_PROSE = ("*.md", "*.rst", "*.pyi", ".github/*", ".gitlab-ci.yml")
+_QUOTED = re.compile(rb"""["']([^"'\s]{3,200})["']""")
+
+
+class ChangesEverything(Exception):
+    """With the cause."""
+
+
+@dataclass
+class Changes:
+    tests: set[int] = field(default_factory=set)  # new ones too
+    functions: set[int] = field(default_factory=set)  # the slots of those that can read a changed variable
+    edited_tests: set[int] = field(default_factory=set)  # those of `tests` whose own code is new or changed
+    has_lost_tests: bool = False
+
+
+class Comparer:
+    def __init__(self, now: TreeFacts, inputs: Inputs, readers: PlaceReaders) -> None:
+        self._now, self._inputs, self._readers = now, inputs, readers
+
+    def changes_since(self, old: TreeFacts) -> Changes:
+        now = self._now
+        if old.base != now.base:
+            raise ChangesEverything("the environment, pytest's settings, a hook or an effect of an import")
+        for name, earlier in old.beyond.items():
+            is_gone = name.startswith("variables-named-in:") and name not in now.beyond
+            if not is_gone and self._inputs.digest_of(name) != earlier:
+                raise ChangesEverything(name)
+        for path in _differing(old.data, now.data) - {*old.read, *now.read}:
+            if self._may_be_read_unseen(path):
+                raise ChangesEverything(path)
+        changes = Changes(has_lost_tests=not old.tests.keys() <= now.tests.keys())
+        for place, readers in self._changed_variables(old):
+            if readers is None:
+                raise ChangesEverything(place)
+            changes.tests |= readers.tests
+            changes.functions |= readers.functions
+        self._add_tests(old, changes)
+        return changes
+
+    def _may_be_read_unseen(self, path: str) -> bool:
+        """Compiled code raises no event when it reads a file, and neither does a look at a folder."""
+        snapshot = self._inputs.snapshot
+        name = path.removeprefix(snapshot.prefix)
+        if is_among_tests(name):
+            return True
+        if any(fnmatch(name, pattern) for pattern in _PROSE):
+            return False
+        is_package_data = any(
+            is_within(name, source) for source in snapshot.project.layout.sources if source != "."
+        )
+        parts = {*name.split("/"), posixpath.splitext(posixpath.basename(name))[0]}
+        return is_package_data or not self._quoted.isdisjoint(parts)
+
+    @cached_property
+    def _quoted(self) -> set[str]:
+        texts = (
+            text for path in self._now.loaded for text in _QUOTED.findall(self._inputs.snapshot.read(path))
+        )
+        return {part for text in texts for part in text.decode(errors="replace").split("/")}
+
+    def _changed_variables(self, old: TreeFacts) -> Iterator[tuple[str, Readers | None]]:
+        now, places = self._now, set[str]()
+        for path in _differing(old.loaded, now.loaded) & now.loaded.keys():
+            before = self._inputs.earlier_segments(old.loaded[path]) if path in old.loaded else Segments()
+            if before is None:
+                raise ChangesEverything(path)
+            after = self._inputs.segments(path)
+            # Code that uses a new import is new itself.
+            names = _differing(before.values, after.values) | _altered(before.imports, after.imports)
+            places.update(f"{path}:{name}" for name in names)
+            if names := _altered(before.prose, after.prose):
+                yield path, self._readers.of_prose(path, names & after.functions.keys())
+        if places or any(self._inputs.digest_of(name) != earlier for name, earlier in old.at_import.items()):
+            # Otherwise a difference is only a clock's or an address's.
+            places |= _altered(old.state, now.state)
+            places.update(place for place, value in now.state.items() if value == UNKNOWN_CHECKSUM)
+        for place in sorted(places):
+            yield place, self._readers.of_changed(place)
+
+    def _add_tests(self, old: TreeFacts, changes: Changes) -> None:
+        """Also those that can read what an earlier test, changed or gone, leaves."""
+        now, followed = self._now.tests, set[str]()
+
+        def follow(places: Collection[str], first: int) -> None:
+            for place in set(places) - followed:
+                followed.add(place)
+                is_module = place.startswith(IMPORTED)
+                readers = (
+                    self._readers.of_module(place.removeprefix(IMPORTED))
+                    if is_module
+                    else self._readers.of(place)
+                )
+                changes.tests.update(n for n in (readers.tests if readers else range(len(now))) if n >= first)
+                changes.functions.update(readers.functions if readers else ())
+
+        kept = [key for key in old.tests if key in now]
+        is_reordered = kept != [key for key in now if key in old.tests]
+        for key, (_, _, places) in old.tests.items():
+            follow(places if key not in now or is_reordered else (), 0)
+        for number, (key, (everything, own, places)) in enumerate(now.items()):
+            was_everything, was_own, were_places = old.tests.get(key, ("", "", []))
+            if everything != was_everything:
+                changes.tests.add(number)
+            if own != was_own:
+                changes.edited_tests.add(number)
+            if number in changes.tests:
+                follow([*places, *were_places], number)
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+    return (old.keys() ^ new.keys()) | _altered(old, new)
+
+
+def _altered(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+    return {name for name in old.keys() & new.keys() if old[name] != new[name]}

@@ -1,0 +1,105 @@
+"""What a coverage run saw of its tree. It is kept, so that a later run can tell what a change touches."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from mutgate.cache.footprints import Footprints
+from mutgate.cache.inputs import Inputs
+from mutgate.files import digest
+from mutgate.project.layout import is_test_code
+from mutgate.results.coverage import CoverageRun
+
+IMPORTED = "import of "  # begins a place that stands for all of a module's variables
+
+
+@dataclass(frozen=True)
+class TreeFacts:
+    """Only values that JSON can hold."""
+
+    base: str  # a seal of what any test may depend on
+    beyond: dict[str, str | None]  # the digests of libraries and environment variables that were used
+    at_import: dict[str, str | None]  # and of the functions that ran outside tests
+    state: Mapping[str, int]  # the checksum of each of the project's variables, once the tests were collected
+    loaded: dict[str, str]  # the digest of each Python file that was imported
+    data: dict[str, str]  # and of each file that is not Python
+    read: list[str]  # those that Python code opened
+    # By key, in order: a seal of all that the test ran, a seal of its test code, and where it leaves state.
+    tests: dict[str, tuple[str, str, list[str]]]
+
+
+def gather_facts(
+    coverage: CoverageRun, inputs: Inputs, footprints: Footprints, writers: Mapping[str, Collection[int]]
+) -> TreeFacts:
+    """`writers` are the tests that leave state, by place."""
+    entries, files = frozenset(coverage.recording.entries), inputs.snapshot.files
+    used = footprints.of(entries)
+    loaded = {path: files[path] for path in _named("import:", used)}
+    outside_tests = footprints.of(entries & (coverage.import_slots | coverage.hook_slots))
+    # pytest opens pyproject.toml for its own table. If the project reads more, its variables show that.
+    base = {
+        *(
+            f"{'settings' if path.endswith('pyproject.toml') else 'file'}:{path}"
+            for path in _named("file:", outside_tests)
+        ),
+        *(name for name in footprints.of(entries & coverage.hook_slots) if not name.startswith("import:")),
+    }
+    base -= {f"file:{path}" for path in _named("settings:", base)}
+    effects = {path: effect for path in loaded if (effect := inputs.segments(path).effects)}
+    beyond = {
+        *filter(None, map(inputs.library_name, coverage.recording.libraries.values())),
+        *coverage.lookups,
+        *(f"variables-named-in:{path}" for path in loaded),  # some are read only when a mutant leads there
+    }
+    return TreeFacts(
+        base=digest(inputs.surroundings, inputs.seal(base), effects),
+        beyond={name: inputs.digest_of(name) for name in sorted(beyond)},
+        at_import={name: inputs.digest_of(name) for name in sorted(outside_tests)},
+        state=coverage.recording.import_state,
+        loaded=loaded,
+        data={path: content for path, content in inputs.files.items() if not path.endswith(".py")},
+        read=_named("file:", used),
+        tests=dict(_tests(coverage, inputs, footprints, writers)),
+    )
+
+
+def _named(kind: str, names: Collection[str]) -> list[str]:
+    return sorted(name.removeprefix(kind) for name in names if name.startswith(kind))
+
+
+def _tests(
+    coverage: CoverageRun, inputs: Inputs, footprints: Footprints, writers: Mapping[str, Collection[int]]
+) -> Iterator[tuple[str, tuple[str, str, list[str]]]]:
+    places: dict[int, list[str]] = defaultdict(list)
+    for place, numbers in writers.items():
+        for number in numbers:
+            places[number].append(place)
+
+    @cache
+    def seals(entries: frozenset[int]) -> tuple[str, str, frozenset[str]]:
+        footprint = footprints.of(entries)
+        own = [name for name in footprint if is_test_code(name.rpartition(" ")[2])]
+        functions = (name.partition(" ")[0].rpartition(".")[2] for name in _named("function:", footprint))
+        return inputs.seal(footprint), inputs.seal(own), frozenset(functions)
+
+    @cache
+    def file_seal(name: str) -> str:
+        return inputs.seal(f"file:{path}" for path in inputs.files if f"/{path}".endswith(f"/{name}"))
+
+    for number, test in enumerate(coverage.tests):
+        everything, own, functions = seals(coverage.entries_of(number))
+        file, _, name = test.key.rpartition("#")[0].partition("::")
+        # A test that never enters its own function is made of a decorator, a docstring or data.
+        is_its_function = test.skipped or (test.is_function and name.rpartition("::")[2] in functions)
+        text = "" if is_its_function else file_seal(file.rpartition("/")[2])
+        # A module that it imports stays imported for the tests after it.
+        left = [
+            *places.get(number, ()),
+            *(f"{IMPORTED}{path}" for path in _imported(coverage, footprints, number)),
+        ]
+        yield test.key, (digest(everything, text, test.skipped)[:12], digest(own, text)[:8], left)
+
+
+def _imported(coverage: CoverageRun, footprints: Footprints, test: int) -> list[str]:
+    return _named("import:", footprints.of(coverage.entries_of(test))) if coverage.tests[test].imports else []
