@@ -17,7 +17,7 @@ _MUTGATE = (sys.executable, "-P", "-m", "mutgate")
 # The releases, what their tests need, and further arguments for pytest.
 HISTORIES = {
     "tinydb": (
-        ("4.6.1", "4.7.0", "4.7.1", "4.8.0", "4.8.1", "4.8.2"),
+        ("4.7.0", "4.7.1", "4.8.0", "4.8.1", "4.8.2", "4.9.0"),
         ("pyyaml", "pytest-cov"),
         ("--deselect", "tests/test_storages.py::test_json_invalid_directory"),
     ),
@@ -51,7 +51,7 @@ def replay(name: str, folder: Path, base_python: str) -> Iterator[dict]:
     git(root, "init", "-q")
     (root / ".git/info/exclude").write_text("__pycache__\n.coverage\n")
     if not python.exists():
-        subprocess.run([base_python, "-m", "venv", python.parent.parent], check=True)
+        subprocess.run([base_python, "-m", "venv", "--upgrade-deps", python.parent.parent], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "pytest", *needs], check=True)
     options, cache, kept = ("--jobs", 2, "--python", python), root / ".mutgate", folder / "cache-of-base"
 
