@@ -17,13 +17,13 @@ _MUTGATE = (sys.executable, "-P", "-m", "mutgate")
 # The releases, what their tests need, and further arguments for pytest.
 HISTORIES = {
     "tinydb": (
-        ("4.7.0", "4.7.1", "4.8.0", "4.8.1", "4.8.2", "4.9.0"),
+        ("4.7.1", "4.8.0", "4.8.1", "4.8.2", "4.9.0"),
         ("pyyaml", "pytest-cov"),
         ("--deselect", "tests/test_storages.py::test_json_invalid_directory"),
     ),
     "cachetools": (("5.3.1", "5.3.2", "5.3.3", "5.4.0", "5.5.0", "5.5.1"), (), ()),
-    "itsdangerous": (("2.1.0", "2.1.1", "2.1.2"), ("freezegun",), ("-W", "ignore")),
-    "humanize": (("4.12.0", "4.12.1", "4.12.2", "4.12.3"), ("freezegun",), ()),
+    "itsdangerous": (("2.1.0", "2.1.1", "2.1.2", "2.2.0"), ("freezegun",), ("-W", "ignore")),
+    "humanize": (("4.12.0", "4.12.1", "4.12.2", "4.12.3"), ("freezegun", "pytest-cov"), ()),
 }
 
 
@@ -55,11 +55,14 @@ def replay(name: str, folder: Path, base_python: str) -> Iterator[dict]:
         subprocess.run([python, "-m", "pip", "install", "-q", "pytest", *needs], check=True)
     options, cache, kept = ("--jobs", 2, "--python", python), root / ".mutgate", folder / "cache-of-base"
 
-    def from_base(*command: object) -> dict:
+    def from_base(trace_name: str, *command: object) -> dict:
+        trace = folder / f"{trace_name}.trace"
         shutil.rmtree(cache)
         shutil.copytree(kept, cache)
-        timing = timed(root, *_MUTGATE, *command, *options)
-        return {"exit": timing.code, "wall": timing.wall}
+        timing = timed(root, *_MUTGATE, *command, *options, "--trace", trace)
+        events = map(json.loads, trace.read_text().splitlines())
+        said = [event["message"] for event in events if event["event"] == "cache"]
+        return {"exit": timing.code, "wall": timing.wall, **({"cache": said[0]} if said else {})}
 
     _check_out(name, versions[0], root, python)
     for before, after in pairwise(versions):
@@ -76,7 +79,7 @@ def replay(name: str, folder: Path, base_python: str) -> Iterator[dict]:
         yield {
             "change": f"{name} {before} to {after}",
             "suite": suite,
-            "diff": from_base("diff", "HEAD~1", "--no-cache", "--output", report),
-            "since": from_base("ratchet", "--since", "HEAD~1"),
-            "cold": from_base("ratchet", "--no-cache"),
+            "diff": from_base(f"{name}-{after}.diff", "diff", "HEAD~1", "--no-cache", "--output", report),
+            "since": from_base(f"{name}-{after}.since", "ratchet", "--since", "HEAD~1"),
+            "cold": from_base(f"{name}-{after}.cold", "ratchet", "--no-cache"),
         }

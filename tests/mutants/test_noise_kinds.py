@@ -232,6 +232,12 @@ CASES = [
         ["g(2)", "g(6)"],
         ["if True"],
     ),
+    (
+        "equivalent",
+        "def f(a):\n    if a == 1:\n        g()\n    elif a > 1:\n        g()\n    elif a < 0:\n        g()",
+        ["a >= 1"],
+        ["a <= 0", "a > 2"],
+    ),
     ("equivalent", "def f(a):\n    for b in a:\n        if b:\n            break", ["return"], []),
     ("equivalent", "def f(a):\n    for b in a:\n        break\n    g()", [], ["return"]),
     ("equivalent", "def f(a):\n    for b in a:\n        for c in b:\n            break", [], ["return"]),

@@ -36,3 +36,8 @@ def test_unreached_mutants_share_a_gap_as_far_as_the_next_reached_one():
     ]
     assert gaps(FOUR, UNREACHED, SKIPPED, SKIPPED, UNREACHED) == [("2-5", here), None, None, ("2-5", here)]
     assert gaps("def f():\n    g(a)\nh(a)\n", UNREACHED) == [("2", here), ("3", "this code")]
+
+
+def test_a_modules_swaps_of_one_false_value_for_another_share_a_gap():
+    assert gaps("A = []\nB = c\nD = None\n", SURVIVED) == [("1-3", ""), ("2", ""), ("1-3", "")]
+    assert gaps("A = []\nD = False\n", SURVIVED) == [("1", ""), ("2", ""), ("2", "")]

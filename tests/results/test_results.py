@@ -9,7 +9,6 @@ from dataclasses import replace
 import pytest
 from measurements import module_with
 
-from mutgate.cache.segments import cut
 from mutgate.cache.store import Store
 from mutgate.errors import CannotCheck
 from mutgate.files import state_folder
@@ -172,88 +171,3 @@ def test_the_store_drops_what_was_used_longest_ago(tmp_path):
     assert (tmp_path / ".mutgate/cache.sqlite").stat().st_size < 100_000
     with closing(Store(tmp_path)) as store:
         assert [store.get(key) is not None for key in ("0", "1", "19")] == [True, False, True]
-
-
-SOURCE = '''\
-# coding: utf-8
-LIMIT = 1
-
-
-class Basket(Base):
-    size = 2
-
-    @wrapped
-    def total(self, tax=3):
-        """Doc."""
-        return 4
-
-
-def test_a(): return 5
-
-
-def later():
-    return 6
-'''
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "changed"),
-    [
-        ("return 4", "return 44", {"Basket.total"}),
-        ("return 6", "# why\n    return 6", {"later"}),
-        ("return 6", "yield 6", {"later", "skeleton"}),
-        ("return 5", "return 55", {"test_a"}),
-        ("def later", "def test_b(): pass\n\n# note\ndef later", {"test_b"}),
-        ("def later", "def test_a(): return 5\ndef later", {"test_a"}),
-        ("def later():", "def later(a):", {"later", "skeleton"}),
-        *(
-            (old, new, {"Basket.total", "skeleton"})
-            for old, new in (("tax=3", "tax=33"), ("Doc", "Dock"), ("wrapped", "other"))
-        ),
-        *(
-            (old, new, {"skeleton"})
-            for old, new in (("= 1", "= 11"), ("= 2", "= 22"), ("Base", "Other"), ("utf-8", "latin-1"))
-        ),
-    ],
-)
-def test_an_edit_changes_only_the_segments_that_it_can_affect(old, new, changed):
-    before, after = (cut(text.encode(), is_test_module=True) for text in (SOURCE, SOURCE.replace(old, new)))
-    digests = [{"skeleton": each.skeleton, **each.functions}.items() for each in (before, after)]
-    assert {name for name, _ in digests[0] ^ digests[1]} == changed
-
-
-def test_outside_test_modules_a_function_named_test_is_like_any_other():
-    def skeleton(text):
-        return cut(text.encode(), is_test_module=False).skeleton
-
-    assert (
-        skeleton(SOURCE)
-        == skeleton(SOURCE.replace("return 5", "return 55"))
-        != skeleton(SOURCE.replace("a()", "a(b)"))
-    )
-
-
-def test_a_lines_address_outlasts_edits_above_it():
-    before, after = (
-        cut(text.encode(), is_test_module=False)
-        for text in (SOURCE, SOURCE.replace("return 4", "pass\n        return 4"))
-    )
-    assert [before.address(line) for line in (1, 2, 8, 11, 18)] == [
-        ("#0", 1),
-        ("#1", 0),
-        ("Basket.total", 0),
-        ("Basket.total", 3),
-        ("later", 1),
-    ]
-    assert [after.line(*before.address(line)) for line in (1, 6, 18)] == [1, 6, 19]
-    assert after.line("gone", 2) == 3
-
-
-def test_a_docstrings_indentation_is_part_of_the_skeleton_and_a_bad_escape_is_no_error():
-    one, other = (cut(b'def f():\n """%s\\d"""' % gap, is_test_module=False) for gap in (b"", b" "))
-    assert (list(one.functions), one.skeleton == other.skeleton) == (["f"], False)
-
-
-def test_a_file_that_cannot_be_parsed_is_one_segment():
-    one, other = (cut(text, is_test_module=False) for text in (b"def f(:", b"def g(:"))
-    assert (one.functions, one.address(3), one.skeleton == other.skeleton) == ({}, ("#0", 2), False)

@@ -14,7 +14,7 @@ from mutgate.project.layout import is_among_tests, is_within
 from mutgate.results.readers import PlaceReaders, Readers
 from mutgate.worker.protocol import UNKNOWN_CHECKSUM
 
-_PROSE = ("*.md", "*.rst", "*.pyi", ".github/*", ".gitlab-ci.yml")
+_PROSE = ("*.md", "*.rst", "*.pyi", "*PKG-INFO", "*SOURCES.txt", ".github/*", ".gitlab-ci.yml")
 _QUOTED = re.compile(rb"""["']([^"'\s]{3,200})["']""")
 
 

@@ -33,6 +33,7 @@ class Role(IntEnum):
     ARGUMENT = 3
     CONSTANT = 4
     STRING = 5
+    FALSE_VALUE = 6  # one is put for another, as None for False, which most code cannot tell apart
 
 
 @dataclass(frozen=True, slots=True)

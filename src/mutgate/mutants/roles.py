@@ -16,6 +16,8 @@ def role_of(edit: Edit) -> Role:
         _is_ordering(each) for each in (part.node, *_compared(part))
     ):
         return Role.BOUNDARY
+    if edit.change is Change.REPLACED and _is_false(part.node):
+        return Role.FALSE_VALUE
     if isinstance(part.node, cst.SimpleString):
         return Role.CONDITION if _compared(part) else Role.STRING
     is_branch = isinstance(part.node, _BRANCHING) and edit.change is Change.ALTERED
@@ -36,6 +38,12 @@ def gap_of(edit: Edit) -> int:
         if up is statement or (is_own and not (up is edit.part and edit.change is not Change.ALTERED)):
             return up.index
     return statement.index
+
+
+def _is_false(node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.List | cst.Tuple | cst.Dict):
+        return not node.elements
+    return isinstance(node, cst.Name) and node.value in ("False", "None")
 
 
 def _is_ordering(node: cst.CSTNode) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from mutgate.gates.findings import Finding, GateResult
+from mutgate.mutants.model import Role
 from mutgate.wording import counted
 
 _MOST_LISTED = 4
@@ -43,6 +44,10 @@ def _one_finding(group: list[Finding]) -> Finding:
         more = f"No test runs {first.gap.unreached}, which has {counted(len(others), 'more mutant')}."
         return replace(first, message=f"{first.message} {more}", remedy=show_all)
     more = f"The same check would be likely to kill {len(others)} more."
+    if first.role is Role.FALSE_VALUE:
+        more = (
+            f"Here and in {counted(len(others), 'more place')}, no test tells one false value from another."
+        )
     listed = "\n".join(f"{each.subject}  {_edit(each)}" for each in others[:_MOST_LISTED])
     remedy = show_all if others[_MOST_LISTED:] else first.remedy
     return replace(first, message=f"{first.message} {more}", detail=listed, remedy=remedy)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from mutgate.mutants.model import Mutant
+from mutgate.mutants.model import Mutant, Role
 from mutgate.results.verdict import UNTRIED, Judgement, Verdict
 
 
@@ -25,6 +25,10 @@ def find_gaps(verdicts: Iterable[tuple[Mutant, Judgement]]) -> dict[str, Gap]:
     for mutant, judgement in tried:
         if judgement.verdict is Verdict.SURVIVED:
             survived[mutant.gap or -mutant.line].append(mutant)
+    # A statement whose only survivors swap false values is seldom worth a finding of its own.
+    weakest = [key for key, mutants in survived.items() if all(m.role is Role.FALSE_VALUE for m in mutants)]
+    if weakest:
+        survived[weakest[0]] = [mutant for key in weakest for mutant in survived.pop(key)]
     gaps: dict[str, Gap] = {}
     for mutants, unreached in (*((each, "") for each in survived.values()), *_unreached(tried)):
         first, last = mutants[0].line, mutants[-1].line

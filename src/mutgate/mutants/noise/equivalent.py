@@ -18,6 +18,7 @@ _CODEC_METHODS = {"encode": 0, "decode": 0, "read_text": 0, "write_text": 1, "op
 _FOLDED = (cst.BinaryOperation, cst.UnaryOperation)
 _MOST_FOLDED_NODES = 40
 _BLOCKS = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.SimpleStatementLine)
+_ORDERINGS = (cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual)
 _JUMPS = (cst.Return, cst.Raise, cst.Break, cst.Continue)
 
 
@@ -32,7 +33,7 @@ def is_equivalent(names: Names, edit: Edit) -> bool:
         return True
     if isinstance(edit.part.node, cst.Break):
         return _ends_function(edit.part)
-    return _splits_enough(names, edit) or _folds_to_the_same(names, edit)
+    return _is_equal_case_taken(edit) or _splits_enough(names, edit) or _folds_to_the_same(names, edit)
 
 
 def _is_never_run(edit: Edit) -> bool:
@@ -99,6 +100,29 @@ def _is_only_tested(read: Place) -> bool:
         case cst.UnaryOperation(operator=cst.Not()):
             return True
     return getattr(read.parent_node, "test", None) is read.node
+
+
+def _is_equal_case_taken(edit: Edit) -> bool:
+    """`>` is `>=` in an `elif` that follows a test of the same name and number for equality."""
+    branch, test = edit.part.parent, edit.part.node
+    match test:
+        case cst.Comparison(
+            left=cst.Name(), comparisons=[cst.ComparisonTarget(comparator=cst.Integer()) as target]
+        ):
+            is_ordering = edit.operator == "operator" and isinstance(target.operator, _ORDERINGS)
+            equality = test.with_changes(comparisons=[target.with_changes(operator=cst.Equal())])
+        case _:
+            return False
+    while (
+        is_ordering
+        and branch
+        and isinstance(earlier := branch.parent_node, cst.If)
+        and earlier.orelse is branch.node
+    ):
+        if earlier.test.deep_equals(equality):
+            return True
+        branch = branch.parent
+    return False
 
 
 def _ends_function(jump: Place) -> bool:

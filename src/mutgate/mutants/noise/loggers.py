@@ -28,7 +28,9 @@ def is_logging(names: Names, edit: Edit) -> bool:
         if up is statement or isinstance(up.node, cst.NamedExpr | cst.Await | cst.Yield | cst.Lambda):
             return False
         if isinstance(up.node, cst.Arg) and isinstance(call := up.parent_node, cst.Call):
-            if is_log_call(names, call) or names.origin(call.func) in _FACTORIES - _CLASSES:
+            # In a function, the logger's name may be part of what it returns or configures.
+            is_set_up = names.origin(call.func) in _FACTORIES - _CLASSES and not up.nearest(cst.FunctionDef)
+            if is_set_up or is_log_call(names, call):
                 return not has_effects(names, _no_longer_run(edit))
             if not builds_text(names, call):
                 return False

@@ -48,7 +48,10 @@ def _is_plain_alias(names: Names, value: Place) -> bool:
         return True
     annotation = getattr(value.parent_node, "annotation", None)
     is_declared = annotation is not None and last_name(annotation.annotation) == "TypeAlias"
-    if not (is_declared or _is_generic(names, value.node)):
+    is_union = isinstance(value.node, cst.BinaryOperation) and any(
+        read.nearest(cst.Annotation) for read in names.reads(alias.node.value)
+    )
+    if not (is_declared or is_union or _is_generic(names, value.node)):
         return False
     nodes, reads = [each.node for each in names.outline.inside(value)], names.reads(alias.node.value)
     # Libraries validate data by these. A Literal that this module never uses is there for another.
