@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,12 @@ def read_text(path: Path, remedy: str) -> str:
 def parse_json(text: str, origin: object, remedy: str) -> dict[str, Any]:
     if not text.strip():
         raise CannotCheck(f"{origin} is empty.", remedy)
+
+    if re.search(r"^<{7} ", text, re.MULTILINE):
+        remedy = (
+            "Run the gate that keeps this file with --update, which merges both sides. Then `git add` it."
+        )
+        raise CannotCheck(f"{origin} has a merge conflict.", remedy)
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # A careless merge repeats a key, and json would silently keep the last one.

@@ -109,8 +109,9 @@ def test_only_a_git_url_with_no_credentials_is_written_down():
     ("pyproject", "files", "arguments"),
     [
         ("", [], ""),
-        ("project.optional-dependencies = {dev = [], test = []}", [], "-e .[test]"),
-        ("project = {}\ndependency-groups.dev = []", [], "-e . --group dev"),
+        ("build-system = {}\nproject.optional-dependencies = {dev = [], test = []}", [], "-e .[test]"),
+        ("build-system = {}\ndependency-groups.dev = []", [], "-e . --group dev"),
+        ("project = {dependencies = ['a'], optional-dependencies.test = ['b']}", [], "a b"),
         ("", ["requirements.txt", "requirements/tests.txt"], "-r requirements.txt -r requirements/tests.txt"),
     ],
 )

@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from unittest.mock import ANY
 
 import pytest
 
@@ -10,7 +12,7 @@ from mutgate.gates.floors.check import check, percent
 from mutgate.gates.floors.paths import locate
 from mutgate.gates.floors.places import packages, place_of
 from mutgate.gates.floors.report import FileCoverage, Share, parse_report
-from mutgate.gates.floors.update import raised
+from mutgate.gates.floors.update import updated
 from mutgate.gates.naming import some
 from mutgate.project.layout import Layout
 
@@ -168,7 +170,7 @@ def test_each_package_and_each_lone_module_is_a_place_for_a_floor():
 
 def test_an_update_rounds_down_raises_and_never_lowers():
     coverage = {f"{name}/x.py": file(2, 3) for name in "abcd"} | {"e/x.py": FileCoverage(Share())}
-    floors = raised(Floors({"a": 10, "b": 90, "c": 66.5}), {name: name for name in "abcde"}, coverage)
+    floors = updated(Floors({"a": 10, "b": 90, "c": 66.5}), {name: name for name in "abcde"}, coverage)
     assert floors == Floors({"a": 66, "b": 90, "c": 66.5, "d": 66})
 
 
@@ -187,7 +189,7 @@ def loosened(earlier, present):
 )
 def test_loosening_the_floors_fails(present, subject, message):
     assert loosened(Floors({"cli": 80}), present) == [
-        Finding("loosened", Level.FAILURE, f"{message} since main.", PATH, None, subject, "Restore it.")
+        Finding("loosened", Level.FAILURE, f"{message} since main.", PATH, None, subject, ANY)
     ]
 
 
@@ -258,7 +260,7 @@ def test_the_metric_decides_which_files_cost_most_and_what_an_update_records():
         "a/y.py",
         "a/x.py",
     ]
-    assert raised(Floors({}, Metric.LINE), {"a": "a"}, coverage) == Floors({"a": 70}, Metric.LINE)
+    assert updated(Floors({}, Metric.LINE), {"a": "a"}, coverage) == Floors({"a": 70}, Metric.LINE)
 
 
 def test_a_floor_on_the_whole_project_cannot_be_removed():
@@ -351,3 +353,34 @@ def test_floors_are_read_as_they_were_written(tmp_path, metric, keys):
 def test_a_long_list_of_names_is_cut():
     assert some("abcdefgh") == "a, b, c, d, e, f, g, h"
     assert some("abcdefghi") == "a, b, c, d, e, f, g, h and 1 more"
+
+
+def test_a_floor_keeps_the_basis_that_it_was_recorded_on():
+    def status(floors, **files):
+        return check(floors, {"a": "a"}, {f"a/{name}.py": file for name, file in files.items()}).status
+
+    straight, half = FileCoverage(Share(4, 4)), FileCoverage(Share(1, 2), Share(1, 2))
+    branching = FileCoverage(Share(1, 9), Share(2, 2))
+    on_lines = updated(Floors(), {"a": "a"}, {"a/m.py": straight})
+    assert (status(on_lines, m=branching), status(Floors({"a": 100}), m=branching)) == ("failed", "passed")
+    mixed = {"a/m.py": half, "a/test_m.py": FileCoverage(Share(6, 6), Share(6, 6))}
+    assert updated(Floors(), {"a": "a"}, mixed) == Floors({"a": 50}, without_tests={"a"})
+    assert updated(Floors({"a": 80}), {"a": "a"}, mixed) == Floors({"a": 87})
+
+
+def test_a_floor_is_lowered_only_with_a_new_reason_that_names_it():
+    def rules(earlier, present):
+        return [each.rule for each in loosenings(earlier, present, {"a": "a"}, ["a/m.py"], "main")]
+
+    before, coverage = Floors({"a": 75.0}), {"a/m.py": FileCoverage(Share(1, 2), Share(1, 2))}
+    assert updated(before, {"a": "a"}, coverage) == before
+    lowered = updated(before, {"a": "a"}, coverage, "a move")
+    assert lowered == Floors({"a": 50}, lowered={"a": "to 50%: a move"})
+    assert rules(before, lowered) == []
+    assert rules(before, replace(lowered, percents={"a": 49})) == ["loosened"]
+    assert rules(replace(lowered, percents={"a": 75}), lowered) == ["loosened"]
+
+
+def test_a_deleted_package_is_gone_though_a_module_elsewhere_has_its_name():
+    found = loosenings(Floors({"a": 9}), Floors(), {}, ["b/a.py"], "main", ["a/m.py", "b/a.py"])
+    assert [each.rule for each in found] == ["removed"]

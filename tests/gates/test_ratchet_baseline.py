@@ -1,6 +1,7 @@
 """The baseline on disk."""
 
 import json
+import re
 
 import pytest
 
@@ -67,7 +68,9 @@ BASELINE = Baseline(
 def test_it_is_written_sorted_and_read_back_whole(tmp_path):
     assert load_baseline(tmp_path) is None
     save_baseline(tmp_path, BASELINE)
-    assert (tmp_path / PATH).read_text(encoding="utf-8") == TEXT
+    written = (tmp_path / PATH).read_text(encoding="utf-8")
+    assert re.findall('"listed": "(.*)"', written) == ["0 0 0", "1 0 0"]
+    assert re.sub(' *"listed".*\n', "", written) == TEXT
     (tmp_path / PATH).write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
     assert load_baseline(tmp_path) == BASELINE
     save_baseline(tmp_path, Baseline((".",)))
@@ -80,7 +83,7 @@ def test_it_is_written_sorted_and_read_back_whole(tmp_path):
     [
         (TEXT, "", "is empty"),
         (TEXT, "[]", "does not hold a JSON object"),
-        ('"format": 1,', "<<<<<<< HEAD", "is cut short or is not JSON"),
+        ('"format": 1,', "\n<<<<<<< HEAD", "has a merge conflict"),
         ('"format": 1', '"format": 2', "has format 2"),
         ('"format": 1,', "", 'lacks "format": 1'),
         ('"café.py"', '"a.py"', "repeats the key 'a.py'"),

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property
+from itertools import zip_longest
 
 from mutgate.cache.inputs import Inputs
 from mutgate.cache.segments import Segments
@@ -51,7 +52,11 @@ class Comparer:
                 raise ChangesEverything(place)
             changes.tests |= readers.tests
             changes.functions |= readers.functions
-        self._add_tests(old, changes)
+        for number, (key, (everything, own)) in enumerate(now.tests.items()):
+            was_everything, was_own = old.tests.get(key, ("", ""))
+            changes.tests.update([number] if everything != was_everything else ())
+            changes.edited_tests.update([number] if own != was_own else ())
+        self._add_later_readers(old, changes)
         return changes
 
     def _may_be_read_unseen(self, path: str) -> bool:
@@ -94,34 +99,19 @@ class Comparer:
         for place in sorted(places):
             yield place, self._readers.of_changed(place)
 
-    def _add_tests(self, old: TreeFacts, changes: Changes) -> None:
-        """Also those that can read what an earlier test, changed or gone, leaves."""
-        now, followed = self._now.tests, set[str]()
-
-        def follow(places: Collection[str], first: int) -> None:
-            for place in set(places) - followed:
-                followed.add(place)
-                is_module = place.startswith(IMPORTED)
-                readers = (
-                    self._readers.of_module(place.removeprefix(IMPORTED))
-                    if is_module
-                    else self._readers.of(place)
+    def _add_later_readers(self, old: TreeFacts, changes: Changes) -> None:
+        """The tests that can read a place, from where the tests begin to leave something else there."""
+        number_of = {key: number for number, key in enumerate(self._now.tests)}
+        for place in old.left.keys() | self._now.left.keys():
+            pairs = zip_longest(old.left.get(place, ()), self._now.left.get(place, ()), fillvalue=["", ""])
+            if keys := next(((was[0], now[0]) for was, now in pairs if was[1] != now[1]), None):
+                first = min(number_of.get(key, 0) for key in keys if key)
+                module = place.removeprefix(IMPORTED)
+                readers = self._readers.of(place) if module == place else self._readers.of_module(module)
+                changes.tests.update(
+                    n for n in (readers.tests if readers else number_of.values()) if n >= first
                 )
-                changes.tests.update(n for n in (readers.tests if readers else range(len(now))) if n >= first)
                 changes.functions.update(readers.functions if readers else ())
-
-        kept = [key for key in old.tests if key in now]
-        is_reordered = kept != [key for key in now if key in old.tests]
-        for key, (_, _, places) in old.tests.items():
-            follow(places if key not in now or is_reordered else (), 0)
-        for number, (key, (everything, own, places)) in enumerate(now.items()):
-            was_everything, was_own, were_places = old.tests.get(key, ("", "", []))
-            if everything != was_everything:
-                changes.tests.add(number)
-            if own != was_own:
-                changes.edited_tests.add(number)
-            if number in changes.tests:
-                follow([*places, *were_places], number)
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:

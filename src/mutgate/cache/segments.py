@@ -33,8 +33,8 @@ class Segments:
 
     @property
     def skeleton(self) -> str:
-        """All that an import runs."""
-        return digest(self.values, self.imports, self.effects)
+        """All that an import runs, but for the one value that every release changes."""
+        return digest(sorted({**self.values, "__version__": ""}.items()), self.imports, self.effects)
 
     def function_at(self, line: int) -> str | None:
         index = bisect_right(self.spans, line, key=lambda span: span[0])

@@ -25,8 +25,8 @@ class TreeFacts:
     loaded: dict[str, str]  # the digest of each Python file that was imported
     data: dict[str, str]  # and of each file that is not Python
     read: list[str]  # those that Python code opened
-    # By key, in order: a seal of all that the test ran, a seal of its test code, and where it leaves state.
-    tests: dict[str, tuple[str, str, list[str]]]
+    tests: dict[str, list[str]]  # by key: a seal of all that the test ran, and a seal of its test code
+    left: dict[str, list[list[str]]]  # by place: the key of each test that left state there, and its digest
 
 
 def gather_facts(
@@ -60,7 +60,8 @@ def gather_facts(
         loaded=loaded,
         data={path: content for path, content in inputs.files.items() if not path.endswith(".py")},
         read=_named("file:", used),
-        tests=dict(_tests(coverage, inputs, footprints, writers)),
+        tests=(tests := dict(_tests(coverage, inputs, footprints))),
+        left=_left(coverage, inputs, footprints, writers, tests),
     )
 
 
@@ -68,14 +69,7 @@ def _named(kind: str, names: Collection[str]) -> list[str]:
     return sorted(name.removeprefix(kind) for name in names if name.startswith(kind))
 
 
-def _tests(
-    coverage: CoverageRun, inputs: Inputs, footprints: Footprints, writers: Mapping[str, Collection[int]]
-) -> Iterator[tuple[str, tuple[str, str, list[str]]]]:
-    places: dict[int, list[str]] = defaultdict(list)
-    for place, numbers in writers.items():
-        for number in numbers:
-            places[number].append(place)
-
+def _tests(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> Iterator[tuple[str, list[str]]]:
     @cache
     def seals(entries: frozenset[int]) -> tuple[str, str, frozenset[str]]:
         footprint = footprints.of(entries)
@@ -93,13 +87,23 @@ def _tests(
         # A test that never enters its own function is made of a decorator, a docstring or data.
         is_its_function = test.skipped or (test.is_function and name.rpartition("::")[2] in functions)
         text = "" if is_its_function else file_seal(file.rpartition("/")[2])
-        # A module that it imports stays imported for the tests after it.
-        left = [
-            *places.get(number, ()),
-            *(f"{IMPORTED}{path}" for path in _imported(coverage, footprints, number)),
-        ]
-        yield test.key, (digest(everything, text, test.skipped)[:12], digest(own, text)[:8], left)
+        yield test.key, [digest(everything, text, test.skipped)[:12], digest(own, text)[:8]]
 
 
-def _imported(coverage: CoverageRun, footprints: Footprints, test: int) -> list[str]:
-    return _named("import:", footprints.of(coverage.entries_of(test))) if coverage.tests[test].imports else []
+def _left(
+    coverage: CoverageRun,
+    inputs: Inputs,
+    footprints: Footprints,
+    writers: Mapping[str, Collection[int]],
+    seals: Mapping[str, list[str]],
+) -> dict[str, list[list[str]]]:
+    """Where no checksum is known, the seal of the test stands for what it leaves."""
+    left: dict[str, list[list[str]]] = defaultdict(list)
+    for place, numbers in writers.items():
+        for test in (coverage.tests[number] for number in sorted(numbers)):
+            known = dict(zip(test.changes, map(str, test.checksums), strict=False))
+            left[place].append([test.key, known.get(place, seals[test.key][0])])
+    for number, test in enumerate(coverage.tests):  # a module stays imported for the later tests
+        for path in _named("import:", footprints.of(coverage.entries_of(number))) if test.imports else ():
+            left[IMPORTED + path].append([test.key, inputs.seal([f"code:{path}"])])
+    return left

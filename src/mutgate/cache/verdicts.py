@@ -107,13 +107,12 @@ class VerdictCache:
         names, path = set(self._footprints.of(decision.entries)), self._prefix + mutant.path
         if f"file:{path}" in names and not covering.is_source_read:  # it was only imported without probes
             names ^= {f"file:{path}", f"code:{path}"}
-        if decision.rests_on:  # the other test modules were imported, and no more
-            files = {
-                self._coverage.tests[test].key.partition("::")[0].rpartition("/")[2]
-                for test in decision.rests_on
-            }
-            others = (each for each in self._test_modules if each.rpartition("/")[2] not in files)
-            names -= {f"import:{each}" for each in others}
+        if decision.killer != NO_TEST:  # whatever else the import sets matters only if the killer reads it
+            names = {name for name in names if not name.startswith("import:")}
+        elif decision.rests_on:  # the other test modules were imported, and no more
+            keys = (self._coverage.tests[test].key for test in decision.rests_on)
+            files = {key.partition("::")[0].rpartition("/")[2] for key in keys}
+            names -= {f"import:{each}" for each in self._test_modules if each.rpartition("/")[2] not in files}
         if earlier := self._earlier_footprints.pop(mutant.id, None):
             names.update(self._suite_cache.list_named(earlier) or ())
         return names

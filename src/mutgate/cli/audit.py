@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from mutgate.cli.options import format_options, logging_options, python_option
+from mutgate.cli.options import format_options, logging_options, merging_conflicts, python_option
 
 
 @click.command()
@@ -17,7 +17,12 @@ from mutgate.cli.options import format_options, logging_options, python_option
 @click.option(
     "--since", metavar="REF", help="Look for callers of the functions added since the merge base with REF."
 )
-@click.option("--update", is_flag=True, help="Accept today's findings, in baselines/audit.json.")
+@click.option(
+    "--update",
+    is_flag=True,
+    callback=merging_conflicts,
+    help="Accept today's findings, in baselines/audit.json.",
+)
 @python_option
 @format_options
 @logging_options

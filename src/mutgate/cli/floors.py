@@ -3,15 +3,22 @@ from pathlib import Path
 
 import click
 
-from mutgate.cli.options import format_options
+from mutgate.cli.options import format_options, merging_conflicts, not_blank
 
 
 @click.command()
 @click.argument("report", type=click.Path(path_type=Path))
-@click.option("--update", is_flag=True, help="Give each package a floor, and raise floors. Never lowers one.")
+@click.option(
+    "--update", is_flag=True, callback=merging_conflicts, help="Give each package a floor, and raise floors."
+)
+@click.option(
+    "--allow-decrease", "reason", metavar="REASON", callback=not_blank, help="Let --update lower one."
+)
 @click.option("--against", metavar="REF", help="Fail if a floor was loosened since the merge base with REF.")
 @format_options
-def floors(report: Path, update: bool, against: str | None, format_name: str, output: Path | None) -> None:
+def floors(
+    report: Path, update: bool, reason: str | None, against: str | None, format_name: str, output: Path | None
+) -> None:
     """Fail if a package's coverage is under its floor.
 
     REPORT is coverage.py's JSON report of a finished test run.
@@ -25,4 +32,6 @@ def floors(report: Path, update: bool, against: str | None, format_name: str, ou
     from mutgate.cli.output import finish
     from mutgate.commands.floors.steps import run_floors
 
-    finish(run_floors(Path.cwd(), report, update=update, against=against), format_name, output)
+    if reason and not update:
+        raise click.UsageError("--allow-decrease goes with --update.")
+    finish(run_floors(Path.cwd(), report, update=update, against=against, reason=reason), format_name, output)

@@ -115,6 +115,18 @@ def logging_options(command: Command) -> Command:
     )
 
 
+def merging_conflicts(context: click.Context, _option: click.Parameter, update: bool) -> bool:
+    """For --update, which is the remedy for a merge conflict in a baseline."""
+    if update and not context.resilient_parsing:
+        from mutgate.cli.output import say
+        from mutgate.project.layout import find_root
+        from mutgate.workspace.conflicts import resolve_conflicts
+
+        for path in resolve_conflicts(find_root(Path.cwd().resolve())):
+            say(f"merged both sides of {path}.")
+    return update
+
+
 def not_blank(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
     """A reason must say something."""
     reasons = [value] if isinstance(value, str) else [pair[-1] for pair in value or ()]

@@ -36,7 +36,7 @@ def show_progress(noun: str = "mutant", clock: Callable[[], float] = time.monoto
         cached = f" ({reused} from the cache)" if reused else ""
         tally = f"{done} of {counted(total, noun)}{cached}"
         so_far = timedelta(seconds=int(clock() - started))
-        return f"{doing.replace('mutant', noun)}: {tally}, {so_far} so far{left}"
+        return f"{doing.replace(' mutants', f' {noun}s')}: {tally}, {so_far} so far{left}"
 
     if sys.stderr.isatty():
         from rich import progress as rich

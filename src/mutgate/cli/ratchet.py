@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mutgate.cli.options import format_options, logging_options, not_blank, selection_options
+from mutgate.cli.options import (
+    format_options,
+    logging_options,
+    merging_conflicts,
+    not_blank,
+    selection_options,
+)
 
 if TYPE_CHECKING:
     from mutgate.selection.options import Selection
@@ -14,7 +20,12 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[RESULT_FILE]...")
 @selection_options
-@click.option("--update", is_flag=True, help="Create the baseline, gate more scopes, lower ceilings.")
+@click.option(
+    "--update",
+    is_flag=True,
+    callback=merging_conflicts,
+    help="Create the baseline, gate more scopes, lower ceilings.",
+)
 @click.option(
     "--allow-increase", "reason", metavar="REASON", callback=not_blank, help="Let --update raise one."
 )

@@ -4,10 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from filelock import FileLock
+
 from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
 from mutgate.commands.confirmation import confirmed
+from mutgate.commands.not_gated import not_gated
+from mutgate.commands.renamed_scopes import follow_renamed_scopes
 from mutgate.errors import CannotCheck
+from mutgate.files import state_folder
 from mutgate.gates.accepted import load_reasons, with_shared_acceptances
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import slower_routes, unfinished
@@ -46,12 +51,12 @@ def run_ratchet(
     snapshot: Snapshot, request: Request, progress: Progress, say: Callable[[str], None]
 ) -> GateResult:
     root, selection = snapshot.project.root, request.selection
-    baseline = load_baseline(root)
+    baseline = as_read = load_baseline(root)
     if baseline is None and (not request.update or selection.since):
         raise CannotCheck(f"There is no {PATH}.", f"Create it with {UPDATE}, without --since, and commit it.")
     if baseline is None and request.accept:
         raise CannotCheck("There is no baseline to accept a mutant in.", f"Run {UPDATE} first.")
-    baseline = baseline or Baseline()
+    baseline, renamed = follow_renamed_scopes(snapshot, baseline or Baseline())
     earlier = None if request.against is None else _earlier_baseline(snapshot, request.against)
     # --since measures only a part, which is no ground for gating more.
     new_scopes = (
@@ -80,13 +85,25 @@ def run_ratchet(
             obstacles = (finding for finding in said if finding.level is not Level.NOTE)
             return GateResult("ratchet", f"{PATH} was left as it was.", (*obstacles, *of_the_run))
         changed = replace(updated, skip=snapshot.project.config.filters.skip)
-    if changed != baseline:
-        save_baseline(root, changed)
+    if changed != (as_read if request.update else baseline):
+        _save_unless_changed(root, changed, as_read)
         said.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))
     result = check(changed, evidence, strict=request.strict)
     summary = f"Nothing was measured: {differs}." if is_needless else result.summary
     loosened = loosenings(earlier, changed, evidence, request.against) if request.against else ()
-    return replace(result, summary=summary, findings=(*result.findings, *loosened, *of_the_run, *said))
+    return replace(
+        result,
+        summary=summary,
+        findings=(*result.findings, *loosened, *renamed, *not_gated(snapshot), *of_the_run, *said),
+    )
+
+
+def _save_unless_changed(root: Path, baseline: Baseline, as_read: Baseline | None) -> None:
+    with FileLock(state_folder(root) / "baseline.lock"):
+        if load_baseline(root) != as_read:
+            cause = f"{PATH} changed during this run, and was left as it is."
+            raise CannotCheck(cause, "Run the command again. Its verdicts are cached.")
+        save_baseline(root, baseline)
 
 
 def _changed_stamps(

@@ -1,6 +1,7 @@
 """What `mutgate scopes` shows."""
 
 from mutgate.commands.gpu_hints import gpu_hints
+from mutgate.commands.not_gated import not_gated
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.mutants import skipped_by_kind
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
@@ -36,6 +37,7 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
         if module.excluded and not selection.scopes
     ]
     findings += gpu_hints(project, chosen.modules).values()
+    findings += () if selection.scopes else not_gated(snapshot)
     totals = f"{counted(len(rows), 'module')} and {counted(sum(counts.values()), 'mutant')}"
     summary = f"{totals} under {', '.join(project.layout.sources)}."
     summary += skipped_by_kind(mutant for listed in mutants.values() for mutant in listed)

@@ -106,7 +106,7 @@ class ReaderIndex:
     def _of_names(self, path: str, names: set[str], *, may_be_unused: bool) -> Readers | None:
         """Names that no code mentions are there for a library to read, unless they `may_be_unused`."""
         pending = [(path, name) for name in (*names, whole_module(_module_name(path)))]
-        seen, functions, tests, is_mentioned = set(pending), set(), set(self._not_functions), False
+        seen, functions, tests, is_mentioned = set(pending), set(), set(self._not_functions[None]), False
         for home, name in pending:  # each name leads on to those that are made from it at import
             if self._slots.file_offset(home) in self._coverage.recording.loaded_by_libraries:
                 return None
@@ -114,6 +114,8 @@ class ReaderIndex:
             for other in self._paths_by_word.get(name.rpartition(" ")[2], set()) | {home}:
                 if not (mentions := self._mentions_in(other)):
                     return None
+                if name.rpartition(" ")[2].encode() in self._words_by_path.get(other, ()):
+                    tests |= self._not_functions[posixpath.basename(other)]
                 offset, is_home = self._slots.file_offset(other), other == home
                 is_visible = is_home or name in names or not _DUNDER.fullmatch(name)
                 for function in mentions.functions:
@@ -162,8 +164,14 @@ class ReaderIndex:
         return paths
 
     @cached_property
-    def _not_functions(self) -> frozenset[int]:
-        return frozenset(number for number, test in enumerate(self._coverage.tests) if not test.is_function)
+    def _not_functions(self) -> dict[str | None, set[int]]:
+        """By the base name of their module. A doctest reads only what its file names. None is any other."""
+        modules, found = set(map(posixpath.basename, self._words_by_path)), defaultdict(set)
+        for number, test in enumerate(self._coverage.tests):
+            file = posixpath.basename(test.key.partition("::")[0])
+            if not test.is_function:
+                found[file if file in modules else None].add(number)
+        return found
 
     @cached_property
     def _tests_by_file(self) -> dict[str, dict[str, list[int]]]:

@@ -73,7 +73,9 @@ def _merged(first: Recording, last: Recording) -> Recording:
     for one, other in zip(first.tests, last.tests, strict=False):
         slots = tuple(sorted({*first.slot_sets[one.slots], *last.slot_sets[other.slots]}))
         changes = sorted({*one.changes, *other.changes})
-        tests.append(replace(one, slots=slot_sets.setdefault(slots, len(slot_sets)), changes=changes))
+        tests.append(
+            replace(one, slots=slot_sets.setdefault(slots, len(slot_sets)), changes=changes, checksums=())
+        )
     return replace(
         last,
         tests=tests,

@@ -15,6 +15,7 @@ _DEFAULTS = {
     **{f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS},
     "VECLIB_MAXIMUM_THREADS": "1",
     "PYTHONHASHSEED": "0",  # workers must collect the same tests in the same order
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # else JAX takes most of a card, and starves its neighbours
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # else asking whether there is a device initialises CUDA
 }
 # These tie a process to the pytest run that started mutgate, if one did.

@@ -1,15 +1,35 @@
-"""The cores and GPUs that workers may use. GPUs are found without initialising CUDA."""
+"""The cores, memory and GPUs that workers may use. GPUs are found without initialising CUDA."""
 
+import math
 import os
 import re
 import subprocess
 from itertools import takewhile
+from pathlib import Path
 
 import psutil
 
+_CGROUP = Path("/sys/fs/cgroup")
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
+
+def cores(cgroup: Path = _CGROUP) -> int:
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1
+    quota = _limit(cgroup, "cpu.max") or _limit(cgroup, "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
+    return min(count, math.ceil(quota[0] / quota[1])) if quota else count
+
+
+def memory(cgroup: Path = _CGROUP) -> int:
+    limit = _limit(cgroup, "memory.max") or _limit(cgroup, "memory/memory.limit_in_bytes")
+    return min([psutil.virtual_memory().total, *limit])
+
+
+def _limit(cgroup: Path, *files: str) -> list[int]:
+    """A container's numbers in these files. Empty if it sets no such limit."""
+    try:
+        numbers = [int(word) for file in files for word in (cgroup / file).read_text().split()]
+    except (OSError, ValueError):  # `max` is no limit
+        return []
+    return numbers if min(numbers, default=0) > 0 else []
 
 
 def visible_devices() -> tuple[str, ...]:
@@ -30,4 +50,4 @@ def visible_devices() -> tuple[str, ...]:
         return name in indexes or (len(name) > len("GPU-") and any(uuid.startswith(name) for uuid in uuids))
 
     # CUDA ignores everything from the first name that it does not know.
-    return tuple(takewhile(exists, (name.strip() for name in given.split(","))))
+    return tuple(dict.fromkeys(takewhile(exists, (name.strip() for name in given.split(",")))))

@@ -1,7 +1,6 @@
 """How long a run may take, and how much memory."""
 
-import psutil
-
+from mutgate.execution.devices import memory
 from mutgate.execution.requests import Limits, TimeLimit
 from mutgate.project.config import Config
 
@@ -12,7 +11,7 @@ QUICK = TimeLimit(computing=0.15, waiting=0.1, factor=5)
 
 def unedited_limits() -> Limits:
     """A configured limit is for mutants; the unedited run only has to spare the machine."""
-    return Limits(int(psutil.virtual_memory().total * 0.8))
+    return Limits(int(memory() * 0.8))
 
 
 def mutant_limits(config: Config, usual_memory: int, jobs: int) -> Limits:

@@ -57,6 +57,8 @@ class Outline:
         except cst.ParserSyntaxError as error:
             cause = f"{source.path}:{error.editor_line}: syntax error."
             raise CannotCheck(cause, "Mend the file, or exclude its scope.", error.message) from error
+        except cst.CSTLogicError as error:
+            raise CannotCheck(f"libcst cannot parse {source.path}: {error}", "Exclude its scope.") from error
         self.positions = self.wrapper.resolve(PositionProvider)
         self.places: list[Place] = []
         self._digests: dict[tuple[int, bool], str] = {}

@@ -16,6 +16,7 @@ _KEYS = (
     *("gpu-marker", "workers-per-device", "scopes", "guards", "audit"),
 )
 BASELINE = "baselines/survivors.json"
+_IGNORED = ("mutate_only_covered_lines", "type_check_command", "max_stack_depth", "runner")
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 
@@ -84,6 +85,7 @@ class Config:
     filters: Filters
     guards: Table
     audit: Table
+    ignored: tuple[str, ...] = ()  # mutmut's settings that would change its verdicts, and do nothing here
 
 
 def load_config(root: Path) -> Config:
@@ -117,6 +119,7 @@ def load_config(root: Path) -> Config:
         ),
         guards=own.table("guards"),
         audit=own.table("audit"),
+        ignored=tuple(key for key in _IGNORED if mutmut.values.get(key)),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mutgate.cache.inputs import is_output
 from mutgate.errors import CannotCheck
-from mutgate.workspace.repository import GitFailed, Repository
+from mutgate.workspace.repository import Repository
 from mutgate.workspace.snapshot import Snapshot
 
 _USUAL_BRANCHES = ("origin/main", "origin/master", "main", "master")
@@ -46,16 +46,9 @@ class Change:
 
 def default_ref(repository: Repository) -> str:
     """The default branch. On that branch it is HEAD, so that the change is the uncommitted work."""
-    named = _symbolic(repository, "refs/remotes/origin/HEAD")
+    named = (repository.symbolic("refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/")
     ref = next((each for each in (named, *_USUAL_BRANCHES) if each and repository.commit(each)), None)
     if not ref:
         remedy = "Name the branch that the change will join, as in `mutgate diff develop`. It needs a commit."
         raise CannotCheck("Found no default branch to compare with.", remedy)
-    return "HEAD" if _symbolic(repository, "HEAD") == ref.removeprefix("origin/") else ref
-
-
-def _symbolic(repository: Repository, name: str) -> str | None:
-    try:
-        return repository.git("symbolic-ref", "--short", name).strip()
-    except GitFailed:
-        return None
+    return "HEAD" if repository.symbolic("HEAD") == f"refs/heads/{ref.removeprefix('origin/')}" else ref

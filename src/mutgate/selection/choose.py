@@ -31,13 +31,15 @@ def choose(snapshot: Snapshot, selection: Selection) -> SelectedModules:
             raise CannotCheck(
                 f"{scope} is {left_out[inside[0].path]}.", "Name another scope, or stop excluding it."
             )
+    ignored = ", ".join(project.config.ignored) if selection.runner is not Runner.MUTMUT else ""
+    notes = (f"mutgate ignores these settings of mutmut: {ignored}.",) if ignored else ()
     if selection.since:
-        return _since(snapshot, selection.since, SelectedModules(tuple(modules), left_out))
+        return _since(snapshot, selection.since, SelectedModules(tuple(modules), left_out, notes))
     if not modules:
         raise CannotCheck(
             "The selection holds no module.", "`mutgate scopes` lists the modules and their lanes."
         )
-    return SelectedModules(tuple(modules), left_out)
+    return SelectedModules(tuple(modules), left_out, notes)
 
 
 def _since(snapshot: Snapshot, ref: str, whole: SelectedModules) -> SelectedModules:

@@ -117,6 +117,8 @@ class _Measuring:
     def _follow(self, lanes: Sequence[Future[None]]) -> None:
         jobs = self._jobs.values()
         total = sum(len(self._wanted(job.sources)) for job in jobs)
+        for path in self._session.unannounced_interpreters(self._jobs):
+            self._task.progress(f"using the interpreter {path}", 0, 0, total)
         while True:
             finished, running = wait(lanes, _REFRESH_SECONDS)
             for lane in finished:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +30,7 @@ class Session:
         self._inputs: dict[str, Inputs] = {}
         self._pools: list[WorkerPool] = []
         self._coverage_runs: list[tuple[Suite, frozenset[str], CoverageRun]] = []
+        self._announced: set[str] = set()
         self._is_stopped = False
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()
@@ -53,6 +54,12 @@ class Session:
 
     def interpreter(self, suite: Suite) -> Interpreter:
         return inspect_python(choose_python(suite.python, self.snapshot.project.root))
+
+    def unannounced_interpreters(self, suites: Iterable[Suite]) -> list[str]:
+        """Those of the suites that this session has not been asked about before."""
+        new = sorted({self.interpreter(suite).path for suite in suites} - self._announced)
+        self._announced.update(new)
+        return new
 
     def inputs(self, suite: Suite) -> Inputs:
         interpreter = self.interpreter(suite)

@@ -27,7 +27,8 @@ def _measure(folder: Path, tree: bytes, order: bytes, threads: int) -> Measureme
     snapshot, chosen, selection, only, stubs = pickle.loads(order)
     top = folder / snapshot.repository.top.name  # tests may depend on the checkout's name
     with tarfile.open(fileobj=io.BytesIO(tree)) as tar:
-        tar.extractall(top, filter="tar")
+        tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # Python has it from 3.11.4
+        tar.extractall(top)
     repository = Repository(top)
     repository.git("init", "-q")
     repository.git("add", "-A")

@@ -15,6 +15,17 @@ _SEED = 1
 _HookWrapper = Generator[None, Any, None]
 
 
+class _NoCoverage:
+    """As false as the None that it stands in for."""
+
+    def __bool__(self) -> bool:
+        return False
+
+    def pause(self) -> None: ...
+
+    def resume(self) -> None: ...
+
+
 class DeterminismPlugin:
     def __init__(self, gpu_marker: str | None, leave_out_gpu: bool) -> None:
         self._configured_marker = gpu_marker
@@ -49,6 +60,9 @@ class DeterminismPlugin:
 
         collected = list(items)
         yield  # conftest files add markers in this hook
+        if coverage := config.pluginmanager.get_plugin("_cov"):
+            # Under --no-cov it has no controller, yet pauses that for a test that is marked no_cover.
+            coverage.cov_controller = coverage.cov_controller or _NoCoverage()
         marks = {item: list(item.iter_markers()) for item in (*collected, *items)}
         registered = {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
         lookups = re.sub(
@@ -59,7 +73,7 @@ class DeterminismPlugin:
         known = registered.union(
             {"and", "or", "not"}, (mark.name for each in marks.values() for mark in each)
         )
-        unknown_markers = sorted(set(re.findall(r"\w+", lookups)) - known)
+        unknown_markers = sorted(set(re.findall(r"[\w:+.\[\]\\/-]+", lookups)) - known)
         expression = Expression.compile(self._configured_marker or "gpu")
         gpu = {item for item in items if expression.evaluate(_matcher(marks[item]))}
         gpu_tests = [item.nodeid for item in items if item in gpu]

@@ -159,6 +159,7 @@ class RecordedTest(Message):
     slots: int  # an index into Recording.slot_sets
     fixtures: Sequence[str] = ()  # the wide ones
     changes: Sequence[str] = ()  # the places where it leaves state
+    checksums: Sequence[int] = ()  # of what it leaves there
     is_function: bool = True  # a doctest is not, and what it reads is not in any function
     imports: bool = False  # it is the first to import some module of the project
     skipped: bool = False

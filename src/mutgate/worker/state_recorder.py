@@ -43,6 +43,7 @@ class StateRecorder:
             self._resources = self.resources()
         for test in self._tests:
             test.changes = sorted(changes.keys() - self.untracked_places)
+            test.checksums = [changes[place] for place in test.changes]
             # A test that waits while something lingers may use it, and would make it if run by itself.
             test.blocks_fork = self._resources > (
                 min(before, self._first_resources) if test.waits else before

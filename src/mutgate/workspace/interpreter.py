@@ -1,5 +1,6 @@
 """The project's Python: which one it is, and what is installed in it."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from mutgate import worker
 from mutgate.errors import CannotCheck
+from mutgate.project.tables import read_toml
 
 WORKER_SOURCE = Path(worker.__file__).parent
 VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
@@ -57,7 +59,28 @@ def choose_python(given: str | None, root: Path) -> str:
         if (folder / ".git").exists():
             break
     pythons = (Path(folder, VENV_PYTHON) for folder in folders if folder)
-    return next((str(python) for python in pythons if python.exists()), sys.executable)
+    found = next((str(python) for python in pythons if python.exists()), None)
+    return found or _managed_python(root) or sys.executable
+
+
+@cache
+def _managed_python(root: Path) -> str | None:
+    """Of a tool that keeps the project's environment elsewhere."""
+    tools = read_toml(root / "pyproject.toml").table("tool")
+    in_use = {
+        ("poetry", "env", "info", "--path"): (root / "poetry.lock").exists() or "poetry" in tools.values,
+        ("pipenv", "--venv"): (root / "Pipfile").exists(),
+        ("hatch", "env", "find"): (root / "hatch.toml").exists() or "envs" in tools.table("hatch").values,
+    }
+    for command in filter(in_use.get, in_use):
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            said = subprocess.check_output(
+                command, cwd=root, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=60
+            )
+            python = Path(os.fsdecode(said).strip().rpartition("\n")[2], VENV_PYTHON)
+            if python.is_absolute() and python.exists():
+                return str(python)
+    return None
 
 
 @cache

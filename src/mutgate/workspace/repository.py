@@ -25,7 +25,8 @@ class GitFailed(CannotCheck):
 def forget_hook_variables() -> None:
     """Under a git hook these point every git command, a test's too, at the user's own index."""
     for name in _execute(Path.cwd(), ("rev-parse", "--local-env-vars")).decode().split():
-        os.environ.pop(name, None)
+        if not name.startswith("GIT_CONFIG"):  # settings, such as safe.directory, hold in every repository
+            os.environ.pop(name, None)
 
 
 def run_git(folder: Path, *arguments: str, stdin: BinaryIO | None = None) -> str:
@@ -74,6 +75,13 @@ class Repository:
     def commit(self, ref: str) -> str | None:
         try:
             return self.git("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}").strip()
+        except GitFailed:
+            return None
+
+    def symbolic(self, name: str) -> str | None:
+        """The full name of the ref that this one points to, if it points to one."""
+        try:
+            return self.git("symbolic-ref", name).strip()
         except GitFailed:
             return None
 

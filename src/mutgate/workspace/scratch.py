@@ -12,6 +12,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
@@ -20,6 +21,7 @@ from mutgate.workspace.restore import remove_tree
 from mutgate.workspace.snapshot import Snapshot
 
 _PREFIX = "mutgate-"
+_REFS = ("refs/heads", "refs/remotes", "refs/tags")
 _OWNED = "mutgate.lock"
 _MEMORY = Path("/dev/shm")
 _SPARE_MEMORY = 4 * 2**30
@@ -35,6 +37,11 @@ class Scratch:
         self._lock = threading.Lock()
         snapshot.copy_to(self.master)
         self._start = self._mirror(snapshot.repository)
+        self._branch = snapshot.repository.symbolic("HEAD") if snapshot.repository.commit("HEAD") else None
+
+    def _run_git(self, *arguments: str, stdin: BinaryIO | None = None) -> str:
+        """With --git-dir, since safe.bareRepository may forbid finding a bare repository from inside it."""
+        return run_git(self.folder, f"--git-dir={self._git}", *arguments, stdin=stdin)
 
     def add_worktree(self) -> tuple[Path, Path]:
         """A new worker's folder, and the top of the worktree inside it."""
@@ -42,7 +49,9 @@ class Scratch:
             home = self.folder / str(len(self.worktrees))
             top = home / "tree" / (self.snapshot.repository.top.name or "root")
             self.worktrees.append(top)
-            run_git(self._git, "worktree", "add", "--detach", "--no-checkout", str(top), self._start)
+            self._run_git("worktree", "add", "--detach", "--no-checkout", str(top), self._start)
+        if self._branch:
+            run_git(top, "symbolic-ref", "HEAD", self._branch)
         shutil.copytree(self.master, top, symlinks=True, dirs_exist_ok=True)
         with (self.folder / "index").open("rb") as entries:
             run_git(top, "update-index", "-z", "--index-info", stdin=entries)
@@ -57,20 +66,40 @@ class Scratch:
         (self._git / "objects/info/alternates").write_bytes(os.fsencode(source / "objects") + b"\n")
         if (source / "shallow").exists():
             shutil.copy(source / "shallow", self._git)
-        # Tags give `git describe`, and so setuptools-scm, the same answer as in the checkout.
-        tags = repository.git("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
-        if tags:
-            (self.folder / "tags").write_bytes(os.fsencode(tags))
-            with (self.folder / "tags").open("rb") as commands:
-                run_git(self._git, "update-ref", "--stdin", stdin=commands)
+        self._copy_refs_and_remotes(repository)
         (self.folder / "index").write_bytes(os.fsencode(repository.git("ls-files", "--stage", "-z")))
         return repository.commit("HEAD") or self._empty_commit()
 
+    def _copy_refs_and_remotes(self, repository: Repository) -> None:
+        """So that `git describe` and the like answer as in the checkout. Nothing can be pushed."""
+        listed = repository.git("for-each-ref", "--format=%(objectname) %(refname) %(symref)", *_REFS)
+        refs = [line.split(" ") for line in listed.splitlines()]
+        # One file, since a busy repository has thousands of refs.
+        packed = "".join(f"{name} {ref}\n" for name, ref, target in refs if not target)
+        (self._git / "packed-refs").write_bytes(os.fsencode(packed))
+        for _, ref, target in (each for each in refs if each[2]):
+            self._run_git("symbolic-ref", ref, target)
+        settings = (
+            each.partition("\n") for each in repository.git("config", "--local", "--list", "-z").split("\0")
+        )
+        branch = (repository.symbolic("HEAD") or "").removeprefix("refs/heads/")
+        for key, _, value in settings:
+            is_remote = key.startswith("remote.") and key.endswith((".url", ".fetch"))
+            if is_remote or key in (
+                "user.name",
+                "user.email",
+                f"branch.{branch}.remote",
+                f"branch.{branch}.merge",
+            ):
+                self._run_git("config", "--add", key, value)
+            if is_remote and key.endswith(".url"):
+                self._run_git("config", f"{key.removesuffix('url')}pushurl", os.devnull)
+
     def _empty_commit(self) -> str:
         with open(os.devnull, "rb") as nothing:
-            tree = run_git(self._git, "mktree", stdin=nothing).strip()
+            tree = self._run_git("mktree", stdin=nothing).strip()
         author = ("-c", "user.name=mutgate", "-c", "user.email=mutgate@example.invalid")
-        return run_git(self._git, *author, "commit-tree", "--no-gpg-sign", "-m", "empty", tree).strip()
+        return self._run_git(*author, "commit-tree", "--no-gpg-sign", "-m", "empty", tree).strip()
 
 
 @contextlib.contextmanager

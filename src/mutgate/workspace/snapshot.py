@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -31,6 +31,9 @@ class Snapshot:
     project: Project
     files: Mapping[str, str]  # the digest of each
     untracked: frozenset[str]  # ignored files that are brought along included
+    ignored: frozenset[str] = frozenset()  # those: what an install generates, which another job may lack
+    # Where to read from, once the tree is copied, so that the user may go on editing.
+    _copies: list[Path] = field(default_factory=list, compare=False)
 
     @cached_property
     def prefix(self) -> str:
@@ -44,10 +47,13 @@ class Snapshot:
             [
                 entry
                 for entry in sorted(self.files.items())
-                if (entry[0] in modules or entry[0] not in self.untracked or _is_new_code(entry[0]))
+                if (entry[0] in modules or entry[0] not in self.untracked or self._is_new_code(entry[0]))
                 and not self.is_baseline(entry[0])
             ]
         )
+
+    def _is_new_code(self, path: str) -> bool:
+        return path.endswith(".py") and not path.endswith("_version.py") and path not in self.ignored
 
     def project_files(self) -> list[str]:
         """Those inside the project, from its root."""
@@ -58,6 +64,8 @@ class Snapshot:
         return path in (f"{self.prefix}baselines/{name}.json" for name in names)
 
     def read(self, path: str) -> bytes:
+        if copy := next((each / path for each in self._copies if (each / path).is_file()), None):
+            return copy.read_bytes()
         content = (self.repository.top / path).read_bytes()
         if not (self.repository.top / path).is_symlink():
             self._require_unchanged(path, hashlib.sha256(content).hexdigest())
@@ -74,15 +82,12 @@ class Snapshot:
             else:
                 shutil.copy2(top / path, folder / path)
                 self._require_unchanged(path, _file_digest(folder, path))
+        self._copies.append(folder)
 
     def _require_unchanged(self, path: str, found: str) -> None:
         # A log that mutgate's own output is sent to changes all the time.
         if found != self.files[path] and (path not in self.untracked or path.endswith(".py")):
             raise CannotCheck(f"{path} changed while mutgate was reading the tree.", "Run it again.")
-
-
-def _is_new_code(path: str) -> bool:
-    return path.endswith(".py") and not path.endswith("_version.py")
 
 
 def take_snapshot(start: Path) -> Snapshot:
@@ -104,7 +109,9 @@ def take_snapshot(start: Path) -> Snapshot:
     sources = [prefix + source for source in project.layout.sources if source != "."]
     brought = {*ignored_for_imports(repository, own, sources), *asked_for(top, root, config.copy)}
     files = {path: _file_digest(top, path) for path in sorted(own | nested | brought)}
-    return Snapshot(repository, project, files, frozenset(files.keys() - tracked - nested))
+    return Snapshot(
+        repository, project, files, frozenset(files.keys() - tracked - nested), frozenset(brought - own)
+    )
 
 
 def _prefix(repository: Repository, root: Path) -> str:

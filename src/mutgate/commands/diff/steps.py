@@ -12,6 +12,7 @@ from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
 from mutgate.commands.diff.early_replay import survives_plain_pytest
 from mutgate.commands.diff.new_tests import judge_tests
+from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck
 from mutgate.gates import diff as rules
@@ -90,7 +91,8 @@ def run_diff(
         diff.nearby,
         left_out,
     )
-    return rules.check_diff(facts, reasons)
+    result = rules.check_diff(facts, reasons)
+    return replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))
 
 
 class _Diff:

@@ -13,15 +13,17 @@ from mutgate.gates.floors.check import check
 from mutgate.gates.floors.paths import locate
 from mutgate.gates.floors.places import packages, place_of
 from mutgate.gates.floors.report import REMEDY, FileCoverage, parse_report
-from mutgate.gates.floors.update import raised
+from mutgate.gates.floors.update import updated
 from mutgate.gates.naming import some
 from mutgate.project.config import load_config
 from mutgate.project.layout import Layout, find_layout, find_root, is_test_code, is_within
 from mutgate.workspace.inventory import list_files
-from mutgate.workspace.repository import Repository
+from mutgate.workspace.repository import Repository, run_git
 
 
-def run_floors(start: Path, report: Path, *, update: bool, against: str | None) -> GateResult:
+def run_floors(
+    start: Path, report: Path, *, update: bool, against: str | None, reason: str | None = None
+) -> GateResult:
     if report.name == ".coverage":
         raise CannotCheck(f"{report} is coverage's database, not its JSON report.", REMEDY)
     root = find_root(start.resolve())
@@ -32,9 +34,9 @@ def run_floors(start: Path, report: Path, *, update: bool, against: str | None) 
     layout = find_layout(root, load_config(root), files)
     python = {path for path in files if path.endswith(".py")}
     keys = locate(reported, root.as_posix(), python, layout.import_roots)
-    if not keys:
+    if python.isdisjoint(keys):
         cause = f"No file in {report} is one of {root}; it lists {some(list(reported))}."
-        raise CannotCheck(cause, "Run mutgate in the project that the report was made for.")
+        raise CannotCheck(cause, "Make the report from the project's root, and run mutgate there.")
     coverage = {path: reported[key] for path, key in keys.items()}
     known = python | coverage.keys()
 
@@ -43,7 +45,7 @@ def run_floors(start: Path, report: Path, *, update: bool, against: str | None) 
         places = {place: place for place in packages(layout) if place not in places.values()} | places
     absent = sorted(_sources_under(places.values(), layout, python) - coverage.keys())
     coverage |= _count(root, absent)
-    floors = raised(recorded, places, coverage) if update else recorded
+    floors = updated(recorded, places, coverage, reason) if update else recorded
     if not floors.percents:
         remedy = 'Set source = ["path"] under [tool.mutgate].' if update else f"Create them with {UPDATE}."
         raise CannotCheck(f"There are no floors in {PATH}{' and no package to give one' * update}.", remedy)
@@ -55,7 +57,7 @@ def run_floors(start: Path, report: Path, *, update: bool, against: str | None) 
         *_blind_spots(root, layout, [places[name] for name in floors.percents], coverage, absent),
     ]
     if against is not None:
-        findings += loosenings(earlier, floors, places, known, against)
+        findings += loosenings(earlier, floors, places, known, against, _earlier_files(root, against))
     if floors != recorded:
         save_floors(root, floors)
         findings.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))
@@ -65,6 +67,11 @@ def run_floors(start: Path, report: Path, *, update: bool, against: str | None) 
 def _earlier_floors(root: Path, ref: str) -> Floors | None:
     text = Repository.containing(root).text_at_merge_base(ref, root / PATH)
     return None if text is None else parse_floors(text, f"{PATH} at the merge base with {ref}")
+
+
+def _earlier_files(root: Path, ref: str) -> list[str]:
+    base = Repository.containing(root).merge_base(ref)
+    return run_git(root, "ls-tree", "-rz", "--name-only", base).split("\0")
 
 
 def _sources_under(places: Collection[str], layout: Layout, python: Collection[str]) -> set[str]:

@@ -11,6 +11,8 @@ from coverage.files import GlobMatcher, prep_patterns
 from mutgate.errors import CannotCheck
 from mutgate.gates.floors.report import FileCoverage, Share
 
+_OMITTED_BY_COVDEFAULTS = ["*/__main__.py", "*/setup.py"]
+
 
 def count_unreported(root: Path, paths: Iterable[str]) -> dict[str, FileCoverage]:
     """Without the files that coverage's configuration omits."""
@@ -19,13 +21,19 @@ def count_unreported(root: Path, paths: Iterable[str]) -> dict[str, FileCoverage
         try:
             counter = coverage.Coverage(data_file=None, branch=True)
             # Plugins are the project's code, and are installed in its environment rather than ours.
+            if "covdefaults" in counter.config.plugins:
+                counter.config.run_omit += _OMITTED_BY_COVDEFAULTS
             counter.set_option("run:plugins", [])
             held.callback(counter.get_data().close, force=True)
             counter.get_data().add_arcs({})
             return {path: _count(counter, root / path) for path in _wanted(counter, root, paths)}
         except (coverage.CoverageException, SyntaxError, UnicodeError) as error:
             cause = f"coverage.py cannot count the files that the report lacks: {error}"
-            raise CannotCheck(cause, "Mend that, or omit the file in coverage's configuration.") from error
+            remedy = (
+                "Mend that, or omit the file in coverage's configuration. For newer syntax, install mutgate"
+                " with a Python as new as the project's."
+            )
+            raise CannotCheck(cause, remedy) from error
 
 
 def _wanted(counter: coverage.Coverage, root: Path, paths: Iterable[str]) -> list[str]:

@@ -87,8 +87,13 @@ def install_arguments(pyproject: Table, files: Collection[str]) -> tuple[str, ..
         )
         if is_there
     ]
-    for_tests = ways[0] if ways else ()
-    is_package = "setup.py" in files or pyproject.values.keys() & {"project", "build-system"}
-    itself = ("-e", ".") if is_package and "-e" not in for_tests else ()
+    for_tests: tuple[str, ...] = ways[0] if ways else ()
+    # As uv has it, a [project] table with no build system is an application, which cannot be installed.
+    is_package = "setup.py" in files or "build-system" in pyproject.values
+    project = pyproject.table("project")
+    itself = ("-e", ".") if is_package else project.texts("dependencies") or ()
+    if "-e" in for_tests:
+        extra = for_tests[1].strip(".[]")
+        itself, for_tests = ((), for_tests) if is_package else (itself, extras.texts(extra) or ())
     pinned = ("-r", "requirements.txt") if "requirements.txt" in files else ()
     return (*itself, *pinned, *for_tests, "pytest", "pytest-cov")

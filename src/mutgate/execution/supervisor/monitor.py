@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cache
 
 import psutil
 
@@ -11,6 +12,13 @@ from mutgate.worker.coverage_map import MODE, NO_PROBES, NO_TEST, PID, SPAWNED, 
 
 _POLL_SECONDS = 0.05
 _POLLS_PER_SEARCH = 10
+
+
+@cache
+def _status_tells() -> bool:
+    """On macOS and Windows psutil calls every process running, so there only processor time counts."""
+    statuses = (process.info["status"] for process in psutil.process_iter(["status"]))
+    return any(status not in (psutil.STATUS_RUNNING, None) for status in statuses)
 
 
 @dataclass
@@ -72,7 +80,7 @@ class LimitMonitor:
                 cpu_by_pid[pid] = used
                 memory += process.memory_info().rss
                 runnable |= process.status() == psutil.STATUS_RUNNING
-        return cpu, memory, runnable
+        return cpu, memory, runnable and _status_tells()
 
     def _pids(self) -> set[int]:
         """Finding descendants reads every process on the machine, so it is done sparingly."""

@@ -1,17 +1,18 @@
 """`baselines/floors.json`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
 from mutgate.errors import CannotCheck, suggest
 from mutgate.files import parse_json, read_text, require_format, write_baseline
+from mutgate.project.tables import Table
 
 FORMAT = 1
 PATH = "baselines/floors.json"
 UPDATE = "`mutgate floors REPORT --update`"
-_KEYS = ("format", "floors", "metric")
+_KEYS = ("format", "floors", "metric", "by-lines", "without-tests", "lowered")
 _REMEDY = f"Mend it, restore it from git, or delete it and run {UPDATE}."
 
 
@@ -25,6 +26,9 @@ class Metric(StrEnum):
 class Floors:
     percents: Mapping[str, float] = field(default_factory=dict)  # by path or dotted name, as written
     metric: Metric = Metric.BRANCH
+    by_lines: Set[str] = frozenset()  # floors that were recorded with no branches, and so stay on lines
+    without_tests: Set[str] = frozenset()  # floors that were recorded without the test code under them
+    lowered: Mapping[str, str] = field(default_factory=dict)  # the latest decrease of each, with its reason
 
 
 def load_floors(root: Path) -> Floors:
@@ -33,7 +37,13 @@ def load_floors(root: Path) -> Floors:
 
 def save_floors(root: Path, floors: Floors) -> None:
     metric = {} if floors.metric is Metric.BRANCH else {"metric": floors.metric}
-    write_baseline(root / PATH, {"format": FORMAT, "floors": floors.percents, **metric})
+    more = {
+        "by-lines": sorted(floors.by_lines),
+        "without-tests": sorted(floors.without_tests),
+        "lowered": floors.lowered,
+    }
+    given = {key: value for key, value in more.items() if value}
+    write_baseline(root / PATH, {"format": FORMAT, "floors": floors.percents, **metric, **given})
 
 
 def parse_floors(text: str, origin: str) -> Floors:
@@ -52,4 +62,9 @@ def parse_floors(text: str, origin: str) -> Floors:
             raise CannotCheck(
                 f"The floor {name!r} in {origin} is {percent!r}.", "It must be a number from 0 to 100."
             )
-    return Floors(percents, Metric(metric))
+    table = Table(origin, document)
+    by_lines, without_tests = (frozenset(table.texts(key) or ()) for key in ("by-lines", "without-tests"))
+    lowered = table.table("lowered")
+    return Floors(
+        percents, Metric(metric), by_lines, without_tests, {n: lowered.text(n) or "" for n in lowered.values}
+    )

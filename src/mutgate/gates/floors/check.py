@@ -10,7 +10,7 @@ from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.floors.baseline import UPDATE, Floors, Metric
 from mutgate.gates.floors.places import no_file
 from mutgate.gates.floors.report import FileCoverage, Share
-from mutgate.project.layout import is_within
+from mutgate.project.layout import is_test_code, is_within
 from mutgate.wording import counted
 
 _COLUMNS = ("package", "metric", "covered", "total", "percent", "floor", "status")
@@ -31,8 +31,15 @@ class Package:
     asked: Metric
 
     @classmethod
-    def at(cls, place: str, coverage: Mapping[str, FileCoverage], metric: Metric) -> "Package":
-        return cls(place, {path: file for path, file in coverage.items() if is_within(path, place)}, metric)
+    def of(cls, name: str, place: str, coverage: Mapping[str, FileCoverage], floors: Floors) -> "Package":
+        """On the basis that its floor was recorded with."""
+        inside = (path for path in coverage if is_within(path, place))
+        files = {
+            path: coverage[path]
+            for path in inside
+            if not (name in floors.without_tests and is_test_code(path))
+        }
+        return cls(place, files, Metric.LINE if name in floors.by_lines else floors.metric)
 
     @cached_property
     def metric(self) -> Metric:
@@ -64,7 +71,7 @@ def check(floors: Floors, places: Mapping[str, str], coverage: Mapping[str, File
     findings: dict[Finding, None] = {}  # a file under nested floors is named once
     under = above = 0
     for name, floor in sorted(floors.percents.items()):
-        package = Package.at(places[name], coverage, floors.metric)
+        package = Package.of(name, places[name], coverage, floors)
         share = package.share
         if not share.total:
             raise no_file(name)

@@ -114,12 +114,17 @@ def load_baseline(root: Path) -> Baseline | None:
 def save_baseline(root: Path, baseline: Baseline) -> None:
     modules = {
         path: {key: value for key, value in asdict(entry).items() if value}
+        | {"listed": _listed(entry.mutants)}
         for path, entry in baseline.modules.items()
     }
     optional = {key: value for key in ("retired", "skip") if (value := getattr(baseline, key))}
     write_baseline(
         root / PATH, {"format": FORMAT, "scopes": sorted(baseline.scopes), "modules": modules, **optional}
     )
+
+
+def _listed(mutants: Mapping[str, Kind]) -> str:
+    return " ".join(map(str, vars(Counts.of(mutants)).values()))
 
 
 def parse_baseline(text: str, origin: str) -> Baseline:
@@ -144,13 +149,16 @@ def parse_baseline(text: str, origin: str) -> Baseline:
 
 
 def _entry(table: Any) -> Entry:
-    _only(table, "lane", "stamp", "platform", "ceilings", "mutants", "accepted", "increase")
+    _only(table, "lane", "stamp", "platform", "ceilings", "listed", "mutants", "accepted", "increase")
+    mutants = {key: _choice(kind, Kind) for key, kind in _typed(table.get("mutants", {}), dict).items()}
+    # If two branches each drop one id, git merges both drops but takes their equal ceilings for one change.
+    listed = Counts(*map(int, _text(table.get("listed", _listed(mutants))).split()))
     return Entry(
         lane=_choice(table["lane"], Lane),
         stamp=_text(table["stamp"]),
         platform=_text(table["platform"]),
-        ceilings=_counts(table["ceilings"]),
-        mutants={key: _choice(kind, Kind) for key, kind in _typed(table.get("mutants", {}), dict).items()},
+        ceilings=_counts(table["ceilings"]).plus(Counts.of(mutants)).plus(listed, -1),
+        mutants=mutants,
         accepted={
             key: Acceptance(_text(each["reason"]), _text(each["code"]))
             for key, each in _typed(table.get("accepted", {}), dict).items()
