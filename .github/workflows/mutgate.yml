@@ -31,7 +31,7 @@ on:
         type: string
         default: all
       since:
-        description: On a pull request, measure only what it can affect.
+        description: On a pull request, measure the changed modules first.
         type: boolean
         default: false
       cpu-runner:
@@ -118,10 +118,17 @@ jobs:
         env:
           REQUIREMENTS: ${{ inputs.requirements }}
         run: |
-          mapfile -t requirements < <(grep . <<<"$REQUIREMENTS")
-          python -m venv "$RUNNER_TEMP/project"
+          requirements=()
+          while read -r line; do
+            case "$line" in
+              "") ;;
+              -*\ *) requirements+=("${line%% *}" "${line#* }") ;;  # as in `-r FILE`
+              *) requirements+=("$line") ;;
+            esac
+          done <<<"$REQUIREMENTS"
+          python -m venv --upgrade-deps "$RUNNER_TEMP/project"
           "$RUNNER_TEMP/project/bin/pip" install pytest coverage "${requirements[@]}"
-      - uses: actions/cache@v4
+      - uses: actions/cache/restore@v4
         with:
           path: ${{ inputs.working-directory }}/.mutgate/cache.sqlite
           key: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-${{ github.sha }}
@@ -135,6 +142,12 @@ jobs:
             --python=${{ runner.temp }}/project
             --output=${{ runner.temp }}/shard-${{ matrix.number }}.json
             ${{ env.SELECTION }}
+      - uses: actions/cache/save@v4
+        # Also after a failure or a time-out, since the finished verdicts still hold.
+        if: always()
+        with:
+          path: ${{ inputs.working-directory }}/.mutgate/cache.sqlite
+          key: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-${{ github.sha }}
       - uses: actions/upload-artifact@v4
         with:
           name: mutgate-shard-${{ matrix.number }}

@@ -17,13 +17,14 @@ _MUTGATE = (sys.executable, "-P", "-m", "mutgate")
 # The releases, what their tests need, and further arguments for pytest.
 HISTORIES = {
     "tinydb": (
-        ("4.8.0", "4.8.1", "4.8.2", "4.9.0"),
+        ("4.8.1", "4.8.2", "4.9.0"),
         ("pyyaml", "pytest-cov"),
         ("--deselect", "tests/test_storages.py::test_json_invalid_directory"),
     ),
-    "cachetools": (("5.3.1", "5.3.2", "5.3.3", "5.4.0", "5.5.0", "5.5.1", "5.5.2"), (), ()),
+    "cachetools": (("5.3.0", "5.3.1", "5.3.2", "5.3.3", "5.4.0", "5.5.0", "5.5.1", "5.5.2"), (), ()),
     "itsdangerous": (("2.1.0", "2.1.1", "2.1.2", "2.2.0"), ("freezegun",), ("-W", "ignore")),
-    "humanize": (("4.12.0", "4.12.1", "4.12.2", "4.12.3"), ("freezegun", "pytest-cov"), ()),
+    "humanize": (("4.12.0", "4.12.1"), ("freezegun", "pytest-cov"), ()),
+    "semver": (("3.0.1", "3.0.2", "3.0.3", "3.0.4"), ("pytest-cov",), ()),
 }
 
 

@@ -35,7 +35,8 @@ runs:
       env:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
-        mapfile -t arguments < <(grep . <<<"$ARGUMENTS")
+        arguments=()  # macOS has Bash 3.2, which has no mapfile
+        while IFS= read -r line; do [ -z "$line" ] || arguments+=("$line"); done <<<"$ARGUMENTS"
         if [ "${arguments[0]}" = plan ]; then
           matrix=$("$RUNNER_TEMP/mutgate/bin/mutgate" "${arguments[@]}")
           echo "matrix=$matrix" >>"$GITHUB_OUTPUT"

@@ -100,18 +100,35 @@ class Comparer:
             yield place, self._readers.of_changed(place)
 
     def _add_later_readers(self, old: TreeFacts, changes: Changes) -> None:
-        """The tests that can read a place, from where the tests begin to leave something else there."""
+        """The tests that can read a place, from where a changed test leaves something else there.
+
+        What an unchanged test leaves can differ only by a clock or an address.
+        """
         number_of = {key: number for number, key in enumerate(self._now.tests)}
+        differing: dict[
+            str, set[str]
+        ] = {}  # the writers of each place, old and new, where the two runs differ
         for place in old.left.keys() | self._now.left.keys():
             pairs = zip_longest(old.left.get(place, ()), self._now.left.get(place, ()), fillvalue=["", ""])
-            if keys := next(((was[0], now[0]) for was, now in pairs if was[1] != now[1]), None):
-                first = min(number_of.get(key, 0) for key in keys if key)
-                module = place.removeprefix(IMPORTED)
-                readers = self._readers.of(place) if module == place else self._readers.of_module(module)
-                changes.tests.update(
-                    n for n in (readers.tests if readers else number_of.values()) if n >= first
+            differing[place] = {
+                key for was, now in pairs if was[1] != now[1] for key in (was[0], now[0]) if key
+            }
+        size = -1
+        while size < len(changes.tests):  # a reader may be a writer too
+            size = len(changes.tests)
+            for place, keys in differing.items():
+                changed = (
+                    number_of.get(key, 0)
+                    for key in keys
+                    if key not in number_of or number_of[key] in changes.tests
                 )
-                changes.functions.update(readers.functions if readers else ())
+                if (first := min(changed, default=None)) is not None:
+                    module = place.removeprefix(IMPORTED)
+                    readers = self._readers.of(place) if module == place else self._readers.of_module(module)
+                    changes.tests.update(
+                        n for n in (readers.tests if readers else number_of.values()) if n >= first
+                    )
+                    changes.functions.update(readers.functions if readers else ())
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:

@@ -22,7 +22,8 @@ _SUMMARY_BYTES_PER_GATE = SUMMARY_BYTES // 4
 
 def say(message: str) -> None:
     """On stderr, since stdout may hold a document."""
-    print(one_line(f"mutgate: {message}"), file=sys.stderr, flush=True)
+    # In one write, since workers' threads also say things.
+    print(f"{one_line(f'mutgate: {message}')}\n", end="", file=sys.stderr, flush=True)
 
 
 def emit(text: str, output: Path | None) -> None:

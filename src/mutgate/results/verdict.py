@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from mutgate.mutants.model import Mutant
+if TYPE_CHECKING:  # every supervisor imports this file, and needs no mutant
+    from mutgate.mutants.model import Mutant
 
 # Raise this when what a verdict means changes. It makes every baseline need --restamp.
 RULES_VERSION = 1
@@ -50,7 +52,7 @@ ON_RECORD = Judgement(Verdict.PENDING, reason="on record as a survivor, and not 
 _SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 
 
-def untried(mutant: Mutant) -> Judgement:
+def untried(mutant: "Mutant") -> Judgement:
     if mutant.suppressed:
         return _SUPPRESSED
     return Judgement(Verdict.SKIPPED, reason=mutant.skipped) if mutant.skipped else NOT_MEASURED
