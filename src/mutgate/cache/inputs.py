@@ -15,6 +15,7 @@ from pathlib import Path
 from mutgate.cache.segments import Segments, cut
 from mutgate.cache.store import Store
 from mutgate.files import MEGABYTE, digest
+from mutgate.project.pytest_settings import pytest_settings
 from mutgate.project.tables import read_toml
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.snapshot import Snapshot
@@ -116,7 +117,7 @@ class Inputs:
             case "code":
                 return digest(self.segments(what).skeleton, self.segments(what).functions)
             case "settings":
-                return digest(read_toml(self.snapshot.repository.top / what).table("tool", "pytest").values)
+                return digest(pytest_settings(self.snapshot.repository.top / what))
             case "function":
                 function, path = what.split(" ", 1)
                 return self.segments(path).functions.get(function) if path in files else None

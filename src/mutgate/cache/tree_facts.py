@@ -1,5 +1,6 @@
 """What a coverage run saw of its tree. It is kept, so that a later run can tell what a change touches."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from mutgate.cache.footprints import Footprints
 from mutgate.cache.inputs import Inputs
 from mutgate.files import digest
 from mutgate.project.layout import is_test_code
+from mutgate.project.pytest_settings import PYTEST_SETTINGS
 from mutgate.results.coverage import CoverageRun
 
 IMPORTED = "import of "  # begins a place that stands for all of a module's variables
@@ -37,15 +39,16 @@ def gather_facts(
     used = footprints.of(entries)
     loaded = {path: files[path] for path in _named("import:", used)}
     outside_tests = footprints.of(entries & (coverage.import_slots | coverage.hook_slots))
-    # pytest opens pyproject.toml for its own table. If the project reads more, its variables show that.
-    base = {
-        *(
-            f"{'settings' if path.endswith('pyproject.toml') else 'file'}:{path}"
-            for path in _named("file:", outside_tests)
-        ),
-        *(name for name in footprints.of(entries & coverage.hook_slots) if not name.startswith("import:")),
-    }
-    base -= {f"file:{path}" for path in _named("settings:", base)}
+    hooks = (
+        name
+        for name in footprints.of(entries & coverage.hook_slots)
+        if name.startswith(("function:", "code:"))
+    )
+    # pytest opens its files for its own part of them. If the project reads more, its variables show that.
+    opened = (
+        f"{'settings' if posixpath.basename(path) in PYTEST_SETTINGS else 'file'}:{path}"
+        for path in _named("file:", outside_tests)
+    )
     effects = {path: effect for path in loaded if (effect := inputs.segments(path).effects)}
     beyond = {
         *filter(None, map(inputs.library_name, coverage.recording.libraries.values())),
@@ -53,7 +56,7 @@ def gather_facts(
         *(f"variables-named-in:{path}" for path in loaded),  # some are read only when a mutant leads there
     }
     return TreeFacts(
-        base=digest(inputs.surroundings, inputs.seal(base), effects),
+        base=digest(inputs.surroundings, inputs.seal([*hooks, *opened]), effects),
         beyond={name: inputs.digest_of(name) for name in sorted(beyond)},
         at_import={name: inputs.digest_of(name) for name in sorted(outside_tests)},
         state=coverage.recording.import_state,
