@@ -44,9 +44,7 @@ def parse_json(text: str, origin: object, remedy: str) -> dict[str, Any]:
         raise CannotCheck(f"{origin} is empty.", remedy)
 
     if re.search(r"^<{7} ", text, re.MULTILINE):
-        remedy = (
-            "Run the gate that keeps this file with --update, which merges both sides. Then `git add` it."
-        )
+        remedy = "Run its gate with --update, such as `mutgate ratchet --update`, to merge both sides."
         raise CannotCheck(f"{origin} has a merge conflict.", remedy)
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -300,3 +300,15 @@ def test_a_plan_needs_mutants_and_must_fit_a_github_matrix(shop):
 def test_time_can_run_out_before_the_mutants_are_made(shop):
     shop.write({"src/shop/table.py": f"TABLE = {list(range(20_000))}\n"})
     assert "before the mutants were made" in shop.mutgate("run", "--time-limit", 0.001, expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["floors", "r.json", "--allow-decrease", "why"], "goes with --update"),
+        (["show", "3f", "--patch", "--explain"], "cannot be combined"),
+        (["diff", "--accept", "3f", "why", "--", "-x"], "pytest arguments"),
+    ],
+)
+def test_options_that_do_not_go_together_are_refused(shop, arguments, said):
+    assert said in shop.mutgate(*arguments, expect=2).err

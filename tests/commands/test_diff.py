@@ -1,7 +1,5 @@
 """`mutgate diff`, on real changes."""
 
-import pytest
-
 FEE = """
     def fee(amount):
         return 5 if amount > 100 else 0
@@ -66,9 +64,13 @@ def test_it_fails_on_the_changes_survivors_and_hollow_tests_until_they_are_accep
 
 
 def test_moving_renaming_and_reformatting_make_no_mutants_but_a_copy_does(shop):
+    shop.append("src/shop/calc.py", "def sized(a=1):\n    b = a\n")
+    shop.commit()
+    shop.edit("src/shop/calc.py", "def sized(a=1):\n    b = a\n", "")
     moved = "def weak(a, b):\n    return (a*b)  # moved\n"
     shop.edit("src/shop/calc.py", "def weak(a, b):\n    return a * b", "from shop.other import weak")
     shop.edit("src/shop/calc.py", "unreached", "renamed")
+    shop.append("src/shop/calc.py", "def sized(a: 'Size' = 1) -> int:\n    b: int = a\n")
     shop.edit("tests/test_calc.py", "test_weak():", 'test_renamed():\n    """Documented."""')
     shop.write({"src/shop/other.py": moved})
     found, summary = diff(shop, expect=0)
@@ -101,7 +103,6 @@ def test_in_a_large_suite_far_tests_run_only_for_what_the_nearby_ones_miss(shop)
     assert diff(shop, expect=0)[0]["nearby-tests"][0]["message"].endswith("The other tests were not run.")
 
 
-@pytest.mark.unmeasured
 def test_a_new_test_may_need_an_earlier_one_and_a_red_one_stops_the_check(shop):
     shop.append("tests/test_calc.py", "SEEN = []\ndef test_first():\n    SEEN.append(2)\n")
     shop.commit()

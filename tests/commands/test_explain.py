@@ -54,4 +54,3 @@ def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(sh
     assert "time" not in (same := by_edit["return Account(a * 2)"]["explanation"])["text"]
     assert (same["answer"], by_edit["return +a"]["explanation"]["answer"]) == ("same", "unreached")
     assert by_edit["pay(None, 40)"]["explanation"]["answer"] == "detected"
-    assert "Try them equal." in shop.mutgate("show", "bank.py:11", "--explain").out

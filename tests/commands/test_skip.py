@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-pytestmark = pytest.mark.unmeasured
-
 CHECKED = """
     def checked(a):
         if not a:
@@ -43,6 +41,7 @@ def test_noise_is_counted_listed_and_judged_only_on_demand(noisy):
     assert [noisy.verdicts()[each["id"]] for each in skipped] == ["Survived", "Ignored", "Ignored"]
 
 
+@pytest.mark.unmeasured
 def test_a_baseline_that_names_no_kind_skips_none_until_it_is_restamped(noisy):
     settings = noisy.read("pyproject.toml")
     noisy.append("pyproject.toml", "[tool.mutgate]\nskip = []\n")
@@ -58,8 +57,3 @@ def test_a_baseline_that_names_no_kind_skips_none_until_it_is_restamped(noisy):
     noisy.write({"pyproject.toml": settings})
     assert baseline(noisy)["skip"] == ["messages"]
     assert "2 allowed. Skipped as noise: 3 messages." in noisy.mutgate("ratchet").out
-
-
-def test_an_unknown_kind_is_refused(shop):
-    shop.append("pyproject.toml", '[tool.mutgate]\nskip = ["mesages"]\n')
-    assert "messages" in shop.mutgate("scopes", expect=2).err

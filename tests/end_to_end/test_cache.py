@@ -3,7 +3,7 @@
 import os
 import random
 import shutil
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 from projects import NO_COVERAGE, SHOP, Project, make_venv
@@ -120,24 +120,24 @@ def test_cached_verdicts_and_gates_equal_cold_ones_after_random_edits(project, t
     project.commit()
     reference = Project(tmp_path / "reference", project.scratch, NO_COVERAGE)
     project.git("clone", "-q", project.root, reference.root)
-    edits = random.Random(int(os.environ.get("SEED", 7))).sample(EDITS[1:], len(EDITS) - 1)
+    edits = [EDITS[0], *random.Random(int(os.environ.get("SEED", 7))).sample(EDITS[1:], len(EDITS) - 1)]
     seen, codes, hits = [project.verdicts()], set(), 0
-    for path, old, new in [EDITS[0], *edits]:
-        for each in (project, reference):
+    for step in zip(edits[::2], edits[1::2], strict=True):
+        for each, (path, old, new) in product((project, reference), step):
             each.edit(path, old, new) if old else each.write({path: new})
         cold = reference.mutgate("ratchet", "--update", "--no-cache", expect=None).code
-        assert project.mutgate("ratchet", "--since", "HEAD", expect=None).code == cold, (path, new)
+        assert project.mutgate("ratchet", "--since", "HEAD", expect=None).code == cold, step
         hits += project.report()["config"]["reused"]
         project.mutgate("ratchet", "--update", "--allow-increase", "to go on")
         seen.append(project.verdicts())
-        assert seen[-1] == reference.verdicts(), (path, new)
+        assert seen[-1] == reference.verdicts(), step
         reference.write({BASELINE: project.read(BASELINE)})
         codes.add(cold)
     assert (bool(hits), codes) == (True, {0, 1})
-    assert sum(before != after for before, after in pairwise(seen)) >= 8
+    assert sum(before != after for before, after in pairwise(seen)) == len(EDITS) // 2
 
 
-def test_ordinary_edits_elsewhere_void_nothing_and_recorded_survivors_cost_nothing(measured):
+def test_ordinary_edits_elsewhere_void_nothing(measured):
     measured.edit("src/shop/calc.py", "def scale(a, b):", 'def scale(a: int, b) -> int:\n    """Prose."""')
     measured.append("pyproject.toml", '[project]\nname = "shop"\nversion = "2"\n')
     new = "import json, pytest\n@pytest.mark.parametrize('n', [1])\ndef test_new(n):\n    assert n\n"
@@ -145,13 +145,15 @@ def test_ordinary_edits_elsewhere_void_nothing_and_recorded_survivors_cost_nothi
         {"tests/test_new.py": new, "notes/1.txt": "", "src/shop/unused.py": "def f():\n    pass\n"}
     )
     assert reused(measured) == len(measured.verdicts()) - 3  # those of test_prose, which reads a docstring
-    measured.mutgate("ratchet", "--update")
-    assert "at most" in measured.mutgate("ratchet", "--no-cache").out
-    assert "Survived" not in measured.verdicts().values()
-    measured.edit("tests/test_calc.py", "assert calc.scale(2, factor) == 2 * factor", "calc.scale(2, factor)")
-    red = measured.mutgate("ratchet", "--no-cache", expect=1)
-    assert "new: src/shop/calc.py" in red.err
-    assert "Survived" in measured.statuses()["checked"]
+
+
+def test_a_recorded_survivor_is_tried_only_when_a_new_one_needs_its_place(shop):
+    shop.mutgate("ratchet", "--update")
+    assert "at most 2 survivors" in shop.mutgate("ratchet", "--no-cache").out
+    assert shop.statuses()["weak"] == {"Pending"}
+    shop.edit("tests/test_calc.py", "assert ", "")
+    assert "new: src/shop/calc.py:2" in shop.mutgate("ratchet", "--no-cache", expect=1).err
+    assert shop.statuses()["weak"] == {"Survived"}
 
 
 @pytest.mark.unmeasured

@@ -1,7 +1,10 @@
 """Layouts, scopes and configuration."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from mutgate.commands.init.steps import _propose_kinds
 from mutgate.errors import CannotCheck
 from mutgate.project.config import Lane, load_config
 from mutgate.project.model import load_project
@@ -84,3 +87,33 @@ def test_a_wrong_setting_is_named(tmp_path, text, said):
     (tmp_path / "pyproject.toml").write_text(text)
     with pytest.raises(CannotCheck, match=said):
         load_config(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("key", "baseline", "kinds"),
+    [
+        ("", None, 7),
+        ("", "{}", 0),
+        ("", "damaged", 0),
+        ("", '{"skip": ["typing"]}', 1),
+        ('skip = ["typing", "exports"]', '{"skip": ["typing"]}', 2),
+        ("skip = []", None, 0),
+    ],
+)
+def test_the_kinds_in_force_are_the_keys_or_the_baselines_or_all(project, key, baseline, kinds):
+    project.write(
+        {
+            "pyproject.toml": f"[tool.mutgate]\n{key}",
+            **({"baselines/survivors.json": baseline} if baseline else {}),
+        }
+    )
+    assert len(load_config(project.root).filters.skip) == kinds
+    proposal = _propose_kinds(SimpleNamespace(config=load_config(project.root)))
+    assert ("--restamp" in proposal.remedy) == (not kinds)
+
+
+def test_an_unknown_kind_is_refused(project):
+    project.write({"pyproject.toml": '[tool.mutgate]\nskip = ["mesages"]'})
+    with pytest.raises(CannotCheck, match="mesages") as refusal:
+        load_config(project.root)
+    assert "messages" in refusal.value.remedy

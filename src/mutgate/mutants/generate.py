@@ -8,6 +8,7 @@ from itertools import groupby
 import libcst as cst
 
 from mutgate.errors import CannotCheck
+from mutgate.files import digest
 from mutgate.mutants.edits import Edit
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
 from mutgate.mutants.noise.kinds import Noise
@@ -16,6 +17,7 @@ from mutgate.mutants.outline import Outline, Place, qualified_name, statement_of
 from mutgate.mutants.roles import gap_of, role_of
 from mutgate.project.config import Filters, MutantSet
 
+_SHAPE_DIGITS = 10
 _LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary)
 
 
@@ -40,7 +42,9 @@ def _mutants_of_node(
     for mutation in mutations:
         # Unwanted ones are counted too, so that a pragma or another set renumbers nothing.
         identity = (*around, mutation.operator)
+        shape = ("shape", around[0], outline.digest_without_hints(statement), mutation.operator)
         seen[identity] += 1
+        seen[shape] += not place.nearest(cst.Annotation)
         if not mutation.wanted:
             continue
         mutated = outline.code(place, mutation.node)
@@ -68,6 +72,7 @@ def _mutants_of_node(
             skipped=noise.kind_of(edit),
             role=role_of(edit),
             gap=gap_of(edit),
+            shape=digest(shape, seen[shape])[:_SHAPE_DIGITS],
         )
 
 

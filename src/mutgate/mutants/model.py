@@ -64,6 +64,7 @@ class Mutant:
     skipped: NoiseKind | None = None
     role: Role = Role.RESULT
     gap: int = 0  # the same for the mutants of a file that one assertion would kill; 0 if unknown
+    shape: str = ""  # like the start of its id, but blind to annotations
 
 
 def mutant_id(path: str, *content: object) -> str:

@@ -16,6 +16,7 @@ _FORMATTING = (
     *(cst.BaseParenthesizableWhitespace, cst.TrailingWhitespace, cst.EmptyLine, cst.Comment, cst.Newline),
     *(cst.Comma, cst.Semicolon, cst.LeftParen, cst.RightParen),
 )
+_OF_HINTS = (cst.Annotation, cst.AnnAssign, cst.Assign, cst.AssignTarget, cst.AssignEqual)
 
 
 @dataclass(slots=True, eq=False)
@@ -62,6 +63,7 @@ class Outline:
         self.positions = self.wrapper.resolve(PositionProvider)
         self.places: list[Place] = []
         self._digests: dict[tuple[int, bool], str] = {}
+        self._without_hints: dict[int, str] = {}
         self._functions: dict[int, Function] = {}
         self._add(self.wrapper.module, None, ())
 
@@ -128,6 +130,17 @@ class Outline:
                 ]
             )
         return self._digests[place.index, header_only]
+
+    def digest_without_hints(self, statement: Place) -> str:
+        """Of its header, and the same whether or not an assignment is annotated."""
+        if statement.index not in self._without_hints:
+            tokens, index, end = [], statement.index, self._header_end(statement)
+            while index < end:
+                place = self.places[index]
+                index = place.end if type(place.node) is cst.Annotation else index + 1
+                tokens += [] if type(place.node) in _OF_HINTS else [_token(place.node)]
+            self._without_hints[statement.index] = digest(tokens)
+        return self._without_hints[statement.index]
 
     def _header_end(self, place: Place) -> int:
         blocks = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.MatchCase)

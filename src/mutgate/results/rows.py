@@ -18,14 +18,22 @@ def mutant_row(mutant: Mutant) -> list[Any]:
         mutant.site,
         mutant.reach_line,
         function and [function.name, function.line, function.first_line, function.last_line],
-        *(mutant.code, mutant.mutmut_name, mutant.suppressed, mutant.skipped, mutant.role, mutant.gap),
+        *(
+            mutant.code,
+            mutant.mutmut_name,
+            mutant.suppressed,
+            mutant.skipped,
+            mutant.role,
+            mutant.gap,
+            mutant.shape,
+        ),
     ]
 
 
 def mutant_from(path: str, row: list[Any]) -> Mutant:
     """A row of an older release ends before `skipped`."""
     identifier, start, end, replacement, line, operator, site, reach_line, function, code, name = row[:11]
-    skipped, role, gap = row[12:] or (None, Role.RESULT, 0)
+    skipped, role, gap, shape = row[12:] or (None, Role.RESULT, 0, "")
     return Mutant(
         *(identifier, path, start, end, replacement, line, operator, Site(site), reach_line),
         function=_function(*function) if function else None,
@@ -35,6 +43,7 @@ def mutant_from(path: str, row: list[Any]) -> Mutant:
         skipped=skipped and NoiseKind(skipped),
         role=Role(role),
         gap=gap,
+        shape=shape,
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from mutgate.cache.mutants import MutantRequest, load_mutants
 from mutgate.cache.store import Store
 from mutgate.errors import CannotCheck
-from mutgate.mutants.model import Mutant, Source, content_part
+from mutgate.mutants.model import Mutant, Source
 from mutgate.project.layout import is_test_code
 from mutgate.selection.change import Change
 
@@ -30,12 +30,10 @@ def new_mutants(
     now = [mutant for listed in present.values() for mutant in listed]
     renamed = _renamed(sources, earlier, {path: request.source for path, request in requests.items()}, now)
     # Each earlier mutant answers for one present one, first in its own file, so a copy is new.
-    live, hidden = (
-        Counter(content_part(m.id) for m in earlier if m.suppressed is each) for each in (False, True)
-    )
+    live, hidden = (Counter(m.shape for m in earlier if m.suppressed is each) for each in (False, True))
     ids, added, suppressed = {mutant.id for mutant in earlier}, list[Mutant](), list[Mutant]()
     for mutant in sorted(now, key=lambda each: each.id not in ids):
-        pool, key = hidden if mutant.suppressed else live, renamed.get(mutant.id, content_part(mutant.id))
+        pool, key = hidden if mutant.suppressed else live, renamed.get(mutant.id, mutant.shape)
         pool[key] -= 1
         if pool[key] < 0:
             (suppressed if mutant.suppressed else added).append(mutant)
@@ -63,11 +61,11 @@ def _renamed(
     after: Mapping[str, Source],
     now: Sequence[Mutant],
 ) -> dict[str, str]:
-    """For the mutants of a function that has only a new name or class: the start of each one's earlier id."""
+    """For the mutants of a function that has only a new name or class: the shape that each one had."""
     old, new = _by_function(earlier), _by_function(now)
     gone = {_edits(before, old[name]): old[name] for name in old.keys() - new.keys()}
     return {
-        mutant.id: content_part(twin.id)
+        mutant.id: twin.shape
         for name in new.keys() - old.keys()
         for mutant, twin in zip(new[name], gone.get(_edits(after, new[name]), ()), strict=False)
     }
