@@ -53,6 +53,8 @@ def inputs(tmp_path, monkeypatch):
     """Makes the inputs of a tree with some files changed, or removed by None. All share one cache."""
     store = Shelved()
     monkeypatch.delenv("SHOP_MODE", raising=False)
+    # It reads all of mutgate's sources, which would make these tests cover every one of its mutants.
+    monkeypatch.setattr("mutgate.cache.inputs.code_version", lambda: "")
 
     def make(changes=(), untracked=(), top=tmp_path, **facts):
         texts = {path: text for path, text in (FILES | dict(changes)).items() if text is not None}

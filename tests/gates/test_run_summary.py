@@ -7,11 +7,13 @@ from measurements import module_with
 from ratchets import identifier, module
 
 from mutgate.gates.findings import Finding, Level, Table
-from mutgate.gates.mutants import describe, slower_routes, summarise
-from mutgate.mutants.model import Function
+from mutgate.gates.mutants import describe, list_skipped, slower_routes, summarise
+from mutgate.mutants.generate import generate
+from mutgate.mutants.model import Function, Source
+from mutgate.project.config import Filters, MutantSet, NoiseKind
 from mutgate.results.causes import Cause
 from mutgate.results.measurement import Measurement, Shard
-from mutgate.results.verdict import Judgement, Verdict
+from mutgate.results.verdict import Judgement, Verdict, untried
 
 
 def numbers(text):
@@ -83,3 +85,17 @@ def test_a_note_on_a_slower_route_names_the_commonest_culprits_and_a_remedy():
             subject="a cause from an old file",
         ),
     ]
+
+
+def test_skipped_mutants_are_counted_by_kind_and_can_be_listed():
+    source = Source("a.py", '__all__ = [1]\ndef f():\n    raise OSError("no good")\n')
+    mutants = generate(source, Filters(skip=tuple(NoiseKind)), MutantSet.ALL)
+    result = replace(
+        module("a.py", ""), source=source, verdicts=tuple((each, untried(each)) for each in mutants)
+    )
+    measurement = Measurement("tree", (result,), arguments=("-k", "a b"))
+    listed, run = list_skipped(measurement), summarise(measurement)
+    assert listed.summary == "5 mutants were skipped. Skipped as noise: 3 messages, 2 exports."
+    assert [(each.level, each.line) for each in listed.findings] == [("note", 1)] * 2 + [("note", 3)] * 3
+    assert run.summary.endswith("5 skipped. Skipped as noise: 3 messages, 2 exports.")
+    assert [(each.rule, each.message[-8:]) for each in run.findings] == [("arguments", "-k 'a b'")]

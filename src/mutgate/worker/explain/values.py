@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-_MOST_PARTS, _MOST_ITEMS, _DEEPEST, _LONGEST = 300, 40, 6, 2000
+_MOST_PARTS, _MOST_ITEMS, _DEEPEST, _LONGEST = 150, 40, 6, 2000
 _BRIEF_ITEMS, _BRIEF_LENGTH = 4, 40
 _SCALARS: tuple[Any, ...] = (bool, int, float, complex, str, bytes, bytearray, type(None), range)
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque)
@@ -24,9 +24,14 @@ _ancestors = type.__dict__["__mro__"].__get__
 
 
 def flatten(named: Iterable[tuple[str, object]]) -> dict[str, str]:
-    """The text of each value and of what it holds, by path, the nearest first."""
+    """The text of each value and of what it holds, by path. A large value takes no room from the others."""
+    return {path: text for name, value in named for path, text in _parts(name, value).items()}
+
+
+def _parts(name: str, whole: object) -> dict[str, str]:
+    """The nearest first."""
     parts: dict[str, str] = {}
-    waiting, followed = deque((path, value, 0) for path, value in named), set[int]()
+    waiting, followed = deque([(name, whole, 0)]), set[int]()
     while waiting and len(parts) < _MOST_PARTS:
         path, value, depth = waiting.popleft()
         text = _scalar(value)
