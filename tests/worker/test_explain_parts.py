@@ -79,7 +79,7 @@ class Slotted:
         ),
         (enum.IntEnum("Size", "BIG").BIG, {"": "Size.BIG"}),
         (Decimal("1.5"), {"": "Decimal('1.5')"}),
-        (KeyError("k"), {"": "<KeyError>", ".args": "('k')", ".args[0]": "'k'"}),
+        (KeyError("k"), {"": "<KeyError>", ".args": "('k',)", ".args[0]": "'k'"}),
     ],
     ids=range(6),
 )

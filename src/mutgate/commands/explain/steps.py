@@ -19,7 +19,7 @@ from mutgate.results.verdict import DETECTED, Judgement, Verdict
 from mutgate.worker.protocol import ExplainRequest, Observations, decode, encode
 
 _FILE = ".mutgate-explain.json"
-_MOST_TESTS = 200
+_MOST_TESTS = 50
 
 
 def explain(

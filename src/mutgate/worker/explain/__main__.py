@@ -19,7 +19,7 @@ from . import observer
 from .instrument import instrument
 
 # For each watched expression or function. These bound the time that reading values takes.
-_PARTS_IN_ALL, _LEAST_PARTS_PER_TEST = 30_000, 300
+_PARTS_IN_ALL, _LEAST_PARTS_PER_TEST = 6_000, 200
 
 
 class ChosenTests:

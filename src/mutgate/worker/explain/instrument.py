@@ -129,7 +129,10 @@ def _uses(tree: ast.AST, edit: _Path) -> list[_Path]:
 
 def _label(tree: ast.AST, path: _Path) -> str:
     holder = _at(tree, path[:-1])
-    variable = _variable(tree, path) if isinstance(holder, (ast.Assign, ast.AnnAssign)) else None
+    is_set_constant = isinstance(holder, (ast.Assign, ast.AnnAssign)) and isinstance(
+        _at(tree, path), ast.Constant
+    )
+    variable = _variable(tree, path) if is_set_constant else None
     return ast.unparse(variable or _at(tree, path))
 
 

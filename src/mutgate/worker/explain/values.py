@@ -58,6 +58,7 @@ def brief(value: object, *, is_nested: bool = False) -> str:
     else:
         items = [brief(each, is_nested=True) for _, each in islice(_items(value, base), _BRIEF_ITEMS)]
     listed = ", ".join([*items, *([f"... {size} in all"] if size > len(items) else [])])
+    listed += "," if base is tuple and size == 1 else ""
     return {list: f"[{listed}]", tuple: f"({listed})", deque: f"[{listed}]"}.get(base, f"{{{listed}}}")
 
 
