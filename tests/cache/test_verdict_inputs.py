@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mutgate.cache.inputs import EVERYTHING, Inputs
+from mutgate.cache.inputs import EVERYTHING, Inputs, code_version
 from mutgate.files import MEGABYTE
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.repository import Repository
@@ -219,3 +219,14 @@ def test_a_program_counts_by_whether_it_is_found(inputs, monkeypatch, tmp_path):
     before = inputs().seal(["program:tool"])
     (tmp_path / "tool").touch(0o755)
     assert inputs().seal(["program:tool"]) != before
+
+
+def test_the_version_of_mutgates_code_follows_its_python_files_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("mutgate.cache.inputs.__file__", str(tmp_path / "cache" / "inputs.py"))
+    (tmp_path / "engine").mkdir()
+    (tmp_path / "engine" / "rules.py").write_text("A = 1\n")
+    before = code_version.__wrapped__()
+    (tmp_path / "notes.txt").write_text("A = 1\n")
+    assert code_version.__wrapped__() == before
+    (tmp_path / "engine" / "rules.py").write_text("A = 2\n")
+    assert code_version.__wrapped__() != before

@@ -117,3 +117,34 @@ def test_an_unknown_kind_is_refused(project):
     with pytest.raises(CannotCheck, match="mesages") as refusal:
         load_config(project.root)
     assert "messages" in refusal.value.remedy
+
+
+def project_with(tmp_path, settings, files):
+    (tmp_path / "pyproject.toml").write_text(settings)
+    return load_project(tmp_path, load_config(tmp_path), files.split())
+
+
+@pytest.mark.parametrize(
+    ("settings", "names"),
+    [
+        ('[tool.mutgate]\nsource = ["./tools"]', ["tools.b"]),
+        ('[tool.setuptools.packages.find]\nwhere = ["python"]', ["shop.a"]),
+    ],
+)
+def test_settings_say_where_the_sources_are(tmp_path, settings, names):
+    project = project_with(tmp_path, settings, "python/shop/a.py tools/b.py")
+    assert [module.name for module in project.modules] == names
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [('[tool.mutgate]\nsource = ["shop"]', "'shop' holds no Python file"), ("", "Found no Python sources")],
+)
+def test_a_project_without_sources_cannot_be_checked(tmp_path, settings, said):
+    with pytest.raises(CannotCheck, match=said):
+        project_with(tmp_path, settings, "tests/test_a.py shop/notes.txt")
+
+
+def test_a_module_outside_only_mutate_is_excluded_with_that_reason(tmp_path):
+    project = project_with(tmp_path, '[tool.mutmut]\nonly_mutate = ["*/a.py"]', "src/shop/a.py src/shop/b.py")
+    assert [module.excluded for module in project.modules] == [None, "outside mutmut's only_mutate"]
