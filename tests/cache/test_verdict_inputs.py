@@ -211,6 +211,7 @@ def test_a_variable_counts_if_the_code_names_its_prefix(inputs, monkeypatch, lit
     before = seal()
     monkeypatch.setenv("SHOP_COLOUR", "red")
     monkeypatch.setenv("_SHOP", "1")
+    monkeypatch.setenv("_", "/another/command")
     assert (seal() != before) == counts
 
 

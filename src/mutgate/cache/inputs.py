@@ -127,6 +127,7 @@ class Inputs:
                 return digest(os.environ.get(what, "\0").replace(str(self.snapshot.repository.top), ""))
             case "variables-named-in":
                 named = set(re.findall(r"""["'](\w+)["']""", self.snapshot.read(what).decode("latin-1")))
+                named.discard("_")  # a common literal, and a variable that shells set for each command
                 prefixes = tuple(name.upper() for name in named if name.endswith("_") and name[0] != "_")
                 found = (name for name in os.environ if name in named or name.upper().startswith(prefixes))
                 return self.seal(f"variable:{name}" for name in found)
