@@ -202,7 +202,8 @@ def test_a_library_goes_by_its_content_or_if_it_is_large_by_its_size(inputs, tmp
 
 
 @pytest.mark.parametrize(
-    ("literal", "counts"), [("SHOP_", True), ("shop_", True), ("SHOP", False), ("_", False), ("TILL_", False)]
+    ("literal", "counts"),
+    [("SHOP_", True), ("shop_", True), ("SHOP", False), ("_", False), ("_SHOP_", False), ("TILL_", False)],
 )
 def test_a_variable_counts_if_the_code_names_its_prefix(inputs, monkeypatch, literal, counts):
     def seal():
@@ -210,7 +211,7 @@ def test_a_variable_counts_if_the_code_names_its_prefix(inputs, monkeypatch, lit
 
     before = seal()
     monkeypatch.setenv("SHOP_COLOUR", "red")
-    monkeypatch.setenv("_SHOP", "1")
+    monkeypatch.setenv("_SHOP_MODE", "1")
     monkeypatch.setenv("_", "/another/command")
     assert (seal() != before) == counts
 
