@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from mutgate.cli.options import format_options, logging_options, merging_conflicts, python_option
+from mutgate.cli.options import format_options, logging_options, python_option, update_option
 
 
 @click.command()
@@ -17,12 +17,7 @@ from mutgate.cli.options import format_options, logging_options, merging_conflic
 @click.option(
     "--since", metavar="REF", help="Look for callers of the functions added since the merge base with REF."
 )
-@click.option(
-    "--update",
-    is_flag=True,
-    callback=merging_conflicts,
-    help="Accept today's findings, in baselines/audit.json.",
-)
+@update_option("Accept today's findings, in baselines/audit.json.")
 @python_option
 @format_options
 @logging_options

@@ -3,14 +3,12 @@ from pathlib import Path
 
 import click
 
-from mutgate.cli.options import format_options, merging_conflicts, not_blank
+from mutgate.cli.options import format_options, not_blank, update_option
 
 
 @click.command()
 @click.argument("report", type=click.Path(path_type=Path))
-@click.option(
-    "--update", is_flag=True, callback=merging_conflicts, help="Give each package a floor, and raise floors."
-)
+@update_option("Give each package a floor, and raise floors.")
 @click.option(
     "--allow-decrease", "reason", metavar="REASON", callback=not_blank, help="Let --update lower one."
 )

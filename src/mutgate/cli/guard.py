@@ -3,17 +3,12 @@ from typing import Any
 
 import click
 
-from mutgate.cli.options import format_options, logging_options, merging_conflicts, not_blank, python_option
+from mutgate.cli.options import format_options, logging_options, not_blank, python_option, update_option
 
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
-@click.option(
-    "--update",
-    is_flag=True,
-    callback=merging_conflicts,
-    help="Record each defended claim in baselines/guards.json.",
-)
+@update_option("Record each defended claim in baselines/guards.json.")
 @click.option("--status", is_flag=True, help="Run nothing; fail unless each recorded proof still stands.")
 @click.option(
     "--retire",

@@ -115,7 +115,11 @@ def logging_options(command: Command) -> Command:
     )
 
 
-def merging_conflicts(context: click.Context, _option: click.Parameter, update: bool) -> bool:
+def update_option(what_it_does: str) -> Callable[[Command], Command]:
+    return click.option("--update", is_flag=True, callback=_merging_conflicts, help=what_it_does)
+
+
+def _merging_conflicts(context: click.Context, _option: click.Parameter, update: bool) -> bool:
     """For --update, which is the remedy for a merge conflict in a baseline."""
     if update and not context.resilient_parsing:
         from mutgate.cli.output import say

@@ -8,9 +8,9 @@ import click
 from mutgate.cli.options import (
     format_options,
     logging_options,
-    merging_conflicts,
     not_blank,
     selection_options,
+    update_option,
 )
 
 if TYPE_CHECKING:
@@ -20,12 +20,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[RESULT_FILE]...")
 @selection_options
-@click.option(
-    "--update",
-    is_flag=True,
-    callback=merging_conflicts,
-    help="Create the baseline, gate more scopes, lower ceilings.",
-)
+@update_option("Create the baseline, gate more scopes, lower ceilings.")
 @click.option(
     "--allow-increase", "reason", metavar="REASON", callback=not_blank, help="Let --update raise one."
 )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mutgate.cli.options import format_options, logging_options, merging_conflicts, selection_options
+from mutgate.cli.options import format_options, logging_options, selection_options, update_option
 
 if TYPE_CHECKING:
     from mutgate.selection.options import Selection
@@ -13,12 +13,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @selection_options
-@click.option(
-    "--update",
-    is_flag=True,
-    callback=merging_conflicts,
-    help="Accept today's findings, in baselines/audit.json.",
-)
+@update_option("Accept today's findings, in baselines/audit.json.")
 @format_options
 @logging_options
 def stubs(selection: Selection, update: bool, format_name: str, output: Path | None) -> None:

@@ -7,6 +7,8 @@ import libcst as cst
 
 from mutgate.mutants.outline import Outline, Place
 
+ORDERINGS = (cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual)
+
 
 class Change(Enum):
     ALTERED = auto()  # a literal or an operator is another one

@@ -2,11 +2,10 @@
 
 import libcst as cst
 
-from mutgate.mutants.edits import Change, Edit
+from mutgate.mutants.edits import ORDERINGS, Change, Edit
 from mutgate.mutants.model import Role
 from mutgate.mutants.outline import Place, statement_of
 
-_ORDERINGS = (cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual)
 _BRANCHING = (cst.BooleanOperation, cst.Comparison, cst.Match, cst.Break, cst.Continue)
 
 
@@ -48,7 +47,7 @@ def _is_false(node: cst.CSTNode) -> bool:
 
 def _is_ordering(node: cst.CSTNode) -> bool:
     return isinstance(node, cst.Comparison) and any(
-        isinstance(target.operator, _ORDERINGS) for target in node.comparisons
+        isinstance(target.operator, ORDERINGS) for target in node.comparisons
     )
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -102,11 +101,6 @@ class Repository:
             f"{cause}{' in this shallow clone' if shallow else ''}.",
             f"Check the name, or fetch the history: {fetch}",
         )
-
-    def files_at(self, commit: str) -> Mapping[str, str]:
-        """Each path from the top, with its object's name."""
-        entries = (entry.split("\t", 1) for entry in self.git("ls-tree", "-rz", commit).split("\0")[:-1])
-        return {path: about.split()[2] for about, path in entries}
 
     def bytes_at(self, commit: str, file: Path) -> bytes | None:
         """The file as it was in that commit, or None if it was not there."""

@@ -32,9 +32,7 @@ class GuardRunner:
     def tests(
         self, tests: Sequence[str], changes: Mapping[str, bytes | None], unedited: Run | None = None
     ) -> Run:
-        options = self._snapshot.project.config.pytest_options
-        arguments = ("python", "-m", "mutgate_worker.guard_run", _REPORT, *options, *tests, "-q", "-x")
-        result = self._run(arguments, changes, unedited)
+        result = self._run(self._pytest(tests, "-x"), changes, unedited)
         if _REPORT not in result.kept:  # a hang or a crash
             return Run(_failure(result) or "it ended the process", output=result.output_tail())
         report = decode(result.kept[_REPORT], Outcomes)
@@ -53,20 +51,13 @@ class GuardRunner:
         self, tests: Sequence[str], changes: Mapping[str, bytes | None]
     ) -> tuple[Sequence[str], Sequence[str]]:
         """The ids of the tests that pass, and of those that fail. There are none after a hang or a crash."""
-        options = self._snapshot.project.config.pytest_options
-        arguments = (
-            "python",
-            "-m",
-            "mutgate_worker.guard_run",
-            _REPORT,
-            *options,
-            *tests,
-            "-q",
-            "--maxfail=0",
-        )
-        result = self._run(arguments, changes, Run(""))
+        result = self._run(self._pytest(tests, "--maxfail=0"), changes, Run(""))
         report = decode(result.kept[_REPORT], Outcomes) if _REPORT in result.kept else None
         return (report.passed, report.failed) if report else ((), ())
+
+    def _pytest(self, tests: Sequence[str], when_to_stop: str) -> tuple[str, ...]:
+        options = self._snapshot.project.config.pytest_options
+        return ("python", "-m", "mutgate_worker.guard_run", _REPORT, *options, *tests, "-q", when_to_stop)
 
     def broken_import(self, changes: Mapping[str, bytes | None], unedited: Run) -> str:
         """The error, if a changed module can be imported only without the changes."""

@@ -6,7 +6,7 @@ import warnings
 
 import libcst as cst
 
-from mutgate.mutants.edits import Change, Edit, parameter_of
+from mutgate.mutants.edits import ORDERINGS, Change, Edit, parameter_of
 from mutgate.mutants.noise.defaults import UNKNOWN, drops_a_default, is_builtin_method, literal, own_parameter
 from mutgate.mutants.noise.names import Names, last_name
 from mutgate.mutants.outline import Place, statement_of
@@ -18,7 +18,6 @@ _CODEC_METHODS = {"encode": 0, "decode": 0, "read_text": 0, "write_text": 1, "op
 _FOLDED = (cst.BinaryOperation, cst.UnaryOperation)
 _MOST_FOLDED_NODES = 40
 _BLOCKS = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.SimpleStatementLine)
-_ORDERINGS = (cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual)
 _JUMPS = (cst.Return, cst.Raise, cst.Break, cst.Continue)
 
 
@@ -109,7 +108,7 @@ def _is_equal_case_taken(edit: Edit) -> bool:
         case cst.Comparison(
             left=cst.Name(), comparisons=[cst.ComparisonTarget(comparator=cst.Integer()) as target]
         ):
-            is_ordering = edit.operator == "operator" and isinstance(target.operator, _ORDERINGS)
+            is_ordering = edit.operator == "operator" and isinstance(target.operator, ORDERINGS)
             equality = test.with_changes(comparisons=[target.with_changes(operator=cst.Equal())])
         case _:
             return False
