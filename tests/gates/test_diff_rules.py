@@ -9,7 +9,9 @@ from mutgate.gates.accepted import mutant_key, with_shared_acceptances
 from mutgate.mutants.model import Role
 from mutgate.results.measurement import Measurement
 
-HOLLOW = diff.cannot_fail("t.py::test a", "t.py", 3, 2)
+
+def hollow():
+    return diff.cannot_fail("t.py::test a", "t.py", 3, 2)
 
 
 def measured(letters):
@@ -57,14 +59,14 @@ def test_what_is_not_known_is_not_a_pass_and_a_pragma_is_a_warning():
 
 
 def test_a_test_that_cannot_fail_fails_it_until_it_is_accepted():
-    result = check("", [HOLLOW], ref="HEAD")
+    result = check("", [hollow()], ref="HEAD")
     assert rules(result) == (1, [("failure", "cannot-fail", 3)])
     assert (
         result.summary
         == "In the uncommitted work: 0 new mutants and 2 new or changed tests, of which 1 cannot fail."
     )
     assert "--accept 't.py::test a' REASON" in result.findings[0].remedy
-    assert rules(check("", [HOLLOW], [("cannot-fail", "t.py::test a")])) == (0, [])
+    assert rules(check("", [hollow()], [("cannot-fail", "t.py::test a")])) == (0, [])
 
 
 def test_other_findings_on_tests_do_not_fail_it():
@@ -111,6 +113,6 @@ def test_an_acceptance_holds_for_a_survivor_while_its_code_is_the_same():
     changed = Measurement("tree", (module("a.py", "s", code="other"),))
     assert with_shared_acceptances(changed, reasons) == changed
     first, killed, _ = reasons
-    diff.require_findings([first, (HOLLOW.rule, HOLLOW.subject)], accepted, [HOLLOW])
+    diff.require_findings([first, (hollow().rule, hollow().subject)], accepted, [hollow()])
     with pytest.raises(CannotCheck, match=f"^{mutants(measurement)[1].id} is no survivor"):
         diff.require_findings([killed], accepted, [])

@@ -85,7 +85,7 @@ class SwapServer:
                 return
         self._tracker.seeder.keep()
         current.coverage_map.begin(NO_TEST)
-        self._state.changes(None)
+        self._state.changes(current.coverage_map.entries())
         self._get_ready()
 
     def _get_ready(self) -> None:
