@@ -60,19 +60,29 @@ env:
   SELECTION: |
     --lane=${{ inputs.lane }}
     ${{ inputs.since && github.base_ref && format('--since=origin/{0}', github.base_ref) || '' }}
-  AGAINST: ${{ github.base_ref && format('--against=origin/{0}', github.base_ref) || '' }}
+  AGAINST: >-
+    ${{ github.event.merge_group && format('--against={0}', github.event.merge_group.base_sha)
+    || github.base_ref && format('--against=origin/{0}', github.base_ref) || '' }}
 jobs:
   plan:
     runs-on: ${{ inputs.cpu-runner }}
     timeout-minutes: 20
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
+      call: ${{ steps.call.outputs.name }}
     steps:
-      - uses: actions/checkout@v4
+      - name: Name this call
+        # Two calls in one run share its artifacts and caches, so each needs names of its own.
+        id: call
+        shell: bash
+        env:
+          INPUTS: ${{ toJSON(inputs) }}
+        run: echo "name=mutgate-$(cksum <<<"$INPUTS" | cut -d ' ' -f 1)" >>"$GITHUB_OUTPUT"
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           repository: ${{ inputs.mutgate-repository }}
           ref: ${{ inputs.mutgate-ref }}
@@ -95,13 +105,12 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     runs-on: ${{ matrix.lane == 'gpu' && inputs.gpu-runner || inputs.cpu-runner }}
-    timeout-minutes: ${{ inputs.timeout-minutes }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           repository: ${{ inputs.mutgate-repository }}
           ref: ${{ inputs.mutgate-ref }}
@@ -109,7 +118,7 @@ jobs:
           path: .mutgate-tool
           persist-credentials: false
       - run: echo /.mutgate-tool/ >>.git/info/exclude
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ inputs.python-version }}
       - name: Install the project
@@ -128,12 +137,13 @@ jobs:
           done <<<"$REQUIREMENTS"
           python -m venv --upgrade-deps "$RUNNER_TEMP/project"
           "$RUNNER_TEMP/project/bin/pip" install pytest coverage "${requirements[@]}"
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ inputs.working-directory }}/.mutgate/cache.sqlite
-          key: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-${{ github.sha }}
-          restore-keys: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-
+          key: ${{ needs.plan.outputs.call }}-${{ matrix.shard }}-${{ github.sha }}-${{ github.run_attempt }}
+          restore-keys: ${{ needs.plan.outputs.call }}-${{ matrix.shard }}-
       - uses: ./.mutgate-tool/.github/actions/mutgate
+        timeout-minutes: ${{ inputs.timeout-minutes }} # on the step, so that the cache is still saved
         with:
           working-directory: ${{ inputs.working-directory }}
           arguments: |
@@ -142,15 +152,15 @@ jobs:
             --python=${{ runner.temp }}/project
             --output=${{ runner.temp }}/shard-${{ matrix.number }}.json
             ${{ env.SELECTION }}
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         # Also after a failure or a time-out, since the finished verdicts still hold.
         if: always()
         with:
           path: ${{ inputs.working-directory }}/.mutgate/cache.sqlite
-          key: mutgate-${{ inputs.python-version }}-${{ matrix.shard }}-${{ github.sha }}
-      - uses: actions/upload-artifact@v4
+          key: ${{ needs.plan.outputs.call }}-${{ matrix.shard }}-${{ github.sha }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v6
         with:
-          name: mutgate-shard-${{ matrix.number }}
+          name: ${{ needs.plan.outputs.call }}-shard-${{ matrix.number }}
           path: ${{ runner.temp }}/shard-${{ matrix.number }}.json
           if-no-files-found: error
           overwrite: true
@@ -165,11 +175,11 @@ jobs:
         env:
           RESULT: ${{ needs.shard.result }}
         run: test "$RESULT" = success
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           repository: ${{ inputs.mutgate-repository }}
           ref: ${{ inputs.mutgate-ref }}
@@ -177,9 +187,9 @@ jobs:
           path: .mutgate-tool
           persist-credentials: false
       - run: echo /.mutgate-tool/ >>.git/info/exclude
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
-          pattern: mutgate-shard-*
+          pattern: ${{ needs.plan.outputs.call }}-shard-*
           merge-multiple: true
           path: ${{ runner.temp }}/shards
       - id: shards
@@ -193,7 +203,7 @@ jobs:
             ${{ steps.shards.outputs.files }}
             ${{ env.SELECTION }}
             ${{ env.AGAINST }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         id: coverage
         # A failed ratchet must not hide the floors.
         if: ${{ !cancelled() && inputs.coverage-artifact && steps.shards.outcome == 'success' }}

@@ -1,7 +1,10 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 import difflib
 from collections.abc import Iterable
+
+# A syntax tree is walked with several frames for each `elif` of a chain, and each part of a long expression.
+DEEPEST_RECURSION = 10_000
 
 
 class CannotCheck(Exception):
@@ -19,6 +22,10 @@ class CannotCheck(Exception):
 
 class NoTests(CannotCheck):
     """The selection has no test that runs."""
+
+
+class Unreadable(CannotCheck):
+    """No mutants can be made of one source file. The others can still be measured."""
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -67,6 +67,11 @@ def test_an_uncalled_fix_slow_tests_in_no_job_and_a_dead_assertion_are_caught_an
                     if "a" in table:
                         assert table["A"] == 1
 
+                def test_parts(subtests):
+                    assert rekey({}) == {}
+                    with subtests.test():
+                        pytest.skip("only this part")
+
                 @pytest.mark.slow
                 @pytest.mark.parametrize("size", range(40))
                 def test_big(size):
@@ -84,7 +89,7 @@ def test_an_uncalled_fix_slow_tests_in_no_job_and_a_dead_assertion_are_caught_an
     found = audit(project, *quick, "--since", "main", expect=1)
     assert {key: (each["path"], each["line"]) for key, each in found.items()} == {
         ("no-caller", "shop.align:rekey"): ("shop/align.py", 9),
-        ("in-no-lane", "tests/test_rekey.py::test_big"): ("tests/test_rekey.py", 12),
+        ("in-no-lane", "tests/test_rekey.py::test_big"): ("tests/test_rekey.py", 17),
         ("in-no-lane", "integration/test_all.py::test_all"): ("integration/test_all.py", 1),
         ("in-no-lane", "tests/test_export.py"): ("tests/test_export.py", 1),
         ("dead-assertion", 'tests/test_rekey.py::test_rekey assert table["A"] == 1'): (
@@ -130,6 +135,24 @@ CHECKS = """
         with pytest.raises(ZeroDivisionError):
             1 / 0
             assert align()
+
+    OLD = False
+
+    def test_flag():
+        has_more = hasattr(ValueError, "more")
+        if has_more:
+            assert align()
+        if OLD:
+            assert align()
+
+    def test_second_chance():
+        try:
+            assert align()
+        except AssertionError:
+            assert align()
+
+    def test_operands_are_held_as_by_pytest():
+        assert id(object()) != id(object())
 
     def test_callback():
         def never_called():
@@ -239,10 +262,8 @@ def test_checks_are_seen_as_they_run_and_an_old_project_fails_only_on_new_findin
     assert short == CHECKS_FOUND
 
     project.edit("tests/test_checks.py", "def test_hollow():", "def test_renamed():")
-    assert set(audit(project, expect=1)) == {
-        ("asserts-nothing", "tests/test_checks.py::test_renamed"),
-        ("stale-entry", "tests/test_checks.py::test_hollow"),
-    }
+    project.append("tests/test_checks.py", "def test_second(): ...\n")
+    assert set(audit(project, expect=1)) == {("asserts-nothing", "tests/test_checks.py::test_second")}
 
 
 def test_a_red_suite_is_not_audited(project):

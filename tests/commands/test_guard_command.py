@@ -132,3 +132,15 @@ def test_whatever_would_prove_nothing_is_an_error(merge):
 def test_a_stub_that_fails_the_controls_too_is_not_specific(merge):
     declare(merge, blunt={"stubs": ["return None"], "controls": ["tests/test_merge.py::test_empty"]})
     assert "not specific: tests/test_merge.py::test_empty" in messages(merge, expect=1)["blunt"]
+
+
+def test_a_proof_goes_stale_when_a_plugin_or_a_function_that_the_check_ran_changes(project):
+    project.write({**MERGE, "tests/conftest.py": "pytest_plugins = ['rows']", "tests/rows.py": "SIZE = 1\n"})
+    declare(project, g={"stubs": ["return right"]})
+    project.mutgate("guard", "--update")
+    project.append("shop/merge.py", "def unused(): ...\n")
+    project.mutgate("guard", "--status")
+    project.edit("tests/rows.py", "1", "2")
+    project.edit("shop/merge.py", "return 2", "return 3")
+    said = project.mutgate("guard", "--status", expect=1).out
+    assert "file tests/rows.py changed; function shop/merge.py:width changed." in said

@@ -1,16 +1,15 @@
 import subprocess
 import sys
-import tomllib
 
 import pytest
 import yaml
 from projects import SHOP
 
+from mutgate.commands.init.install import Install, choose_install
 from mutgate.commands.init.steps import run_init
-from mutgate.commands.init.workflow import Workflow, install_arguments, public_origin
+from mutgate.commands.init.workflow import Workflow, public_origin
 from mutgate.errors import CannotCheck
 from mutgate.project.config import load_config
-from mutgate.project.tables import Table
 
 WORKFLOW = ".github/workflows/mutgate.yml"
 GPU = {
@@ -77,8 +76,8 @@ def test_a_project_in_a_monorepo_gets_its_own_workflow_at_the_top(project):
     ("source", "code"), [("", 2), ("mutgate", 2), ("git+https://host.invalid/m", 0), ("./m", 0)]
 )
 def test_the_workflow_never_installs_mutgate_by_name(source, code):
-    step = steps(Workflow(".", (3, 10), (), (), False, None).text())["Install mutgate"]
-    assert step["env"] == {"MUTGATE_SOURCE": "${{ vars.MUTGATE_SOURCE }}"}
+    step = steps(Workflow(".", (3, 10), Install(), (), False, None).text())["Install mutgate"]
+    assert step["env"] == {"MUTGATE_SOURCE": ""}
     guard, install = step["run"].split("esac")
     assert install.split()[0] == "python3.11"
     assert install.endswith('pip install "$MUTGATE_SOURCE"\n')
@@ -94,7 +93,7 @@ def test_only_a_git_url_with_no_credentials_is_written_down():
 
     found = origin("https://host.invalid/m", subdirectory="s")
     assert found == "git+https://host.invalid/m@abc#subdirectory=s"
-    step = steps(Workflow(".", (3, 12), (), (), False, found).text())["Install mutgate"]
+    step = steps(Workflow(".", (3, 12), Install(), (), False, found).text())["Install mutgate"]
     assert step["env"] == {"MUTGATE_SOURCE": found}
     unfit = (
         "https://token@host.invalid/m",
@@ -115,12 +114,53 @@ def test_only_a_git_url_with_no_credentials_is_written_down():
         ("", ["requirements.txt", "requirements/tests.txt"], "-r requirements.txt -r requirements/tests.txt"),
     ],
 )
-def test_what_the_tests_need_is_guessed_from_the_usual_places(pyproject, files, arguments):
-    assert install_arguments(Table("", tomllib.loads(pyproject)), files) == (
-        *arguments.split(),
-        "pytest",
-        "pytest-cov",
-    )
+def test_what_the_tests_need_is_guessed_from_the_usual_places(tmp_path, pyproject, files, arguments):
+    (tmp_path / "pyproject.toml").write_text(pyproject)
+    assert choose_install(tmp_path, tmp_path, files) == Install((*arguments.split(), "pytest", "pytest-cov"))
+
+
+@pytest.mark.parametrize(
+    ("pyproject", "lock", "command"),
+    [
+        ("dependency-groups.test = []", "uv.lock", "uv sync --active --inexact --locked --group=test"),
+        (
+            "project.optional-dependencies.dev = []",
+            "../uv.lock",
+            "uv sync --active --inexact --locked --extra=dev",
+        ),
+        ("tool.uv.workspace.members = []", "other", "uv sync --active --inexact --all-packages"),
+        (
+            "tool.poetry = {group.test = {}, extras.dev = []}",
+            "other",
+            "poetry install --with=test --extras=dev",
+        ),
+        ("dependency-groups.dev = []", "poetry.lock", "poetry install --with=dev"),
+    ],
+)
+def test_a_project_is_installed_by_its_own_tool(project, pyproject, lock, command):
+    project.write({"app/pyproject.toml": pyproject, f"app/{lock}": "", "app/shop.py": ""})
+    run_init(project.root / "app", None)
+    step = steps(project.read(".github/workflows/mutgate-app.yml"))[
+        "Install the project and what its tests need"
+    ]
+    assert f"/installer/bin/{command}\n" in step["run"]
+
+
+@pytest.mark.parametrize(
+    ("event", "edited", "runs"), [("push", "", 1), ("pull_request", "a", 0), ("merge_group", "survivors", 1)]
+)
+def test_the_job_is_never_skipped_and_a_change_to_the_baseline_meets_the_ratchet(shop, event, edited, runs):
+    shop.git("branch", "-m", "trunk")
+    run_init(shop.root, None)
+    workflow = yaml.safe_load(shop.read(WORKFLOW))
+    assert (workflow[True]["push"], "if" in workflow["jobs"]["gates"]) == ({"branches": ["trunk"]}, False)
+    shop.write({f"baselines/{edited}.json": "{}", "tool/mutgate/bin/mutgate": "echo $@"})
+    (shop.root / "tool/mutgate/bin/mutgate").chmod(0o755)
+    shop.commit()
+    variables = {**shop.environment(), "GITHUB_EVENT_NAME": event, "AGAINST": "HEAD~1", "RUNNER_TEMP": "tool"}
+    script = steps(shop.read(WORKFLOW))["Survivor ratchet"]["run"]
+    said = subprocess.check_output(["bash", "-ec", script], cwd=shop.root, env=variables, text=True)
+    assert said.count("--against HEAD~1") == runs
 
 
 def test_the_shell_completes_options_and_formats(project):

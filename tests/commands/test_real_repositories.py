@@ -2,12 +2,14 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from projects import make_venv
 
 from mutgate.commands.not_gated import not_gated
 from mutgate.workspace.interpreter import choose_python
+from mutgate.workspace.repository import Repository
 from mutgate.workspace.snapshot import take_snapshot
 
 
@@ -100,3 +102,50 @@ def test_a_report_whose_paths_match_no_file_is_refused(shop):
     report = {"meta": {"branch_coverage": True}, "files": {"shop/calc.py": {"summary": summary}}}
     shop.write({"coverage.json": json.dumps(report)})
     assert "No file in coverage.json" in shop.mutgate("floors", "coverage.json", "--update", expect=2).err
+
+
+def test_files_that_cannot_be_read_are_named_and_the_rest_is_measured_with_a_long_temporary_path(shop):
+    branches = "".join(f"    elif op == {n}:\n        pass\n" for n in range(1, 400))
+    shop.write(
+        {
+            "src/shop/cpu.py": f"def step(op):\n    if op:\n        pass\n{branches}",
+            "src/shop/template.py": "def {{ name }}():\n",
+            "src/shop/binary.py": b"\xff\xfe\xfd",
+            "src/shop/deep.py": "TOTAL = " + " + ".join(["a"] * 5000),
+            "tests/test_socket.py": """
+                import socket, tempfile, shop.cpu
+                def test():
+                    with socket.socket(socket.AF_UNIX) as server, tempfile.TemporaryDirectory() as folder:
+                        server.bind(f"{folder}/{'s' * 40}")
+            """,
+        }
+    )
+    findings = shop.mutgate("ratchet", "--update", "--format", "json").json()["findings"]
+    named = [(each["path"], each["level"]) for each in findings if each["rule"] == "unreadable"]
+    assert named == [(f"src/shop/{name}.py", "warning") for name in ("binary", "deep", "template")]
+    assert shop.statuses()["strong"] == {"Killed"}
+    assert shop.statuses()["step"] == {"NoCoverage"}
+    assert not [
+        link for link in Path("/tmp").glob("mutgate-*") if link.resolve().is_relative_to(shop.scratch)
+    ]
+
+
+def test_a_project_that_has_moved_is_held_to_the_baseline_that_it_had(project):
+    project.write(
+        {"one/baselines/a.json": "one", "one/app.py": "", "two/baselines/a.json": "two", "two/web.py": ""}
+    )
+    project.commit()
+    (project.root / "new").mkdir()
+    repository = Repository(project.root)
+    assert repository.text_at_merge_base("main", project.root / "new", "baselines/a.json") is None
+    (project.root / "two/web.py").rename(project.root / "new/web.py")
+    assert repository.text_at_merge_base("main", project.root / "new", "baselines/a.json") == "two"
+
+
+def test_product_code_that_is_named_like_a_test_is_named_wherever_it_lies(shop):
+    shop.write(
+        {"ab_test.py": "ARMS = 2\n", "src/shop/tests.py": "LIMIT = 1\n", "test_real.py": "def test(): ...\n"}
+    )
+    assert [each.message for each in not_gated(take_snapshot(shop.root))] == [
+        "Not checked, named like a test, but holding none: ab_test.py, src/shop/tests.py"
+    ]

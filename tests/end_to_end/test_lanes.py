@@ -109,3 +109,27 @@ def test_a_project_that_uses_torchs_thread_pool_at_import_gets_the_verdicts_of_p
     forked = project.verdicts()
     project.mutgate("run", "--python", TORCH, "--runner", "plain", "--no-cache")
     assert project.verdicts() == forked
+
+
+def test_a_device_on_which_the_tests_skip_is_refused(shop, lanes):
+    skip = """
+        import os
+        pytestmark = pytest.mark.skipif(os.environ["CUDA_VISIBLE_DEVICES"] == "1", reason="no GPU")
+    """
+    shop.append("tests/test_model.py", skip)
+    shop.env["CUDA_VISIBLE_DEVICES"] = "0,0,1"
+    said = shop.mutgate("run", "--lane", "gpu", expect=2).err
+    assert "On the device 1, with no edit, tests/test_model.py::test_scale skips (no GPU)" in said
+
+
+@pytest.mark.unmeasured
+def test_mutmut_gets_one_device_for_each_module(shop, lanes):
+    shop.write({"src/shop/calc.py": "def strong(a):\n    return -a\n", "tests/test_calc.py": ""})
+    shop.append(
+        "tests/test_model.py", "from shop.calc import strong\ndef test():\n    assert strong(1) == -1\n"
+    )
+    shop.edit("pyproject.toml", "scopes.model", "scopes.shop")
+    shop.edit("tests/conftest.py", "item.name", 'os.environ.get("MUTANT_UNDER_TEST", "").rpartition(".")[0]')
+    shop.env["CUDA_VISIBLE_DEVICES"] = "0,1"
+    shop.mutgate("run", "--lane", "gpu", "--runner", "mutmut")
+    assert sorted(each[-1] for each in set(lanes.read_text().split()) if each[0] != "=") == ["0", "1"]

@@ -735,3 +735,11 @@ def test_a_cached_kill_stands_only_while_its_tests_do(witness, more, reused):
     hints = {"m": lambda can_stand: Judgement(Verdict.KILLED, "b") if can_stand(witness) else Hints("b")}
     measured = Measured(tests, mutant_at("LIMIT"), hints=hints, **more)
     assert (measured.job.reused, bool(measured.runs), measured.judgement.test) == (reused, not reused, "b")
+
+
+@pytest.mark.parametrize(("shares_devices", "verdict"), [(True, "survived"), (False, "killed")])
+def test_a_failure_on_a_shared_device_must_recur_while_no_neighbour_runs(shares_devices, verdict):
+    starved = Scripted(lambda now: FAIL if now.edited and not now.alone else PASS)
+    options = {"workers": 2, "has_devices": True, "shares_devices": shares_devices}
+    measured = Measured({"a": starved}, options=options)
+    assert (measured.judgement.verdict, "in parallel" in measured.notes) == (verdict, shares_devices)

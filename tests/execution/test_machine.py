@@ -1,8 +1,16 @@
+import subprocess
+import sys
+import textwrap
+
 import psutil
 import pytest
 
+from mutgate.errors import CannotCheck
 from mutgate.execution import devices
 from mutgate.execution.supervisor.monitor import _status_tells
+from mutgate.project.model import Suite
+from mutgate.session.resources import Session
+from mutgate.workspace.snapshot import take_snapshot
 
 
 @pytest.mark.parametrize(
@@ -32,3 +40,43 @@ def test_a_status_that_is_always_running_as_on_macos_is_not_believed(monkeypatch
     assert _status_tells.__wrapped__()
     monkeypatch.setattr(psutil.Process, "status", lambda _: psutil.STATUS_RUNNING)
     assert not _status_tells.__wrapped__()
+
+
+def test_windows_is_refused_with_a_pointer_to_wsl(shop, monkeypatch):
+    with Session(take_snapshot(shop.root)) as session, monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        with pytest.raises(CannotCheck, match="WSL"), session.pool(Suite()):
+            pass
+
+
+def test_where_orphans_cannot_be_adopted_those_of_the_workers_environment_are_ended(tmp_path):
+    script = """
+        import os, sys, psutil
+        from pathlib import Path
+        from mutgate.execution.supervisor import processes
+        sys.platform = "darwin"
+        variables = {**os.environ, "VIRTUAL_ENV": os.getcwd()}
+        processes.start(["sh", "-c", "sleep 60 & echo $! > pid"], Path(), variables, Path("log")).wait()
+        orphan = psutil.Process(int(Path("pid").read_text()))
+        processes.end_descendants()
+        assert not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE
+    """
+    assert subprocess.run([sys.executable, "-c", textwrap.dedent(script)], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("made", "obstacle"),
+    [("None", None), ("mmap.mmap(-1, 1)", "shared memory"), ("multiprocessing.Lock()", "shared memory")],
+)
+def test_shared_memory_is_seen_with_no_list_of_mappings(made, obstacle):
+    script = f"""
+        import gc, mmap, multiprocessing, sys
+        from mutgate.worker.resources import ForkCheck
+        kept = {made}
+        gc.freeze()
+        sys.platform = "darwin"
+        print(ForkCheck().obstacle())
+    """
+    assert (
+        subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)], text=True) == f"{obstacle}\n"
+    )

@@ -311,3 +311,14 @@ def test_every_setting_of_the_audit_is_read():
         ("t",), {Rule.NO_CALLER}, ("verify", "ok"), ("a:*",)
     )
     assert read_settings(Table("audit", {})) == Settings()
+
+
+@pytest.mark.parametrize(("test", "count"), [("typing.TYPE_CHECKING", 1), ("CHECKING", 2)])
+def test_what_only_a_type_checker_sees_needs_no_caller(test, count):
+    assert len(uncalled(f"if {test}:\n    def typed(): ...\nelse:\n    def real(): ...")) == count
+
+
+@pytest.mark.parametrize(("reason", "count"), [("a part", 0), ("the whole", 1)])
+def test_a_skipped_subtest_is_no_skip_of_its_test(reason, count):
+    observed = Observed([Case("t.py::test", "t.py", 1, skipped_subtests=["a part"])])
+    assert len(list(in_no_lane(observed, {}, [Record("t.test", skipped=reason)]))) == count

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 
 from mutgate.cache.inputs import code_version
 from mutgate.cache.store import Store
+from mutgate.errors import DEEPEST_RECURSION, Unreadable
 from mutgate.files import digest
 from mutgate.mutants.model import Mutant, Source, with_other_path_part
 from mutgate.project.config import Filters, MutantSet
@@ -24,17 +26,26 @@ class MutantRequest:
     filters: Filters
     mutants: MutantSet | None  # None: stubs
     namesakes: tuple[Source, ...] = ()  # earlier modules whose ids end in the same digits
+    undecodable: Unreadable | None = None  # why `source` is empty
 
-    def make(self) -> list[Mutant]:
+    def make(self) -> list[Mutant] | Unreadable:
+        try:
+            mutants = self._generate()
+        except Unreadable as error:
+            return error
+        except RecursionError:
+            cause = f"{self.source.path} is nested too deeply."
+            return Unreadable(
+                cause, "Split its longest chain of branches or operators, or exclude its scope."
+            )
         everything = self.mutants and MutantSet.ALL
-        taken = {
-            each.id
-            for source in self.namesakes
-            for each in MutantRequest(source, Filters(), everything).make()
-        }
-        return [with_other_path_part(each) if each.id in taken else each for each in self._generate()]
+        others = (MutantRequest(source, Filters(), everything).make() for source in self.namesakes)
+        taken = {each.id for listed in others if isinstance(listed, list) for each in listed}
+        return [with_other_path_part(each) if each.id in taken else each for each in mutants]
 
     def _generate(self) -> list[Mutant]:
+        if self.undecodable:
+            raise self.undecodable
         # Imported late: libcst and mutmut take longer to load than a cached run takes.
         if self.mutants is None:
             from mutgate.mutants.stubs import generate_stubs
@@ -45,9 +56,15 @@ class MutantRequest:
         return generate(self.source, self.filters, self.mutants)
 
 
-def load_mutants(requests: Mapping[str, MutantRequest], store: Store, jobs: int) -> dict[str, list[Mutant]]:
+@dataclass(frozen=True)
+class MadeMutants:
+    by_path: dict[str, list[Mutant]]  # none for a file that is unreadable
+    unreadable: dict[str, str]  # the cause and its remedy, by path
+
+
+def load_mutants(requests: Mapping[str, MutantRequest], store: Store, jobs: int) -> MadeMutants:
     keys = {path: f"mutants:{digest(code_version(), request)}" for path, request in requests.items()}
-    found: dict[str, list[Mutant]] = {}
+    found, unreadable = dict[str, list[Mutant]](), {}
     for path, key in keys.items():
         if (rows := store.get(key)) is not None:
             found[path] = [mutant_from(path, row) for row in rows]
@@ -57,23 +74,27 @@ def load_mutants(requests: Mapping[str, MutantRequest], store: Store, jobs: int)
     size = sum(len(requests[path].source.text) for path in missing)
     processes = min(jobs, len(missing), size // _CHARACTERS_PER_PROCESS)
     pool = (
-        ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
+        ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_process)
         if processes > 1
         else None
     )
     try:
         made = (pool.map if pool else map)(MutantRequest.make, [requests[path] for path in missing])
         for path, mutants in zip(missing, made, strict=True):
-            found[path] = mutants
-            store.put(keys[path], [mutant_row(mutant) for mutant in mutants])
+            if isinstance(mutants, Unreadable):
+                unreadable[path] = str(mutants)
+            else:
+                found[path] = mutants
+                store.put(keys[path], [mutant_row(mutant) for mutant in mutants])
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
-    return {path: found[path] for path in requests}
+    return MadeMutants({path: found.get(path, []) for path in requests}, dict(sorted(unreadable.items())))
 
 
-def _follow_parent() -> None:
+def _start_process() -> None:
     """A pool's processes would outlive a parent that is killed."""
+    sys.setrecursionlimit(DEEPEST_RECURSION)
 
     def wait() -> None:
         parent = multiprocessing.parent_process()

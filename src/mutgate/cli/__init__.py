@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from mutgate.errors import CannotCheck
+from mutgate.errors import DEEPEST_RECURSION, CannotCheck
 
 _COMMANDS = (
     *("diff", "run", "ratchet", "floors", "report", "show", "verify"),
@@ -34,6 +34,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where errors become messages and exit codes."""
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        sys.setrecursionlimit(DEEPEST_RECURSION)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         for stream in (sys.stdout, sys.stderr):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from mutgate.gates.findings import Finding, Level
-from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
 from mutgate.project.gpu_hints import gpu_reason
 from mutgate.project.model import Module, Project
@@ -13,8 +12,7 @@ def gpu_hints(project: Project, modules: Iterable[Module]) -> dict[str, Finding]
     """By path."""
     hints = {}
     for module in (each for each in modules if each.suite.lane is Lane.CPU and not each.excluded):
-        source = Source.decode(module.path, (project.root / module.path).read_bytes())
-        if reason := gpu_reason(source.text):
+        if reason := gpu_reason((project.root / module.path).read_text("utf-8-sig", errors="replace")):
             message = f"Looks GPU-bound: it {reason}."
             table = f'[tool.mutgate.scopes."{module.name}"]'
             remedy = f'If its tests need a device, set lane = "gpu" under {table}.'

@@ -39,7 +39,7 @@ def measure_and_keep(session: Session, task: Task, *, may_be_empty: bool = False
     measurement = measure(session, task)
     may_be_empty |= bool(task.selection.since or task.shard)
     if not any(module.verdicts for module in measurement.modules) and not may_be_empty:
-        raise no_mutants()
+        raise no_mutants(measurement.unreadable)
     return keep(session, measurement)
 
 
@@ -73,7 +73,7 @@ def find_mutants(session: Session, task: Task, names: Sequence[str]) -> list[Mut
     hints = [matching(name, known) for name in names]
     if all(hints):
         task = narrowed(task, {mutant.path for found in hints for mutant in found})
-    mutants = [mutant for listed in list_mutants(session, task).values() for mutant in listed]
+    mutants = [mutant for listed in list_mutants(session, task).by_path.values() for mutant in listed]
     return [mutant for name in names for mutant in find_all(name, mutants)]
 
 

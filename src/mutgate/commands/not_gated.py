@@ -1,5 +1,6 @@
 """Names the project's Python files that are neither sources nor plainly tests."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -9,6 +10,7 @@ from mutgate.project.layout import is_among_tests, is_test_code, is_test_name, i
 from mutgate.workspace.snapshot import Snapshot
 
 _REMEDY = "To have one measured, name it under source in [tool.mutgate]."
+_TEST = re.compile(rb"def test|class \w*Test|\A\s*\Z")
 
 
 def not_gated(snapshot: Snapshot, among: Collection[str] | None = None) -> list[Finding]:
@@ -17,9 +19,13 @@ def not_gated(snapshot: Snapshot, among: Collection[str] | None = None) -> list[
     for path in sorted(set(python if among is None else among).intersection(python) - set(layout.modules)):
         folder = f"{path.rpartition('/')[0]}/"
         is_inside = any(is_within(path, source) for source in layout.sources)
-        if is_inside and is_test_name(path) and not is_among_tests(folder):
+        if path.endswith("conftest.py") or is_among_tests(folder):
+            continue
+        if is_inside and is_test_name(path):
             paths_by_reason["among the sources, but named like a test"].append(path)
-        elif not (is_inside or is_test_code(path) or is_among_tests(folder)):
+        elif is_test_code(path) and not _TEST.search(snapshot.read(snapshot.prefix + path)):
+            paths_by_reason["named like a test, but holding none"].append(path)
+        elif not (is_inside or is_test_code(path)):
             paths_by_reason["outside the sources"].append(path)
     return [
         Finding(

@@ -121,7 +121,7 @@ def _changed_stamps(
 
 
 def _earlier_baseline(snapshot: Snapshot, ref: str) -> Baseline | None:
-    text = snapshot.repository.text_at_merge_base(ref, snapshot.project.root / PATH)
+    text = snapshot.repository.text_at_merge_base(ref, snapshot.project.root, PATH)
     return None if text is None else parse_baseline(text, f"{PATH} at the merge base with {ref}")
 
 

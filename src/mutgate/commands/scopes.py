@@ -3,7 +3,7 @@
 from mutgate.commands.gpu_hints import gpu_hints
 from mutgate.commands.not_gated import not_gated
 from mutgate.gates.findings import Finding, GateResult, Level, Table
-from mutgate.gates.mutants import skipped_by_kind
+from mutgate.gates.mutants import skipped_by_kind, unreadable
 from mutgate.gates.ratchet.baseline import Baseline, load_baseline
 from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection
@@ -19,7 +19,8 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
     chosen = choose(snapshot, selection)
     task = Task(chosen, selection)
     with Session(snapshot, no_cache=selection.no_cache) as session:
-        mutants = list_mutants(session, task)
+        made = list_mutants(session, task)
+    mutants = made.by_path
     counts = {path: sum(map(task.wants, listed)) for path, listed in mutants.items()}
     rows = [
         (
@@ -36,6 +37,7 @@ def list_scopes(snapshot: Snapshot, selection: Selection) -> GateResult:
         for module in project.modules
         if module.excluded and not selection.scopes
     ]
+    findings += unreadable(made.unreadable)
     findings += gpu_hints(project, chosen.modules).values()
     findings += () if selection.scopes else not_gated(snapshot)
     totals = f"{counted(len(rows), 'module')} and {counted(sum(counts.values()), 'mutant')}"

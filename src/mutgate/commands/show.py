@@ -66,7 +66,7 @@ def _unjudged(snapshot: Snapshot, python: str | None) -> Measurement:
     selection = Selection()
     chosen = choose(snapshot, selection)
     with Session(snapshot) as session:
-        mutants = list_mutants(session, Task(chosen, selection))
+        mutants = list_mutants(session, Task(chosen, selection)).by_path
     modules = []
     for module in chosen.modules:
         if source := _source(snapshot, module.path):

@@ -28,6 +28,7 @@ class SuiteContext:
         workers: int,
         only_plain: bool = False,
         has_devices: bool = False,
+        shares_devices: bool = False,
     ) -> None:
         """`read` takes a path from the top of the repository."""
         self.coverage, self.only_plain, self._slots = coverage, only_plain, slots
@@ -36,6 +37,7 @@ class SuiteContext:
         self.earlier = EarlierTests(coverage, self.readers)
         # A process that has used a device cannot be forked, and may hold memory that no checksum shows.
         self.can_reuse_children = not has_devices
+        self.shares_devices = shares_devices  # so a test may fail for want of memory that a neighbour holds
         self.earlier.bar(range(len(coverage.tests)) if has_devices else ())
         self.prioritiser = TestPrioritiser(coverage)
         self.reliability = TestReliability(coverage, workers)

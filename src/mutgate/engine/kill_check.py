@@ -98,7 +98,7 @@ class KillCheck:
     def confirm(self, run: Run, failure: RunResult, *, came_twice: bool = False) -> Steps[Detection]:
         witness = run.up_to(failure.test)
         # Outside its worktree a test can collide with another worker's, or meet another mutant's damage.
-        if WENT_OUTSIDE in failure.entries:
+        if WENT_OUTSIDE in failure.entries or self._context.shares_devices:
             return (yield from self.examine(witness, failure, repeats=1))
         # A pass with the edit may mean only that an earlier run changed its process. New forks tell.
         is_repeated = came_twice or failure.report.failed_again
@@ -135,7 +135,7 @@ class KillCheck:
             case Diagnosis.FLAKY:
                 self._reliability.note_flaky(each.test for each in failed_controls)
             case Diagnosis.PASSES_ALONE:
-                self._reliability.note_passes_alone(failure)
+                self._reliability.note_passes_alone(failure, shares_device=self._context.shares_devices)
                 self._context.earlier.bar(self._reliability.colliding & self._context.coverage.outgoing)
             case Diagnosis.RANDOM_WITH_EDIT:
                 self.call_unclear(failures[-1], "with the edit the test sometimes fails and sometimes passes")

@@ -63,12 +63,12 @@ class TestReliability:
     def note_flaky(self, tests: Iterable[int]) -> None:
         self.flaky |= set(tests) - {NO_TEST}
 
-    def note_passes_alone(self, failure: RunResult) -> None:
+    def note_passes_alone(self, failure: RunResult, *, shares_device: bool = False) -> None:
         """A test that waits may be talking to a server through C code, where no event shows it."""
         may_share = self._coverage.outgoing.union(
             n for n, test in enumerate(self._coverage.tests) if test.waits
         )
-        if not {WENT_OUTSIDE, SPAWNED}.isdisjoint(failure.entries):
+        if shares_device or not {WENT_OUTSIDE, SPAWNED}.isdisjoint(failure.entries):
             may_share |= {failure.test}
         if self._is_parallel and failure.test in may_share - self.colliding:
             self.colliding |= may_share

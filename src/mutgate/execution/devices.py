@@ -4,12 +4,22 @@ import math
 import os
 import re
 import subprocess
+import sys
 from itertools import takewhile
 from pathlib import Path
 
 import psutil
 
+from mutgate.errors import CannotCheck
+
 _CGROUP = Path("/sys/fs/cgroup")
+
+
+def require_posix() -> None:
+    """Windows has no fork, and its console scripts would run the unedited code."""
+    if sys.platform == "win32":
+        remedy = "Run it in WSL, on a clone inside WSL's own file system. `floors` and `report` work here."
+        raise CannotCheck("mutgate cannot run tests on Windows.", remedy)
 
 
 def cores(cgroup: Path = _CGROUP) -> int:

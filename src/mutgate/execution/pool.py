@@ -15,6 +15,7 @@ from mutgate.errors import CannotCheck
 from mutgate.execution.config import PoolConfig
 from mutgate.execution.requests import Activity, Notice, Request, RunResult, Setup, SuiteFacts
 from mutgate.workspace.environment import make_environment
+from mutgate.workspace.scratch import short_path_to
 
 Result = TypeVar("Result")
 
@@ -95,11 +96,8 @@ class Worker:
         python = make_environment(home, top, snapshot, config.interpreter)
         config.slots.install(home)
         root = top / snapshot.prefix
-        self._send(
-            Setup(
-                home, top, root, config.scratch.master, python, config.environment(self.number, python, root)
-            )
-        )
+        environment = config.environment(self.number, python, root)
+        self._send(Setup(home, short_path_to(home), top, root, config.scratch.master, python, environment))
 
     def dismiss(self) -> None:
         if self._process and self._process.stdin:

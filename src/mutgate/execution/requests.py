@@ -15,6 +15,7 @@ COMPUTING, WAITING = "never stops computing", "never stops waiting"
 @dataclass(frozen=True)
 class Setup:
     home: Path
+    short_home: Path  # the same folder, perhaps through a link
     top: Path
     root: Path  # where pytest is started
     master: Path
@@ -83,6 +84,7 @@ class Command:
     limits: Limits
     edits: tuple[Edit, ...] = ()
     keep: tuple[str, ...] = ()
+    probed: bool = False  # the result's entries then say what its Python processes ran and read
 
 
 class Status(Enum):

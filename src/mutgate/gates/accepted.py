@@ -1,19 +1,22 @@
 """`baselines/audit.json`: the findings of `stubs`, `audit` and `diff` that a project lives with."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from mutgate.errors import CannotCheck
 from mutgate.files import read_json, require_format, write_baseline
+from mutgate.gates.acceptances import Acceptance, match_acceptances
 from mutgate.gates.findings import Finding, Level
+from mutgate.gates.moved_entries import follow_entries
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 
 FORMAT = 1
 PATH = "baselines/audit.json"
+_SURVIVOR = "new-survivor"
 _REMEDY = f"Mend it, or restore it from git (`git checkout -- {PATH}`)."
 
 Key = tuple[str, str]  # a rule and a subject
@@ -31,13 +34,23 @@ class Filtered:
 
 
 def without_accepted(
-    findings: Iterable[Finding], reasons: Reasons, was_checked: Callable[[Key], bool], *, update: bool
+    findings: Iterable[Finding],
+    reasons: Reasons,
+    was_checked: Callable[[Key], bool],
+    present: Collection[str] = (),
+    *,
+    update: bool,
 ) -> Filtered:
-    """An entry that this run could not have matched is neither reported nor dropped."""
+    """An entry that this run could not have matched is neither reported nor dropped.
+
+    `present` names the tests and functions that exist. The entry of any other may have moved.
+    """
     findings = list(findings)
     failing = dict.fromkeys((each.rule, each.subject) for each in findings if each.level is Level.FAILURE)
     stale = [key for key in sorted(reasons) if key not in failing and was_checked(key)]
-    record = None
+    moves = follow_entries(stale, [key for key in failing if key not in reasons], present)
+    reasons = {moves.get(key, key): reason for key, reason in reasons.items()}
+    stale, record = [key for key in stale if key not in moves], None
     if update:
         record = {key: reasons.get(key, "") for key in (*reasons, *failing) if key not in stale}
     known = reasons if record is None else record
@@ -49,8 +62,21 @@ def without_accepted(
         for rule, subject in known
         if (rule, subject) not in reasons
     ]
-    shown = (*left, *added, *(_stale(key, dropped=update) for key in stale))
+    moved = (_moved(old, new, is_recorded=update) for old, new in moves.items())
+    shown = (*left, *added, *moved, *(_stale(key, dropped=update) for key in stale))
     return Filtered(shown, tuple(key for key in failing if key in known), record)
+
+
+def _moved(old: Key, new: Key, *, is_recorded: bool) -> Finding:
+    message = f"The entry [{old[0]}] {old[1]} now stands for {new[1]}."
+    return Finding(
+        "moved",
+        Level.NOTE,
+        message,
+        PATH,
+        subject=new[1],
+        remedy="" if is_recorded else "--update records that.",
+    )
 
 
 def _stale(key: Key, *, dropped: bool) -> Finding:
@@ -61,16 +87,20 @@ def _stale(key: Key, *, dropped: bool) -> Finding:
 
 
 def mutant_key(mutant: Mutant) -> Key:
-    """With the digest of its code, so that the acceptance ends when that changes."""
-    return "new-survivor", f"{mutant.id} {mutant.code}"
+    """With the digests of its code, so that the acceptance ends when that changes."""
+    return _SURVIVOR, f"{mutant.id} {mutant.code} {mutant.fingerprint}".rstrip()
 
 
 def with_shared_acceptances(measurement: Measurement, reasons: Reasons) -> Measurement:
     """Those that `diff --accept` records."""
+    entries = ((subject.split(" "), why) for (rule, subject), why in reasons.items() if rule == _SURVIVOR)
+    recorded = {words[0]: Acceptance(why, *[*words, ""][1:3]) for words, why in entries}
+    undetected = [
+        each for module in measurement.modules for each in module.having(*SURVIVORS, Verdict.INCONCLUSIVE)
+    ]
     accepted = {
-        mutant.id: Judgement(Verdict.ACCEPTED, reason=reasons[mutant_key(mutant)])
-        for _, mutant, judgement in measurement.verdicts()
-        if judgement.verdict in (*SURVIVORS, Verdict.INCONCLUSIVE) and mutant_key(mutant) in reasons
+        mutant.id: Judgement(Verdict.ACCEPTED, reason=recorded[key].reason)
+        for key, mutant in match_acceptances(recorded, undetected).items()
     }
     return measurement.amended(accepted) if accepted else measurement
 

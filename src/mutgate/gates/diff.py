@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mutgate.errors import CannotCheck
 from mutgate.gates.accepted import PATH, Key, Reasons, mutant_key
 from mutgate.gates.findings import Finding, GateResult, Level
-from mutgate.gates.mutants import finding_for, skipped_by_kind, slower_routes, unfinished
+from mutgate.gates.mutants import finding_for, skipped_by_kind, slower_routes, unfinished, unreadable
 from mutgate.gates.naming import some
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement
@@ -56,6 +56,7 @@ def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
         *_of_mutants(facts),
         *of_tests,
         *(Finding("run", Level.WARNING, note) for note in measurement.notes),
+        *unreadable(measurement.unreadable, must_be_checked=measurement.unreadable),
         *slower_routes(measurement),
         *unfinished(measurement),
         *_how_far(facts, counts.total() - counts[Verdict.SKIPPED]),

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
@@ -74,6 +74,7 @@ def summarise(measurement: Measurement) -> GateResult:
             f"Measured with pytest arguments, so not for a baseline: {shlex.join(measurement.arguments)}"
         )
         findings.append(Finding("arguments", Level.NOTE, message))
+    findings += unreadable(measurement.unreadable)
     findings += [*slower_routes(measurement), *_left_out(measurement), *unfinished(measurement)]
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)
     reused = f" {counted(measurement.reused, 'verdict')} came from the cache." if measurement.reused else ""
@@ -84,6 +85,19 @@ def summarise(measurement: Measurement) -> GateResult:
     )
     summary = f"{shard}{counted(counts.total(), 'mutant')}: {tally}.{skipped}{reused}"
     return GateResult("run", summary, tuple(findings), table)
+
+
+def unreadable(causes: Mapping[str, str], must_be_checked: Collection[str] = ()) -> list[Finding]:
+    """Both are by path."""
+    return [
+        Finding(
+            "unreadable",
+            Level.UNCHECKED if path in must_be_checked else Level.WARNING,
+            f"Not checked: {why}",
+            path,
+        )
+        for path, why in causes.items()
+    ]
 
 
 def unfinished(measurement: Measurement) -> list[Finding]:

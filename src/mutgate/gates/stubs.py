@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from mutgate.errors import CannotCheck
 from mutgate.gates.accepted import Key, Reasons, without_accepted
 from mutgate.gates.findings import Finding, GateResult, Level
-from mutgate.gates.mutants import unfinished
+from mutgate.gates.mutants import unfinished, unreadable
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import DETECTED, UNKNOWN, Judgement, Verdict
@@ -33,7 +33,7 @@ def check_stubs(
         )
     findings = [finding for module in measurement.modules for finding in _findings(module)]
     findings += [Finding("stubs", Level.WARNING, note) for note in measurement.notes]
-    findings += unfinished(measurement)
+    findings += [*unreadable(measurement.unreadable), *unfinished(measurement)]
     undecided = {finding.subject for finding in findings if finding.level is Level.UNCHECKED}
     not_measured = set(modules) - {module.name for module in measurement.modules}
 
@@ -43,7 +43,12 @@ def check_stubs(
             return False
         return subject not in undecided and subject.partition(":")[0] not in not_measured
 
-    filtered = without_accepted(findings, reasons, was_checked, update=update and not measurement.unfinished)
+    present = {
+        f"{module.name}:{stub.function.name}" for module, stub, _ in measurement.verdicts() if stub.function
+    }
+    filtered = without_accepted(
+        findings, reasons, was_checked, present, update=update and not measurement.unfinished
+    )
     asides = (
         (len(filtered.accepted), "accepted"),
         (unknown, "with no verdict"),

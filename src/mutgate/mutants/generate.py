@@ -7,9 +7,10 @@ from itertools import groupby
 
 import libcst as cst
 
-from mutgate.errors import CannotCheck
+from mutgate.errors import Unreadable
 from mutgate.files import digest
 from mutgate.mutants.edits import Edit
+from mutgate.mutants.fingerprints import Fingerprints
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
 from mutgate.mutants.noise.kinds import Noise
 from mutgate.mutants.operators import Mutation, find_mutations
@@ -24,26 +25,32 @@ _LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary)
 def generate(source: Source, filters: Filters, mutant_set: MutantSet) -> list[Mutant]:
     outline = Outline(source)
     noise = Noise(outline, filters.skipped_in(mutant_set))
-    seen: Counter[tuple[str, ...]] = Counter()
+    fingerprints, seen = Fingerprints(outline), Counter[tuple[object, ...]]()
     mutants: list[Mutant] = []
     for _, group in groupby(find_mutations(outline, filters, mutant_set), lambda each: each.place.index):
-        mutants += _mutants_of_node(outline, list(group), seen, noise)
+        mutants += _mutants_of_node(outline, list(group), seen, noise, fingerprints)
     return mutants
 
 
 def _mutants_of_node(
-    outline: Outline, mutations: list[Mutation], seen: Counter[tuple[str, ...]], noise: Noise
+    outline: Outline,
+    mutations: list[Mutation],
+    seen: Counter[tuple[object, ...]],
+    noise: Noise,
+    fingerprints: Fingerprints,
 ) -> Iterator[Mutant]:
     place = mutations[0].place
     statement = statement_of(place)
     outer = next((up for up in reversed(list(place.upwards())) if type(up.node) is cst.FunctionDef), None)
     around = (qualified_name(place), outline.digest(statement, header_only=True))
     original = outline.code(place, place.node)
+    has_pragma = outline.has_pragma(statement)
     for mutation in mutations:
         # Unwanted ones are counted too, so that a pragma or another set renumbers nothing.
         identity = (*around, mutation.operator)
-        shape = ("shape", around[0], outline.digest_without_hints(statement), mutation.operator)
-        seen[identity] += 1
+        shape = ("shape", around[0], fingerprints.of_header(statement), mutation.operator)
+        in_whole = (outer or statement, mutation.operator)
+        seen.update([identity, in_whole])
         seen[shape] += not place.nearest(cst.Annotation)
         if not mutation.wanted:
             continue
@@ -73,6 +80,10 @@ def _mutants_of_node(
             role=role_of(edit),
             gap=gap_of(edit),
             shape=digest(shape, seen[shape])[:_SHAPE_DIGITS],
+            fingerprint=digest(fingerprints.of_whole(in_whole[0]), mutation.operator, seen[in_whole])[
+                :_SHAPE_DIGITS
+            ],
+            is_beside_pragma=has_pragma,
         )
 
 
@@ -87,7 +98,7 @@ def _find(outline: Outline, place: Place, code: str) -> int:
     code = code.rstrip("\n")  # the file may end without one
     found = outline.text.rfind(code, max(latest - len(code), 0), latest + len(code))
     if found < 0:
-        raise CannotCheck(
+        raise Unreadable(
             f"{outline.source.path}:{start.line}: libcst does not reproduce this code as it is written.",
             "Reformat the statement, or exclude its scope.",
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from functools import cached_property
 
-from mutgate.errors import CannotCheck
+from mutgate.errors import Unreadable
 from mutgate.files import MEGABYTE, digest
 from mutgate.project.config import NoiseKind
 
@@ -64,7 +64,9 @@ class Mutant:
     skipped: NoiseKind | None = None
     role: Role = Role.RESULT
     gap: int = 0  # the same for the mutants of a file that one assertion would kill; 0 if unknown
-    shape: str = ""  # like the start of its id, but blind to annotations
+    shape: str = ""  # like the start of its id, but blind to annotations and to how literals are written
+    fingerprint: str = ""  # of the edit and its whole function, blind to its name and to what formatters do
+    is_beside_pragma: bool = False  # its statement has a pragma, whether or not that reaches its line
 
 
 def mutant_id(path: str, *content: object) -> str:
@@ -99,7 +101,7 @@ class Source:
     @classmethod
     def decode(cls, path: str, content: bytes) -> "Source":
         if len(content) > LARGEST_SOURCE:
-            raise CannotCheck(
+            raise Unreadable(
                 f"{path} is over the limit of {LARGEST_SOURCE // MEGABYTE} MB for a source file.",
                 f'Set exclude = "the reason" under [tool.mutgate.scopes."{path}"].',
             )
@@ -108,7 +110,7 @@ class Source:
             return cls(path, content.decode(encoding), encoding)
         except (SyntaxError, UnicodeDecodeError) as error:
             remedy = "Save it as UTF-8, or declare its encoding in a coding comment."
-            raise CannotCheck(f"Python cannot decode {path}: {error}.", remedy) from error
+            raise Unreadable(f"Python cannot decode {path}: {error}.", remedy) from error
 
     @cached_property
     def line_starts(self) -> list[int]:

@@ -1,5 +1,6 @@
 """A module's syntax tree as a flat list of nodes, each knowing where it stands."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -8,7 +9,7 @@ import libcst as cst
 from libcst._nodes.internal import CodegenState
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from mutgate.errors import CannotCheck
+from mutgate.errors import Unreadable
 from mutgate.files import digest
 from mutgate.mutants.model import Function, Source
 
@@ -16,7 +17,7 @@ _FORMATTING = (
     *(cst.BaseParenthesizableWhitespace, cst.TrailingWhitespace, cst.EmptyLine, cst.Comment, cst.Newline),
     *(cst.Comma, cst.Semicolon, cst.LeftParen, cst.RightParen),
 )
-_OF_HINTS = (cst.Annotation, cst.AnnAssign, cst.Assign, cst.AssignTarget, cst.AssignEqual)
+_PRAGMA = re.compile(r"\S.*# pragma:.*no mutate")
 
 
 @dataclass(slots=True, eq=False)
@@ -57,13 +58,12 @@ class Outline:
             self.wrapper = MetadataWrapper(cst.parse_module(self.text), unsafe_skip_copy=True)
         except cst.ParserSyntaxError as error:
             cause = f"{source.path}:{error.editor_line}: syntax error."
-            raise CannotCheck(cause, "Mend the file, or exclude its scope.", error.message) from error
+            raise Unreadable(cause, "Mend the file, or exclude its scope.", error.message) from error
         except cst.CSTLogicError as error:
-            raise CannotCheck(f"libcst cannot parse {source.path}: {error}", "Exclude its scope.") from error
+            raise Unreadable(f"libcst cannot parse {source.path}: {error}", "Exclude its scope.") from error
         self.positions = self.wrapper.resolve(PositionProvider)
         self.places: list[Place] = []
         self._digests: dict[tuple[int, bool], str] = {}
-        self._without_hints: dict[int, str] = {}
         self._functions: dict[int, Function] = {}
         self._add(self.wrapper.module, None, ())
 
@@ -122,27 +122,29 @@ class Outline:
     def digest(self, place: Place, *, header_only: bool = False) -> str:
         """Of the code alone: comments, layout and the kind of quotes make no difference."""
         if (place.index, header_only) not in self._digests:
-            end = self._header_end(place) if header_only else place.end
+            end = self.header_end(place) if header_only else place.end
             self._digests[place.index, header_only] = digest(
                 [
-                    (_token(inner.node), min(inner.end, end) - inner.index)
+                    (token(inner.node), min(inner.end, end) - inner.index)
                     for inner in self.places[place.index : end]
                 ]
             )
         return self._digests[place.index, header_only]
 
-    def digest_without_hints(self, statement: Place) -> str:
-        """Of its header, and the same whether or not an assignment is annotated."""
-        if statement.index not in self._without_hints:
-            tokens, index, end = [], statement.index, self._header_end(statement)
-            while index < end:
-                place = self.places[index]
-                index = place.end if type(place.node) is cst.Annotation else index + 1
-                tokens += [] if type(place.node) in _OF_HINTS else [_token(place.node)]
-            self._without_hints[statement.index] = digest(tokens)
-        return self._without_hints[statement.index]
+    @cached_property
+    def _pragma_lines(self) -> list[int]:
+        return [number for number, line in enumerate(self.text.split("\n"), 1) if _PRAGMA.search(line)]
 
-    def _header_end(self, place: Place) -> int:
+    def has_pragma(self, statement: Place) -> bool:
+        """On any line of it, or of its header if it has a block."""
+        if not self._pragma_lines:
+            return False
+        end, span = self.header_end(statement), self.positions[statement.node]
+        last = self.line(self.places[end]) - 1 if end < statement.end else span.end.line
+        return any(span.start.line <= line <= last for line in self._pragma_lines)
+
+    def header_end(self, place: Place) -> int:
+        """The index of the first place in its block, or after it if it has none."""
         blocks = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.MatchCase)
         inside = range(place.index + 1, place.end)
         return next((index for index in inside if type(self.places[index].node) in blocks), place.end)
@@ -165,7 +167,7 @@ def qualified_name(place: Place) -> str:
     return ".".join(reversed(names))
 
 
-def _token(node: cst.CSTNode) -> str:
+def token(node: cst.CSTNode) -> str:
     value = getattr(node, "value", None)
     if type(value) is str:
         return value.replace("'", '"')

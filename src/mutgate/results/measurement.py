@@ -60,6 +60,7 @@ class Measurement:
     python: str | None = None  # as --python gave it
     seconds: Mapping[str, float] = field(default_factory=dict)  # by phase
     arguments: tuple[str, ...] = ()  # given to pytest after `--`
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # why each such module has no result, by path
 
     def verdicts(self) -> Iterator[tuple[ModuleResult, Mutant, Judgement]]:
         for module in self.modules:

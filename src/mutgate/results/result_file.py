@@ -62,6 +62,7 @@ def write_result(path: Path, measurement: Measurement) -> None:
             key: getattr(measurement, key)
             for key in ("tree", "left_out", "notes", "unfinished", "reused", "seconds", "python", "arguments")
         },
+        "unreadable": measurement.unreadable,
         "shard": measurement.shard and asdict(measurement.shard),
         "modules": modules,
         "groups": [[tests.setdefault(test, len(tests)) for test in group] for group in groups],
@@ -86,6 +87,7 @@ def read_result(path: Path, remedy: str = _REMEDY) -> Measurement:
             modules=tuple(_module_from(module, groups) for module in document["modules"]),
             notes=tuple(document["notes"]),
             arguments=tuple(document.get("arguments", ())),
+            unreadable=document.get("unreadable", {}),
             shard=document["shard"] and Shard(**document["shard"]),
         )
     except (LookupError, TypeError, ValueError) as error:

@@ -26,6 +26,8 @@ def mutant_row(mutant: Mutant) -> list[Any]:
             mutant.role,
             mutant.gap,
             mutant.shape,
+            mutant.fingerprint,
+            mutant.is_beside_pragma,
         ),
     ]
 
@@ -33,7 +35,14 @@ def mutant_row(mutant: Mutant) -> list[Any]:
 def mutant_from(path: str, row: list[Any]) -> Mutant:
     """A row of an older release ends before `skipped`."""
     identifier, start, end, replacement, line, operator, site, reach_line, function, code, name = row[:11]
-    skipped, role, gap, shape = row[12:] or (None, Role.RESULT, 0, "")
+    skipped, role, gap, shape, fingerprint, is_beside_pragma = row[12:] or (
+        None,
+        Role.RESULT,
+        0,
+        "",
+        "",
+        False,
+    )
     return Mutant(
         *(identifier, path, start, end, replacement, line, operator, Site(site), reach_line),
         function=_function(*function) if function else None,
@@ -44,6 +53,8 @@ def mutant_from(path: str, row: list[Any]) -> Mutant:
         role=Role(role),
         gap=gap,
         shape=shape,
+        fingerprint=fingerprint,
+        is_beside_pragma=is_beside_pragma,
     )
 
 

@@ -44,11 +44,14 @@ class Change:
         return self.snapshot.read(whole) if whole in self.snapshot.files else None
 
 
+def default_branch(repository: Repository) -> str | None:
+    named = (repository.symbolic("refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/")
+    return next((each for each in (named, *_USUAL_BRANCHES) if each and repository.commit(each)), None)
+
+
 def default_ref(repository: Repository) -> str:
     """The default branch. On that branch it is HEAD, so that the change is the uncommitted work."""
-    named = (repository.symbolic("refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/")
-    ref = next((each for each in (named, *_USUAL_BRANCHES) if each and repository.commit(each)), None)
-    if not ref:
+    if not (ref := default_branch(repository)):
         remedy = "Name the branch that the change will join, as in `mutgate diff develop`. It needs a commit."
         raise CannotCheck("Found no default branch to compare with.", remedy)
     return "HEAD" if repository.symbolic("HEAD") == f"refs/heads/{ref.removeprefix('origin/')}" else ref

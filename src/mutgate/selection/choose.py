@@ -1,6 +1,5 @@
 """Applies --scope, --lane and --since to the project's modules."""
 
-import os
 from dataclasses import replace
 
 from mutgate.errors import CannotCheck
@@ -55,8 +54,6 @@ def _with_options(module: Module, selection: Selection) -> Module:
     runner = selection.runner or suite.runner
     if runner is Runner.MUTMUT and selection.mutants is MutantSet.ALL:
         raise CannotCheck("The mutmut runner makes only the stock mutants.", "Leave out --mutants all.")
-    if runner is Runner.FORK and not hasattr(os, "fork"):
-        runner = Runner.PLAIN
     # A scope's own interpreter and cap on workers are needs of that scope, which no option overrides.
     jobs = min(filter(None, (suite.jobs, selection.jobs)), default=None)
     tests, python = (*suite.tests, *selection.arguments), suite.python or selection.python

@@ -1,7 +1,7 @@
 """The mutants that a change brings: those that the merge base lacks, wherever it has its code."""
 
 import contextlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -26,64 +26,43 @@ def new_mutants(
     store: Store,
 ) -> NewMutants:
     """`requests` made the `present` mutants. Both are by path, and have every changed module."""
-    sources, earlier = _earlier_mutants(change, requests, store)
+    earlier = _earlier_mutants(change, requests, store)
     now = [mutant for listed in present.values() for mutant in listed]
-    renamed = _renamed(sources, earlier, {path: request.source for path, request in requests.items()}, now)
+    renamed = _renamed(earlier, now)
     # Each earlier mutant answers for one present one, first in its own file, so a copy is new.
     live, hidden = (Counter(m.shape for m in earlier if m.suppressed is each) for each in (False, True))
     ids, added, suppressed = {mutant.id for mutant in earlier}, list[Mutant](), list[Mutant]()
     for mutant in sorted(now, key=lambda each: each.id not in ids):
-        pool, key = hidden if mutant.suppressed else live, renamed.get(mutant.id, mutant.shape)
+        key = renamed.get(mutant.id, mutant.shape)
+        # A formatter may wrap a statement, and so move a part of it off its pragma's line.
+        pool = hidden if mutant.suppressed or (mutant.is_beside_pragma and hidden[key] > 0) else live
         pool[key] -= 1
         if pool[key] < 0:
             (suppressed if mutant.suppressed else added).append(mutant)
     return NewMutants(added, suppressed)
 
 
-def _earlier_mutants(
-    change: Change, requests: Mapping[str, MutantRequest], store: Store
-) -> tuple[dict[str, Source], list[Mutant]]:
+def _earlier_mutants(change: Change, requests: Mapping[str, MutantRequest], store: Store) -> list[Mutant]:
     """Also of deleted files, whose code may have moved."""
-    sources, mutants, usual = {}, list[Mutant](), next(iter(requests.values()), None)
+    mutants, usual = list[Mutant](), next(iter(requests.values()), None)
     for path in change.own_files if usual else ():
         is_deleted_code = path.endswith(".py") and not is_test_code(path) and change.after(path) is None
         if usual and (path in requests or is_deleted_code) and (content := change.before(path)):
-            with contextlib.suppress(CannotCheck):  # the change may be what mends a syntax error
-                sources[path] = Source.decode(path, content)
-                request = replace(requests.get(path, usual), source=sources[path], namesakes=())
-                mutants += load_mutants({path: request}, store, 1)[path]
-    return sources, mutants
+            with contextlib.suppress(CannotCheck):  # the change may be what mends the file
+                source = Source.decode(path, content)
+                request = replace(requests.get(path, usual), source=source, namesakes=(), undecodable=None)
+                mutants += load_mutants({path: request}, store, 1).by_path[path]
+    return mutants
 
 
-def _renamed(
-    before: Mapping[str, Source],
-    earlier: Sequence[Mutant],
-    after: Mapping[str, Source],
-    now: Sequence[Mutant],
-) -> dict[str, str]:
+def _renamed(earlier: Sequence[Mutant], now: Sequence[Mutant]) -> dict[str, str]:
     """For the mutants of a function that has only a new name or class: the shape that each one had."""
-    old, new = _by_function(earlier), _by_function(now)
-    gone = {_edits(before, old[name]): old[name] for name in old.keys() - new.keys()}
-    return {
-        mutant.id: twin.shape
-        for name in new.keys() - old.keys()
-        for mutant, twin in zip(new[name], gone.get(_edits(after, new[name]), ()), strict=False)
+    old, new = ({each.function.name for each in mutants if each.function} for mutants in (earlier, now))
+    gone = {
+        each.fingerprint: each.shape for each in earlier if each.function and each.function.name not in new
     }
-
-
-def _by_function(mutants: Sequence[Mutant]) -> dict[str, list[Mutant]]:
-    found = defaultdict(list)
-    for mutant in mutants:
-        if mutant.function:
-            found[mutant.function.name].append(mutant)
-    return found
-
-
-def _edits(sources: Mapping[str, Source], mutants: Sequence[Mutant]) -> tuple[str, ...]:
-    """The diff of each, without layout or its function's own name."""
-    diffs = (
-        sources[each.path].diff(each).replace(each.function.name.rpartition(".")[2], "")
-        for each in mutants
-        if each.function
-    )
-    return tuple("".join(diff.split()) for diff in diffs)
+    return {
+        each.id: gone[each.fingerprint]
+        for each in now
+        if each.function and each.function.name not in old and each.fingerprint in gone
+    }

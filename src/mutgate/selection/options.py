@@ -1,7 +1,7 @@
 """The selection options that commands share, and the stamp that they give a module."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from mutgate.errors import CannotCheck
@@ -42,7 +42,9 @@ class SelectedModules:
         return replace(self, modules=modules, left_out={**self.left_out, **reasons})
 
 
-def no_mutants() -> CannotCheck:
+def no_mutants(unreadable: Mapping[str, str]) -> CannotCheck:
+    if unreadable:
+        return CannotCheck("The selection has no mutants that can be made.", " ".join(unreadable.values()))
     return CannotCheck("The selection has no mutants.", "`mutgate scopes` shows the modules that have some.")
 
 

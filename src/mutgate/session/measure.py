@@ -7,13 +7,13 @@ import sys
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import partial
 
 from mutgate import log
 from mutgate.cache.inputs import code_version
-from mutgate.cache.mutants import load_mutants
+from mutgate.cache.mutants import MadeMutants, load_mutants
 from mutgate.cache.suite import SuiteCache
 from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck
@@ -42,7 +42,7 @@ class _Measuring:
     def __init__(self, session: Session, task: Task) -> None:
         self._session, self._task = session, task
         self._requests = mutant_requests(session, task)
-        self._mutants: Future[Mapping[str, list[Mutant]]] = Future()
+        self._mutants: Future[MadeMutants] = Future()
         self._unfinished: str | None = None
         self._is_out_of_time = False
         suites: dict[Suite, list[Module]] = defaultdict(list)
@@ -70,7 +70,7 @@ class _Measuring:
         )
 
     def _wanted(self, paths: Collection[str]) -> list[Mutant]:
-        mutants = self._mutants.result()
+        mutants = self._mutants.result().by_path
         return [mutant for path in paths for mutant in mutants[path] if self._task.wants(mutant)]
 
     def run(self) -> Measurement:
@@ -183,9 +183,13 @@ class _Measuring:
         phases: Counter[str] = Counter()
         for job in jobs:
             phases.update(job.seconds)
+        unreadable = self._mutants.result().unreadable
         return Measurement(
             tree=snapshot.identity,
-            modules=tuple(map(self._module_result, task.chosen.modules)),
+            modules=tuple(
+                self._module_result(each) for each in task.chosen.modules if each.path not in unreadable
+            ),
+            unreadable=unreadable,
             left_out=task.chosen.left_out,
             notes=tuple(dict.fromkeys([*task.chosen.notes, *(note for job in jobs for note in job.notes)])),
             unfinished=self._unfinished or (NO_DEVICE if self._wanted(without_device) else None),
@@ -200,7 +204,7 @@ class _Measuring:
         return module_result(
             module,
             self._requests[module.path].source,
-            self._mutants.result()[module.path],
+            self._mutants.result().by_path[module.path],
             job.verdicts if job else {},
             stamp=stamp(module, self._task.selection, self._session.snapshot.project.config),
             platform=self._session.interpreter(module.suite).label if job else "",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 
 import tomlkit
@@ -10,7 +11,7 @@ from mutgate import log
 from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck
 from mutgate.execution.limits import mutant_limits
-from mutgate.execution.pool import WorkerPool
+from mutgate.execution.pool import Worker, WorkerPool
 from mutgate.execution.requests import Command, Edit, Limits
 from mutgate.mutants.model import Mutant
 from mutgate.results.coverage import CoverageRun
@@ -28,19 +29,28 @@ _VERDICTS = {
 
 
 def run_stock(job: Job, pool: WorkerPool, coverage_run: CoverageRun, mutants: Sequence[Mutant]) -> None:
-    for path, group in groupby(mutants, lambda mutant: mutant.path):
-        with job.phase("running mutmut"):
-            _run_module(job, pool, coverage_run, path, list(group))
+    """mutmut's children all see one device, so in the gpu lane each worker takes whole modules."""
+    modules = iter([(path, list(group)) for path, group in groupby(mutants, lambda mutant: mutant.path)])
+
+    def serve(worker: Worker) -> None:
+        for path, listed in modules:
+            _run_module(job, pool, worker, coverage_run, path, listed)
+
+    with job.phase("running mutmut"):
+        pool.in_parallel(
+            [partial(serve, each) for each in pool.workers[: None if pool.config.devices else 1]]
+        )
 
 
 def _run_module(
-    job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str, mutants: list[Mutant]
+    job: Job, pool: WorkerPool, worker: Worker, coverage_run: CoverageRun, path: str, mutants: list[Mutant]
 ) -> None:
-    meta, jobs = f"{_FOLDER}/{path}.meta", pool.config.jobs
+    meta, jobs = f"{_FOLDER}/{path}.meta", 1 if pool.config.devices else pool.config.jobs
     arguments = ("python", "-m", "mutmut", "run", "--max-children", str(jobs))
-    memory = mutant_limits(pool.config.scratch.snapshot.project.config, coverage_run.peak_memory, jobs).memory
+    config = pool.config.scratch.snapshot.project.config
+    memory = mutant_limits(config, coverage_run.peak_memory, pool.config.jobs).memory
     edits = _edits(job, pool, coverage_run, path)
-    result = pool.workers[0].run(Command(arguments, Limits(memory * (jobs + 1)), edits, keep=(meta,)))
+    result = worker.run(Command(arguments, Limits(memory * (jobs + 1)), edits, keep=(meta,)))
     try:
         codes = json.loads(result.kept[meta])["exit_code_by_key"]
     except (KeyError, ValueError):

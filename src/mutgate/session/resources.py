@@ -10,7 +10,7 @@ from pathlib import Path
 from mutgate.cache.inputs import Inputs
 from mutgate.cache.store import Store
 from mutgate.execution.config import PoolConfig
-from mutgate.execution.devices import cores, visible_devices
+from mutgate.execution.devices import cores, require_posix, visible_devices
 from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.execution.slots import Slots
 from mutgate.project.config import Lane, Runner
@@ -86,6 +86,7 @@ class Session:
     def pool(
         self, suite: Suite, measured: Collection[str] = (), *, jobs: int | None = None, first_number: int = 0
     ) -> Iterator[WorkerPool]:
+        require_posix()
         with self._lock:
             if self._is_stopped:
                 raise Stopped

@@ -14,6 +14,7 @@ from mutgate.project.config import Runner
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import ON_RECORD
 from mutgate.session.coverage_run import run_with_coverage, tell_workers
+from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
 from mutgate.wording import counted
 
@@ -36,6 +37,9 @@ def measure_suite(
     else:
         with job.phase("running the unedited tests"):
             coverage = run_with_coverage(pool, for_forks=runner is Runner.FORK)
+    if pool.config.devices[1:]:
+        with job.phase("checking the other devices"):
+            require_usable_devices(pool, coverage)
     job.notes += _skipped_tests(coverage)
     if runner is Runner.MUTMUT:
         from mutgate.session.mutmut_runner import run_stock
@@ -52,6 +56,7 @@ def measure_suite(
         workers=config.jobs,
         only_plain=runner is Runner.PLAIN,
         has_devices=bool(config.devices),
+        shares_devices=config.jobs > len(config.devices) > 0,
     )
     cache = VerdictCache(job.cache, coverage, config.slots, context.readers, context.earlier.writers_by_place)
     cache.begin(job.sources if may_run_out_of_time else None)

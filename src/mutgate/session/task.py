@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from mutgate.cache.mutants import MutantRequest, load_mutants
+from mutgate.cache.mutants import MadeMutants, MutantRequest, load_mutants
+from mutgate.errors import Unreadable
 from mutgate.execution.devices import cores
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.model import Module
@@ -39,18 +40,19 @@ class Task:
 def mutant_requests(session: Session, task: Task) -> dict[str, MutantRequest]:
     snapshot, config = session.snapshot, session.snapshot.project.config
     earlier = namesakes(snapshot, task.chosen.modules)
-    return {
-        module.path: MutantRequest(
-            read_source(snapshot, module.path),
-            config.filters,
-            None if task.stubs else mutant_set(module, task.selection, config),
-            earlier[module.path],
-        )
-        for module in task.chosen.modules
-    }
+
+    def request(module: Module) -> MutantRequest:
+        mutants = None if task.stubs else mutant_set(module, task.selection, config)
+        try:
+            source = read_source(snapshot, module.path)
+        except Unreadable as error:
+            return MutantRequest(Source(module.path, ""), config.filters, mutants, undecodable=error)
+        return MutantRequest(source, config.filters, mutants, earlier[module.path])
+
+    return {module.path: request(module) for module in task.chosen.modules}
 
 
-def list_mutants(session: Session, task: Task) -> dict[str, list[Mutant]]:
+def list_mutants(session: Session, task: Task) -> MadeMutants:
     return load_mutants(mutant_requests(session, task), session.store, task.selection.jobs or cores())
 
 

@@ -36,8 +36,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def measure_on_cluster(session: Session, task: Task) -> Measurement:
     address, config = task.selection.scheduler, session.snapshot.project.config
-    mutants, requests = list_mutants(session, task), mutant_requests(session, task)
-    wanted = [Part(lane, tuple(listed)) for lane, listed in by_lane(task, mutants).items() if listed]
+    made, requests = list_mutants(session, task), mutant_requests(session, task)
+    wanted = [Part(lane, tuple(listed)) for lane, listed in by_lane(task, made.by_path).items() if listed]
     results: list[Measurement] = []
     try:
         with _dask.Client(address) as client:
@@ -56,12 +56,13 @@ def measure_on_cluster(session: Session, task: Task) -> Measurement:
         module_result(
             module,
             requests[module.path].source,
-            mutants[module.path],
+            made.by_path[module.path],
             known,
             stamp=stamp(module, task.selection, config),
             platform=platforms.get(module.suite, ""),
         )
         for module in task.chosen.modules
+        if module.path not in made.unreadable
     )
     return Measurement(
         session.snapshot.identity,
@@ -71,6 +72,7 @@ def measure_on_cluster(session: Session, task: Task) -> Measurement:
         unfinished or next((each.unfinished for each in results if each.unfinished), None),
         task.shard,
         python=task.selection.python,
+        unreadable=made.unreadable,
     )
 
 

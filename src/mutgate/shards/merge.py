@@ -54,6 +54,7 @@ def merge_results(results: Sequence[tuple[str, Measurement]], tree: str) -> Meas
         else None,
         reused=sum(each.reused for each in measurements),
         seconds=dict(seconds),
+        unreadable={path: why for each in measurements for path, why in each.unreadable.items()},
     )
 
 

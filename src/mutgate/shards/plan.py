@@ -26,10 +26,10 @@ class Plan:
 
 
 def make_plan(session: Session, task: Task, count: int) -> Plan:
-    mutants = list_mutants(session, task)
-    if not any(mutants.values()) and not task.selection.since:
-        raise no_mutants()
-    parts = split(by_lane(task, mutants), count)
+    made = list_mutants(session, task)
+    if not any(made.by_path.values()) and not task.selection.since:
+        raise no_mutants(made.unreadable)
+    parts = split(by_lane(task, made.by_path), count)
     config = session.snapshot.project.config
     stamps = [(module.path, stamp(module, task.selection, config)) for module in task.chosen.modules]
     ids = [(part.lane.value, [mutant.id for mutant in part.mutants]) for part in parts]

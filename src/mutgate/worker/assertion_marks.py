@@ -12,6 +12,8 @@ from importlib.util import decode_source
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
+from .assert_operands import hold_operands
+
 _MARK, _CALLEE = "__mutgate_mark__", "__mutgate_callee__"
 CHECKED, _NOTHING = 0, 1  # slots
 _SLOTS = 1 << 24
@@ -24,6 +26,7 @@ _OTHER_CHECK = re.compile(
 )
 _PLATFORM = re.compile(
     r"\b(platform|version_info|__version__|os\.name|sys\.version|implementation|PY_?\d+\w*)\b"
+    r"|\b(version|find_spec|which)\(|\bhasattr\((?:\w+\.)*[A-Z]"
 )
 
 
@@ -81,7 +84,10 @@ class _Marker(ast.NodeTransformer):
         self._names: list[str] = []
         self._function: MarkedFunction | None = None  # the outermost
         self._counts = False  # whether a check here is the running test's
-        self._depends_on_platform = False
+        self._is_excused = False  # whether an assertion here may rightly never run
+        self._locals: set[str] = (
+            set()
+        )  # of the outermost function, but for those that hold a fact of the platform
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, _FUNCTIONS) and self._function is None:
@@ -98,6 +104,12 @@ class _Marker(ast.NodeTransformer):
                     ast.Call(ast.Name(_CALLEE, ast.Load()), [node.func], []), node.func
                 )
             return node
+        if (
+            isinstance(node, ast.ExceptHandler)
+            and self._counts
+            and _name(node.type or node) == "AssertionError"
+        ):
+            return self._second_chance(node)
         if isinstance(node, ast.stmt) and self._counts:
             return self._statement(node)
         return self.generic_visit(node) if self._counts or self._function is None else node
@@ -116,7 +128,7 @@ class _Marker(ast.NodeTransformer):
         # The product's own asserts check no test's outcome, and an autouse fixture's would excuse them all.
         is_autouse = any("autouse=True" in ast.unparse(each) for each in node.decorator_list)
         self._counts = (self._is_test_code or self._marks.is_assertion(node.name)) and not is_autouse
-        self._depends_on_platform = False
+        self._is_excused, self._locals = False, _local_names(node) if self._counts else set()
         block = ast.Module(node.body, [])
         self.generic_visit(block)
         block.body.insert(ast.get_docstring(node) is not None, _marking([slot], node))
@@ -129,20 +141,50 @@ class _Marker(ast.NodeTransformer):
         is_assertion = isinstance(node, ast.Assert) or any(
             self._marks.is_assertion(_name(c.func)) for c in calls
         )
-        slots = [CHECKED] if is_assertion or any(map(_is_other_check, calls)) or _may_fail(node) else []
-        if is_assertion and not _is_failure(node) and not self._depends_on_platform:
+        is_for_platform = isinstance(node, ast.If) and self._tests_platform(node.test)
+        is_check = is_assertion or any(map(_is_other_check, calls)) or _may_fail(node)
+        slots = [CHECKED] if is_check or (is_for_platform and _holds_assert(node)) else []
+        if is_assertion and not _is_failure(node) and not self._is_excused:
             slots.append(self._marks.new_slot())
             self._function.assertions.append((node.lineno, self._text(node), slots[-1]))
-        # It stays set, since such a branch often returns early.
-        self._depends_on_platform |= isinstance(node, ast.If) and bool(
-            _PLATFORM.search(ast.unparse(node.test))
-        )
+        self._is_excused |= is_for_platform  # it stays set, since such a branch often returns early
         self.generic_visit(node)
-        return [_marking(slots, node), node] if slots else [node]
+        release = hold_operands(node) if isinstance(node, ast.Assert) else []
+        return [_marking(slots, node), node, *release] if slots else [node]
+
+    def _second_chance(self, handler: ast.ExceptHandler) -> ast.AST:
+        """It runs only if an assertion before it fails."""
+        was_excused, self._is_excused = self._is_excused, True
+        self.generic_visit(handler)
+        self._is_excused = was_excused
+        return handler
+
+    def _tests_platform(self, condition: ast.expr) -> bool:
+        """Plainly, or through flags that the test does not compute from the code under test."""
+        nodes = list(ast.walk(condition))
+        names = {each.id for each in nodes if isinstance(each, ast.Name)}
+        is_of_flags = not any(isinstance(each, ast.Call | ast.Attribute | ast.Subscript) for each in nodes)
+        return bool(
+            _PLATFORM.search(ast.unparse(condition)) or (is_of_flags and names and not names & self._locals)
+        )
 
     def _text(self, node: ast.stmt) -> str:
         last = node.lineno if hasattr(node, "body") else node.end_lineno
         return " ".join(" ".join(self._lines[node.lineno - 1 : last]).split())
+
+
+def _local_names(function: ast.AST) -> set[str]:
+    nodes = list(ast.walk(function))
+    names = {each.arg for each in nodes if isinstance(each, ast.arg)}
+    names |= {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    facts = (
+        each for each in nodes if isinstance(each, ast.Assign) and _PLATFORM.search(ast.unparse(each.value))
+    )
+    return names - {_name(target) for each in facts for target in each.targets}
+
+
+def _holds_assert(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Assert) for each in ast.walk(node))
 
 
 def _marking(slots: list[int], at: ast.stmt) -> ast.stmt:

@@ -6,6 +6,7 @@ import contextlib
 import inspect
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Generator, Sequence
 from functools import cached_property, wraps
 from importlib.machinery import SourceFileLoader
@@ -21,6 +22,7 @@ from .assertion_marks import CHECKED, Marks
 from .determinism import DeterminismPlugin
 from .guard_run import OutcomeRecorder, run_deterministically
 from .protocol import AuditedFunction, AuditedSession, AuditedTest, AuditReport, AuditRequest, decode, encode
+from .tracker import skip_reason
 
 _HookWrapper = Generator[None, Any, None]
 
@@ -33,6 +35,7 @@ class Audit(OutcomeRecorder):
         self._product = frozenset(request.product)
         self._items: list[pytest.Item] = []
         self._checked: set[str] = set()
+        self._skipped_subtests: dict[str, list[str]] = defaultdict(list)
         self._running = ""
         self._mocked: dict[tuple[str, int], str] = {}  # the first test to do so
         self._own_markers: list[str] = []
@@ -102,6 +105,11 @@ class Audit(OutcomeRecorder):
         if self._marks.slots[CHECKED]:
             self._checked.add(item.nodeid)
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        super().pytest_runtest_logreport(report)
+        if report.skipped and hasattr(report, "context"):
+            self._skipped_subtests[report.nodeid].append(skip_reason(report))
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = session.config
         self._session = AuditedSession(
@@ -125,6 +133,7 @@ class Audit(OutcomeRecorder):
             markers=sorted({mark.name for mark in item.iter_markers()}),
             has_own_marks=bool(getattr(getattr(item, "callspec", None), "marks", ())),
             has_lax_xfail=any(each.get("run", True) and not each.get("strict", strict) for each in xfails),
+            skipped_subtests=self._skipped_subtests[item.nodeid],
         )
 
     def report(self, gpu_tests: Sequence[str]) -> AuditReport:

@@ -29,6 +29,8 @@ _WRITES = os.O_WRONLY | os.O_RDWR
 _BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest")
 # In a worker's folder: the worktree and each route's temporary folder.
 _SHARED_BY_TESTS = re.compile(r"/(tree|\w)/(?!.*\.pytest_cache)")
+_TEMPORARY = os.path.join(os.environ.get("TMPDIR", ""), "")  # it may be a link, to keep sockets' paths short
+_REAL_TEMPORARY = _TEMPORARY and os.path.join(os.path.realpath(_TEMPORARY), "")
 _own_ports = False
 _written: set[str] = set()
 _opened_files: set[int] = set()
@@ -116,6 +118,8 @@ def _changed(path: Any, *_: Any) -> None:
     path = loader.absolute(os.fsdecode(path))
     if "__pycache__" in path or path.startswith(("/dev/null", "/dev/fd", "/dev/std", "/dev/tty")):
         return
+    if path.startswith(_TEMPORARY):
+        path = _REAL_TEMPORARY + path[len(_TEMPORARY) :]
     if not path.startswith(current.home + os.sep):
         _mark(WENT_OUTSIDE)
     elif _SHARED_BY_TESTS.match(path, len(current.home)):

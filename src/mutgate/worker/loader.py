@@ -43,9 +43,7 @@ def read_bytes(path: str) -> bytes:
 
 def read_source(path: str) -> bytes:
     """Without moving its access time, by which other programs' reads are seen."""
-    with FileIO(
-        open_descriptor(path, os.O_RDONLY | getattr(os, "O_NOATIME", 0) | getattr(os, "O_BINARY", 0))
-    ) as file:
+    with FileIO(open_descriptor(path, os.O_RDONLY | getattr(os, "O_NOATIME", 0))) as file:
         return file.readall()
 
 

@@ -31,12 +31,11 @@ def compile_probed(
         target = ast.Subscript(coverage_map, ast.Constant(slot(line), **at), ast.Store(), **at)
         return ast.Assign([target], ast.Constant(value, **at), **at)
 
-    def add_probes(owner: Any, def_line: int) -> None:
+    pending: list[tuple[Any, int]] = [(tree, 0)]  # no recursion, since each `elif` is one level deeper
+    for owner, outer_def_line in pending:
         is_function = isinstance(owner, _FUNCTIONS)
-        if is_function:
-            def_line = owner.lineno
-        for clause in (*getattr(owner, "handlers", ()), *getattr(owner, "cases", ())):
-            add_probes(clause, def_line)
+        def_line = owner.lineno if is_function else outer_def_line
+        pending += [(each, def_line) for field in ("handlers", "cases") for each in getattr(owner, field, ())]
         for field in ("body", "orelse", "finalbody"):
             block = getattr(owner, field, None)
             if not block:
@@ -46,13 +45,11 @@ def compile_probed(
             for statement in block[kept:]:
                 if statements and statement.lineno != def_line and not isinstance(statement, _FUNCTIONS):
                     probed.append(probe(statement.lineno, STATEMENT))
-                add_probes(statement, def_line)
+                pending.append((statement, def_line))
                 probed.append(statement)
                 if is_test_module and isinstance(statement, ast.Assert):
                     probed += hold_operands(statement)
             setattr(owner, field, probed)
-
-    add_probes(tree, 0)
     return compile(tree, path, "exec", dont_inherit=True)
 
 

@@ -237,6 +237,7 @@ class AuditedTest(Message):
     markers: Sequence[str]
     has_own_marks: bool
     has_lax_xfail: bool
+    skipped_subtests: Sequence[str]  # their reasons
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from random import getstate
+from resource import RUSAGE_SELF, getrusage
 from typing import Any
 
 import pytest
@@ -19,9 +19,6 @@ from .shortcuts import compiled_patterns
 from .source_reads import SourceReads
 from .state_recorder import StateRecorder
 from .tracker import RunTracker, function_key
-
-if sys.platform != "win32":
-    from resource import RUSAGE_SELF, getrusage
 
 _LEAST_WAITS = 2  # any test may wait once for the disk
 _HookWrapper = Generator[None, Any, None]
@@ -206,4 +203,4 @@ class Recorder:
 
 def _waits() -> int:
     """How many times this process has given up its core."""
-    return 0 if sys.platform == "win32" else getrusage(RUSAGE_SELF).ru_nvcsw
+    return getrusage(RUSAGE_SELF).ru_nvcsw

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gc
+import mmap
 import os
 import stat
 import sys
@@ -13,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from . import events
+from . import current, events
 from .loader import read_bytes
 
 Resource = tuple[str, int]  # a description, and the thread's id or the descriptor
@@ -53,9 +55,24 @@ def _is_gpu(descriptor: int) -> bool:
 
 def _shares_memory() -> bool:
     if sys.platform != "linux":
-        return False
+        return _holds_shared_object()
     maps = read_bytes("/proc/self/maps")
     return maps.count(b" rw-s ") > maps.count(b"/coverage-map\n")
+
+
+def _holds_shared_object() -> bool:
+    """With no list of mappings to read, it looks for maps, and for locks between processes."""
+    lock = getattr(sys.modules.get("multiprocessing.synchronize"), "SemLock", mmap.mmap)
+    was_frozen, own = gc.get_freeze_count(), getattr(getattr(current, "coverage_map", None), "slots", None)
+    gc.unfreeze()
+    found = [
+        each for each in gc.get_objects() if issubclass(type(each), (mmap.mmap, lock)) and each is not own
+    ]
+    if was_frozen:
+        gc.freeze()
+    return any(
+        not isinstance(each, mmap.mmap) or not (each.closed or memoryview(each).readonly) for each in found
+    )
 
 
 class ForkCheck:

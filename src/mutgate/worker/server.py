@@ -6,6 +6,7 @@ import contextlib
 import gc
 import importlib
 import os
+import resource
 import signal
 import stat
 import sys
@@ -34,13 +35,10 @@ def die_with_parent() -> None:
 
 def limit_files(request: PytestRequest) -> None:
     """A flood of output ends in an error rather than in a full disk. A crash leaves no core."""
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if request.largest_file:
-            with contextlib.suppress(ValueError):  # the limit is lower already
-                resource.setrlimit(resource.RLIMIT_FSIZE, (request.largest_file, request.largest_file))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if request.largest_file:
+        with contextlib.suppress(ValueError):  # the limit is lower already
+            resource.setrlimit(resource.RLIMIT_FSIZE, (request.largest_file, request.largest_file))
 
 
 class Server:

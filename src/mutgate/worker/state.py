@@ -106,8 +106,8 @@ class SharedState:
         process = {**self._process, "warning filters": [repr(each) for each in warnings.filters]}
         return {**self._variables.checksums(), **{place: checksum(value) for place, value in process.items()}}
 
-    def changes(self, entries: Iterable[int] | None, *, with_new_modules: bool = False) -> dict[str, int]:
-        """Since the last call. `entries` are the slots of the code that ran; None looks everywhere."""
+    def changes(self, entries: Iterable[int], *, with_new_modules: bool = False) -> dict[str, int]:
+        """Since the last call. `entries` are the slots of the code that ran."""
         for fixture in self._fixtures:
             self._note_change(fixture)
         changed, self._changed_fixtures = self._changed_fixtures, {}

@@ -164,9 +164,9 @@ class Variables:
         )
         return self._modules[name]
 
-    def changes(self, entries: Iterable[int] | None) -> dict[str, int]:
+    def changes(self, entries: Iterable[int]) -> dict[str, int]:
         """Since the last call, in the modules near the code that ran. Places of unknown state count too."""
-        near = self._modules.keys() if entries is None else self._modules.keys() & self._near_to(entries)
+        near = self._modules.keys() & self._near_to(entries)
         changed = {place: value for name in near for place, value in self._modules[name].changes().items()}
         if changed:  # other modules may hold the same objects under their own names
             for name in self._modules.keys() - near:

@@ -107,9 +107,25 @@ class Repository:
         entry = self.git("--literal-pathspecs", "ls-tree", "-z", commit, "--", str(file))
         return _execute(self.top, ("cat-file", "blob", entry.split()[2])) if entry else None
 
-    def text_at_merge_base(self, ref: str, file: Path) -> str | None:
-        content = self.bytes_at(self.merge_base(ref), file)
+    def text_at_merge_base(self, ref: str, root: Path, name: str) -> str | None:
+        """Of a file of the project at `root`, wherever that project was then."""
+        base = self.merge_base(ref)
+        content = self.bytes_at(base, root / name)
+        if content is None and (earlier := self._earlier_root(base, root, name)):
+            content = self.bytes_at(base, earlier / name)
         return None if content is None else content.decode("utf-8-sig", errors="replace")
+
+    def _earlier_root(self, commit: str, root: Path, name: str) -> Path | None:
+        """Among the folders that had the file, the one from which most files have moved to `root`."""
+        paths = self.git("ls-tree", "-rz", "--name-only", commit).split("\0")[:-1]
+        gone = [path for path in paths if not os.path.lexists(self.top / path)]
+        moved = {
+            prefix: sum(
+                path.startswith(prefix) and (root / path.removeprefix(prefix)).exists() for path in gone
+            )
+            for prefix in (path.removesuffix(name) for path in paths if f"/{path}".endswith(f"/{name}"))
+        }
+        return self.top / max(moved, key=moved.__getitem__) if any(moved.values()) else None
 
     def changed_since(self, commit: str) -> set[str]:
         """Paths from the top that differ in the working tree, new and deleted files included."""

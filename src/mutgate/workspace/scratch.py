@@ -25,6 +25,9 @@ _REFS = ("refs/heads", "refs/remotes", "refs/tags")
 _OWNED = "mutgate.lock"
 _MEMORY = Path("/dev/shm")
 _SPARE_MEMORY = 4 * 2**30
+_LINKS = Path("/tmp")
+# A socket's path may have 103 bytes on macOS, of which multiprocessing takes 32 below the temporary folder.
+_LONGEST_HOME = 103 - 32 - len("/0")
 
 
 class Scratch:
@@ -117,7 +120,7 @@ def open_scratch(snapshot: Snapshot, *, keep: bool = False) -> Iterator[Scratch]
         if keep:
             (folder / _OWNED).unlink(missing_ok=True)
         else:
-            remove_tree(folder)
+            _remove(folder)
 
 
 def _fits_in_memory(snapshot: Snapshot) -> bool:
@@ -136,4 +139,19 @@ def remove_abandoned() -> None:
         with contextlib.suppress(Timeout, OSError):
             if not lock.parent.is_symlink():
                 with FileLock(lock, blocking=False):
-                    remove_tree(lock.parent)
+                    _remove(lock.parent)
+
+
+def short_path_to(home: Path) -> Path:
+    """A link to a worker's folder, if a socket inside it would otherwise have too long a path."""
+    if len(os.fsencode(home)) <= _LONGEST_HOME or not os.access(_LINKS, os.W_OK):
+        return home
+    link = _LINKS / f"{home.parent.name}-{home.name}"
+    link.symlink_to(home)
+    return link
+
+
+def _remove(folder: Path) -> None:
+    remove_tree(folder)
+    for link in filter(Path.is_symlink, _LINKS.glob(f"{folder.name}-*")):
+        link.unlink(missing_ok=True)

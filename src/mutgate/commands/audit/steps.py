@@ -58,8 +58,14 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
     unwatched = {case.test for case in observed.cases if not case.passed}
     if unwatched:
         findings.append(_not_run(observed))
+    present = {*observed.tests, *(f"{modules.get(each.path)}:{each.name}" for each in observed.functions)}
     result, record = conclude(
-        [*findings, *sorted(files.gaps, key=str)], not_checked, unwatched, reasons, update=request.update
+        [*findings, *sorted(files.gaps, key=str)],
+        not_checked,
+        unwatched,
+        reasons,
+        present,
+        update=request.update,
     )
     if record is not None:
         save_reasons(project.root, record)

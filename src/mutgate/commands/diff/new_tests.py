@@ -153,7 +153,7 @@ class _Trial:
         if (path, mutants) not in self._made:
             self._sources[path] = read_source(self._session.snapshot, path)
             request = MutantRequest(self._sources[path], Filters(), mutants)
-            self._made[path, mutants] = load_mutants({path: request}, self._session.store, 1)[path]
+            self._made[path, mutants] = load_mutants({path: request}, self._session.store, 1).by_path[path]
         return self._made[path, mutants]
 
 

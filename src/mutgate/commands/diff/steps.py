@@ -99,8 +99,8 @@ class _Diff:
     def __init__(self, session: Session, change: Change, whole: Task, say: Callable[[str], None]) -> None:
         self._session, self._change, self._say = session, change, say
         self._task = task = measuring.narrowed(whole, set(change.own_files))
-        requests, present = mutant_requests(session, task), list_mutants(session, task)
-        self.new = new_mutants(change, requests, present, session.store)
+        requests, made = mutant_requests(session, task), list_mutants(session, task)
+        self.new = new_mutants(change, requests, made.by_path, session.store)
         self.wanted = list(filter(task.wants, self.new.added))
         self.tests: Sequence[ChangedTest] = changed_tests(change)
         self.nearby = rules.Nearby()
@@ -115,7 +115,7 @@ class _Diff:
             module_result(
                 each,
                 requests[each.path].source,
-                present[each.path],
+                made.by_path[each.path],
                 {},
                 stamp=stamp(each, task.selection, config),
                 platform="",
@@ -127,6 +127,7 @@ class _Diff:
             tuple(modules),
             python=task.selection.python,
             arguments=task.selection.arguments,
+            unreadable=made.unreadable,
         )
 
     def key_of(self, name: str) -> Key:

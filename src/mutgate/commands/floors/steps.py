@@ -65,7 +65,7 @@ def run_floors(
 
 
 def _earlier_floors(root: Path, ref: str) -> Floors | None:
-    text = Repository.containing(root).text_at_merge_base(ref, root / PATH)
+    text = Repository.containing(root).text_at_merge_base(ref, root, PATH)
     return None if text is None else parse_floors(text, f"{PATH} at the merge base with {ref}")
 
 

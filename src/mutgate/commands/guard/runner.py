@@ -1,14 +1,17 @@
 """Runs a guard's check, its controls and its imports in a worktree, with some files changed."""
 
+import posixpath
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mutgate.engine.preconditions import require_own_code
 from mutgate.execution.limits import full_time_limit, unedited_limits
 from mutgate.execution.pool import WorkerPool
 from mutgate.execution.requests import Command, Edit, Limits, RunResult, Status, TimeLimit
 from mutgate.gates.guards.definition import Guard
+from mutgate.gates.guards.observed import Use
 from mutgate.gates.guards.proof import Run
+from mutgate.worker.coverage_map import READ
 from mutgate.worker.protocol import Outcomes, decode
 
 _REPORT = ".mutgate-check.json"
@@ -28,6 +31,18 @@ class GuardRunner:
         result = self._run(("sh", "-c", guard.command), changes, unedited)
         is_broken = result.exit_code in (_NOT_EXECUTABLE, _NOT_FOUND)
         return Run(_failure(result), is_broken, seconds=result.seconds, output=result.output_tail())
+
+    def uses(self, guard: Guard) -> Iterator[Use]:
+        """What the unedited check runs and reads. This run proves nothing, as probes can fail a test."""
+        arguments = ("sh", "-c", guard.command) if guard.command else self._pytest(guard.tests, "--maxfail=0")
+        result = self._pool.workers[0].run(Command(arguments, unedited_limits(), probed=True))
+        slots = self._pool.config.slots
+        for path, distance in map(slots.place, filter(slots.is_in_file, result.entries)):
+            yield Use(
+                posixpath.relpath(path, self._snapshot.prefix or "."),
+                distance == READ,
+                max(distance - READ, 0),
+            )
 
     def tests(
         self, tests: Sequence[str], changes: Mapping[str, bytes | None], unedited: Run | None = None

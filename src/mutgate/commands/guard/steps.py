@@ -10,13 +10,14 @@ from mutgate.errors import CannotCheck, suggest
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.guards import ledger as ledger_file
 from mutgate.gates.guards.definition import Guard, read_guards
+from mutgate.gates.guards.observed import Use, observed_names, observed_triggers
 from mutgate.gates.guards.proof import Attempt, judge, require_unedited_pass
 from mutgate.gates.guards.triggers import Tree, Triggers, check_files, triggers_of
 from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
 from mutgate.project.layout import is_test_code
 from mutgate.project.model import Suite
-from mutgate.project.pytest_settings import PYTEST_SETTINGS
+from mutgate.project.pytest_settings import PYTEST_SETTINGS, pytest_settings
 from mutgate.session.resources import Session
 from mutgate.workspace.snapshot import Snapshot
 
@@ -31,7 +32,7 @@ class Request:
 
 
 def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None]) -> GateResult:
-    root, tree = snapshot.project.root, _tree(snapshot)
+    root, tree = snapshot.project.root, _tree(snapshot, within=snapshot.prefix)
     declared = read_guards(snapshot.project.config.guards)
     ledger = ledger_file.load_ledger(root)
     if request.retire:
@@ -49,8 +50,11 @@ def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None])
         )
     chosen = [guard for guard in declared.values() if guard.name in (request.names or declared)]
     triggers = {guard.name: triggers_of(guard, tree) for guard in chosen}
+    everywhere = _tree(snapshot, within="")
+    recorded = {name: observed_triggers(entry.triggers, everywhere) for name, entry in ledger.guards.items()}
+    present = {name: recorded.get(name, {}) | each for name, each in triggers.items()}
     if request.status:
-        return ledger_file.status(ledger, declared, triggers)
+        return ledger_file.status(ledger, declared, present)
     rows, findings = [], []
     with Session(snapshot) as session, contextlib.ExitStack() as pools:
         prover = _GuardCheck(session, pools, tree, request.python)
@@ -60,27 +64,32 @@ def run_guards(snapshot: Snapshot, request: Request, say: Callable[[str], None])
             code = GateResult("guard", "", tuple(found)).exit_code
             rows.append((guard.name, ("defended", "not defended", "not checked")[code], guard.claim))
             findings += found
-            if request.update and (code == 0 or (code == 1 and guard.name in ledger.guards)):
-                ledger = (
-                    ledger.doubting(guard.name) if code else ledger.defending(guard, triggers[guard.name])
-                )
+            if request.update and code == 0:
+                seen = observed_names(prover.uses(guard), everywhere, triggers[guard.name])
+                ledger = ledger.defending(guard, observed_triggers(seen, everywhere) | triggers[guard.name])
                 ledger_file.save_ledger(root, ledger)
+            elif request.update and code == 1 and guard.name in ledger.guards:
+                ledger_file.save_ledger(root, ledger := ledger.doubting(guard.name))
             elif code == 0 and (
-                guard.name not in ledger.guards or ledger.fired(guard.name, triggers[guard.name])
+                guard.name not in ledger.guards or ledger.fired(guard.name, present[guard.name])
             ):
                 message = f"{guard.name}: this proof is not in the ledger. --update records it."
                 findings.append(Finding("unrecorded", Level.NOTE, message, subject=guard.name))
     return ledger_file.guard_result(rows, findings, ledger, declared)
 
 
-def _tree(snapshot: Snapshot) -> Tree:
-    prefix, root = snapshot.prefix, snapshot.project.root
-    files = {
-        path
-        for path in snapshot.project_files()
-        if not snapshot.is_baseline(prefix + path) and (root / path).is_file()
+def _tree(snapshot: Snapshot, *, within: str) -> Tree:
+    """The files under a folder of the repository."""
+    root, top = snapshot.project.root, snapshot.repository.top
+    paths = {
+        posixpath.relpath(path, snapshot.prefix or "."): path
+        for path in snapshot.files
+        if path.startswith(within) and not snapshot.is_baseline(path) and (top / path).is_file()
     }
-    return Tree(files, set(snapshot.project.layout.modules), lambda path: snapshot.read(prefix + path))
+    modules = set(snapshot.project.layout.modules)
+    return Tree(
+        paths, modules, lambda path: snapshot.read(paths[path]), lambda path: pytest_settings(root / path)
+    )
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,7 @@ class _GuardCheck:
         self._session, self._pools, self._tree, self._python = session, pools, tree, python
         self._snapshot = session.snapshot
         self._runners: dict[Suite, GuardRunner] = {}
+        self._runner_of: dict[str, GuardRunner] = {}
 
     def prove(self, guard: Guard, triggers: Triggers) -> list[Finding]:
         """One guard that cannot be checked does not hide what the others show."""
@@ -105,12 +115,20 @@ class _GuardCheck:
             finding = Finding("error", Level.UNCHECKED, message, "pyproject.toml", subject=guard.name)
             return [replace(finding, remedy=error.remedy, detail=error.detail)]
 
+    def uses(self, guard: Guard) -> list[Use]:
+        """Of a guard that was just proven. Without files that git ignores, which another machine may lack."""
+        prefix, ignored = self._snapshot.prefix, self._snapshot.ignored
+        uses = self._runner_of[guard.name].uses(guard)
+        return [each for each in uses if posixpath.normpath(prefix + each.path) not in ignored]
+
     def _prove(self, guard: Guard, triggers: Triggers) -> list[Finding]:
         for name in (name for name, digest in triggers.items() if digest is None):
             raise CannotCheck(f"The {name} is gone or was never there.", "Mend the name in the guard.")
         target = self._tree.module(guard.target.partition(":")[0]) if guard.target else None
         wrongs = [*self._stubs(guard, target), *self._patches(guard, target)]
-        runner = self._runner_for({path for wrong in wrongs for path in wrong.changes})
+        runner = self._runner_of[guard.name] = self._runner_for(
+            {path for wrong in wrongs for path in wrong.changes}
+        )
         require_unedited_pass(unedited := runner.check(guard, {}), "the check")
         unedited_controls = runner.tests(guard.controls, {}) if guard.controls else None
         if unedited_controls:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from mutgate.commands.gpu_hints import gpu_hints
+from mutgate.commands.init.install import choose_install
 from mutgate.commands.init.settings import gpu_markers, needed_settings, with_settings
-from mutgate.commands.init.workflow import VARIABLE, Workflow, install_arguments, own_origin
+from mutgate.commands.init.workflow import VARIABLE, Workflow, own_origin
 from mutgate.errors import CannotCheck
 from mutgate.files import write_text
 from mutgate.gates.findings import Finding, GateResult, Level, Table
@@ -21,6 +22,7 @@ from mutgate.project.config import Lane, NoiseKind, load_config
 from mutgate.project.layout import find_root, is_test_code, is_test_name
 from mutgate.project.model import Project, load_project
 from mutgate.project.tables import read_toml
+from mutgate.selection.change import default_branch
 from mutgate.wording import counted
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.inventory import list_files
@@ -46,10 +48,11 @@ def run_init(start: Path, python: str | None) -> GateResult:
     workflow = Workflow(
         folder=root.relative_to(top).as_posix(),
         python=interpreter.version[:2],
-        install=install_arguments(pyproject, files),
+        install=choose_install(top, root, files),
         coverage=_coverage_arguments(project, project.config.gpu_marker or " or ".join(markers)),
         has_gpu_lane="scopes" in settings or any(module.suite.lane is Lane.GPU for module in project.modules),
         origin=own_origin(),
+        branch=_default_branch(Repository(top)),
     )
     folders = sorted({path.split("/")[0] for path in tests})
     test_files = f"{some(folders)} ({counted(len(tests), 'file')})"
@@ -77,6 +80,11 @@ def run_init(start: Path, python: str | None) -> GateResult:
     return GateResult(
         "init", "Commit the baselines with these files.", tuple(findings), Table(("what", "found"), found)
     )
+
+
+def _default_branch(repository: Repository) -> str:
+    ref = default_branch(repository) or repository.symbolic("HEAD") or "main"
+    return ref.removeprefix("origin/").removeprefix("refs/heads/")
 
 
 def _coverage_arguments(project: Project, gpu_marker: str) -> tuple[str, ...]:
@@ -128,11 +136,12 @@ def _write_workflow(top: Path, workflow: Workflow) -> Iterator[Finding]:
         yield Finding("workflow", Level.NOTE, f"{workflow.path} exists, and was left as it is.")
         return
     write_text(top / workflow.path, workflow.text())
-    remedy = f"Check its guess at what the tests need: pip install {shlex.join(workflow.install)}"
+    command = workflow.install.tool or ("pip", "install", *workflow.install.pip)
+    remedy = f"Check its guess at what the tests need: {shlex.join(command)}"
     yield Finding("workflow", Level.NOTE, f"Wrote {workflow.path}.", remedy=remedy)
     if not workflow.origin:
         message = "mutgate was not installed from a git URL that CI could use as it is."
-        remedy = f"Set the repository variable {VARIABLE} to mutgate's git+https URL or ./path."
+        remedy = f"In {workflow.path}, set {VARIABLE} to mutgate's git+https URL or ./path."
         yield Finding("workflow", Level.WARNING, message, remedy=remedy)
 
 

@@ -3,29 +3,27 @@
 import json
 import re
 import shlex
-from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from urllib.parse import urlsplit
 
 import jinja2
 
-from mutgate.project.tables import Table
+from mutgate.commands.init.install import Install
 
 VARIABLE = "MUTGATE_SOURCE"
 _OLDEST_OWN_PYTHON = (3, 11)
-_TEST_NAMES = ("test", "tests", "testing", "dev")
-_REQUIREMENTS = ("requirements-{}.txt", "requirements_{}.txt", "requirements/{}.txt", "{}-requirements.txt")
 
 
 @dataclass(frozen=True)
 class Workflow:
     folder: str  # of the project, from the top of the repository
     python: tuple[int, ...]
-    install: tuple[str, ...]  # pip's arguments
+    install: Install
     coverage: tuple[str, ...]  # pytest's arguments
     has_gpu_lane: bool
-    origin: str | None  # of mutgate; None: a repository variable holds it
+    origin: str | None  # of mutgate; None: the user must fill it in
+    branch: str = "main"  # the default one
 
     @property
     def path(self) -> str:
@@ -72,28 +70,3 @@ def public_origin(direct_url: dict[str, object]) -> str | None:
         return None
     folder = f"#subdirectory={direct_url['subdirectory']}" if "subdirectory" in direct_url else ""
     return f"git+{url.geturl()}@{vcs['commit_id']}{folder}"
-
-
-def install_arguments(pyproject: Table, files: Collection[str]) -> tuple[str, ...]:
-    """A guess at what the tests need, from the usual places."""
-    extras, groups = pyproject.table("project", "optional-dependencies"), pyproject.table("dependency-groups")
-    ways = [
-        way
-        for name in _TEST_NAMES
-        for way, is_there in (
-            (("-e", f".[{name}]"), name in extras.values),
-            (("--group", name), name in groups.values),
-            *((("-r", form.format(name)), form.format(name) in files) for form in _REQUIREMENTS),
-        )
-        if is_there
-    ]
-    for_tests: tuple[str, ...] = ways[0] if ways else ()
-    # As uv has it, a [project] table with no build system is an application, which cannot be installed.
-    is_package = "setup.py" in files or "build-system" in pyproject.values
-    project = pyproject.table("project")
-    itself = ("-e", ".") if is_package else project.texts("dependencies") or ()
-    if "-e" in for_tests:
-        extra = for_tests[1].strip(".[]")
-        itself, for_tests = ((), for_tests) if is_package else (itself, extras.texts(extra) or ())
-    pinned = ("-r", "requirements.txt") if "requirements.txt" in files else ()
-    return (*itself, *pinned, *for_tests, "pytest", "pytest-cov")

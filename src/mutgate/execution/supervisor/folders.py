@@ -41,7 +41,9 @@ class Folders:
 
     def launch(self, route: Route) -> tuple[Path, dict[str, str], Path]:
         """The working folder, environment and log of the route's processes."""
-        variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._temporary_folder(route)))
+        variables = dict.fromkeys(
+            ("TMPDIR", "TEMP", "TMP"), str(self._setup.short_home / self._temporary_folder(route).name)
+        )
         return self._setup.root, {**self._setup.environment, **variables}, self._log
 
     def adopt(self, route: Route) -> None:

@@ -15,6 +15,7 @@ import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _starting = threading.Lock()
+_environments: set[str] = set()  # the virtual environments that processes were started in
 
 
 def adopt_orphans() -> None:
@@ -30,6 +31,7 @@ def start(
     log: Path,
     keep: Sequence[int] = (),
 ) -> "subprocess.Popen[bytes]":
+    _environments.add(environment["VIRTUAL_ENV"])
     with _starting, log.open("ab") as output:
         return subprocess.Popen(
             arguments,
@@ -45,10 +47,7 @@ def start(
 
 def end_group(pid: int) -> None:
     with contextlib.suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
+        os.killpg(pid, signal.SIGKILL)
 
 
 def end_descendants(protected_pids: Collection[int] = (), *, for_good: bool = False) -> None:
@@ -56,12 +55,19 @@ def end_descendants(protected_pids: Collection[int] = (), *, for_good: bool = Fa
         _starting.acquire()
     deadline = time.monotonic() + 10
     while time.monotonic() < deadline:
-        strays = [
-            each for each in psutil.Process().children(recursive=True) if each.pid not in protected_pids
-        ]
+        found = {*psutil.Process().children(recursive=True), *_orphans()}
+        strays = [each for each in found if each.pid not in protected_pids]
         if not strays:
             return
         for stray in strays:
             with contextlib.suppress(psutil.Error):
                 stray.kill()
         psutil.wait_procs(strays, timeout=0.05)
+
+
+def _orphans() -> list[psutil.Process]:
+    """Only Linux lets us adopt them. Elsewhere they are known by the worker's own environment."""
+    if sys.platform == "linux":
+        return []
+    everyone = psutil.process_iter(["environ"])
+    return [each for each in everyone if (each.info["environ"] or {}).get("VIRTUAL_ENV") in _environments]

@@ -108,7 +108,7 @@ class Supervisor:
 
     def _run_command(self, command: Command) -> RunResult:
         self._get_ready(Route.PLAIN)
-        self._clear_map(layout.NO_PROBES)
+        self._clear_map(layout.PROBED if command.probed else layout.NO_PROBES)
         for edit in command.edits:
             self._folders.tree.edit(self._setup.top / edit.path, edit.content)
         monitor, started, root = self._monitor(command.limits), time.monotonic(), self._setup.root
@@ -124,6 +124,7 @@ class Supervisor:
             exit_code=code,
             seconds=time.monotonic() - started,
             output=self._folders.output(),
+            entries=tuple(self._map.entries()),
             kept=kept,
         )
 

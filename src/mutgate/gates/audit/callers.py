@@ -68,10 +68,19 @@ def _new_functions(code: Code) -> Iterator[_New]:
     moved = {name for path, old in code.before.items() for name in names(old) - names(code.product.get(path))}
     for path, old in sorted(code.before.items()):
         if path in code.modules and path in code.product:
-            known = names(old) | moved
+            known, never_run = names(old) | moved, _only_for_type_checkers(code.product[path])
             for name, node in dict(definitions(code.product[path])).items():
-                if name not in known and not isinstance(node, ast.ClassDef):
+                if name not in known and not isinstance(node, ast.ClassDef) and node not in never_run:
                     yield _New(path, name, node)
+
+
+def _only_for_type_checkers(tree: ast.Module) -> set[ast.AST]:
+    blocks = (
+        each
+        for each in ast.walk(tree)
+        if isinstance(each, ast.If) and _last_name(each.test) == "TYPE_CHECKING"
+    )
+    return {node for block in blocks for statement in block.body for node in ast.walk(statement)}
 
 
 def _last_name(node: ast.expr) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.audit.junit import Record
@@ -31,7 +32,12 @@ def in_no_lane(
     for test, place in sorted(places.items()):
         if test.partition("::")[0] in whole:
             continue
-        own = recorded.get(test, [])
+        # A JUnit file shows a skipped subtest as a skip of its whole test.
+        of_subtests = {reason for case in observed.tests.get(test, ()) for reason in case.skipped_subtests}
+        own = [
+            replace(each, skipped=None) if each.skipped in of_subtests else each
+            for each in recorded.get(test, [])
+        ]
         if all(record.skipped is not None for record in own):
             yield _finding(test, place, own)
             continue

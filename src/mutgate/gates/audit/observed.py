@@ -19,6 +19,7 @@ class Case:
     markers: Sequence[str] = ()
     has_own_marks: bool = False  # by pytest.param
     has_lax_xfail: bool = False
+    skipped_subtests: Sequence[str] = ()  # their reasons
 
     @property
     def test(self) -> str:

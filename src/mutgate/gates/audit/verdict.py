@@ -14,10 +14,14 @@ def conclude(
     not_checked: Mapping[Rule, str],
     unwatched: Collection[str],
     reasons: Reasons,
+    present: Collection[str] = (),
     *,
     update: bool,
 ) -> tuple[GateResult, Reasons | None]:
-    """`unwatched` are the tests that did not run this time. Also returns what to record, if anything."""
+    """`unwatched` are the tests that did not run this time, and `present` the tests and functions that exist.
+
+    Also returns what to record, if anything.
+    """
     checked = [rule for rule in Rule if rule not in not_checked]
     incomplete = {finding.rule for finding in findings if finding.level is Level.UNCHECKED}
 
@@ -27,7 +31,7 @@ def conclude(
         is_unwatched = needs_run and subject.partition(" ")[0] in unwatched
         return rule in checked and rule not in incomplete and not is_unwatched
 
-    filtered = without_accepted(findings, reasons, was_checked, update=update)
+    filtered = without_accepted(findings, reasons, was_checked, present, update=update)
     new = Counter(finding.rule for finding in filtered.findings if finding.level is Level.FAILURE)
     accepted = Counter(rule for rule, _ in filtered.accepted)
     rows = tuple(

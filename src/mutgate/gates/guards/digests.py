@@ -1,6 +1,11 @@
-"""Digests that are blind to comments and formatting, and the same on every version of Python."""
+"""Digests that are blind to comments and formatting, and the same on every version of Python.
+
+Only a new Python can parse new syntax, so such a file has two digests, with a space between: of its
+code, and of its text. A trigger fires when neither is the same.
+"""
 
 import ast
+import sys
 import warnings
 from collections.abc import Collection, Iterator
 
@@ -8,12 +13,13 @@ from mutgate.files import digest
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NOT_CODE = ("kind", "ctx", "type_comment", "type_ignores")
+_OLDEST_PYTHON = (3, 11)
 
 
-def parse(content: bytes | str) -> ast.Module | None:
+def parse(content: bytes | str, version: tuple[int, int] | None = None) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(content)
+            return ast.parse(content, feature_version=version)
     except (SyntaxError, ValueError, RecursionError):
         return None
 
@@ -31,7 +37,32 @@ def code_digest(content: bytes, only_tests: Collection[str] | None = None) -> st
         return data_digest(content)
     if only_tests is not None:
         _drop_other_tests(tree, only_tests)
-    return digest(_plain(tree))
+    return _with_text(digest(_plain(tree)), content)
+
+
+def import_digest(content: bytes) -> str:
+    """Of what importing the file runs."""
+    tree = parse(content)
+    if tree is None:
+        return data_digest(content)
+    _drop_functions(tree)
+    return _with_text(digest(_plain(tree)), content)
+
+
+def _with_text(of_code: str, content: bytes) -> str:
+    is_old_syntax = sys.version_info[:2] == _OLDEST_PYTHON or parse(content, _OLDEST_PYTHON)
+    return of_code if is_old_syntax else f"{of_code} {data_digest(content)}"
+
+
+def _drop_functions(owner: ast.Module | ast.ClassDef) -> None:
+    """A decorator runs, and the interpreter calls special methods unasked, so those headers stay."""
+    for node in list(owner.body):
+        if isinstance(node, ast.ClassDef):
+            _drop_functions(node)
+        elif isinstance(node, _FUNCTIONS):
+            node.body = []
+            if not (node.decorator_list or node.name.endswith("__")):
+                owner.body.remove(node)
 
 
 def definition_digest(content: bytes, name: str) -> str | None:
@@ -40,7 +71,7 @@ def definition_digest(content: bytes, name: str) -> str | None:
     if tree is None:
         return data_digest(content)
     found = [_plain(node) for each, node in definitions(tree) if each == name]
-    return digest(found) if found else None
+    return _with_text(digest(found), content) if found else None
 
 
 def definitions(

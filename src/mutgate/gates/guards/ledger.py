@@ -13,6 +13,7 @@ from mutgate.wording import counted
 
 FORMAT = 1
 PATH = "baselines/guards.json"
+_MOST_NAMED = 8
 _REMEDY = f"Restore it from git (`git checkout -- {PATH}`), or delete it and run `mutgate guard --update`."
 
 
@@ -61,9 +62,9 @@ class Ledger:
             return ["its last proof failed"]
         fired = []
         for each in sorted({*recorded, *triggers}):
-            if triggers.get(each) is None:
+            if (present := triggers.get(each)) is None:
                 fired.append(f"{each} is gone")
-            elif triggers[each] != recorded.get(each):
+            elif set(present.split()).isdisjoint((recorded.get(each) or "").split()):
                 fired.append(f"{each} {'changed' if each in recorded else 'is new'}")
         return fired
 
@@ -92,7 +93,12 @@ def status(
         state = "never proven" if fired is None else "stale" if fired else "defended"
         rows.append((name, state, declared[name].claim))
         if state != "defended":
-            message = f"{name} is stale: {'; '.join(fired)}." if fired else f"{name} was never proven."
+            more = f"; and {len(fired) - _MOST_NAMED} more" if fired and fired[_MOST_NAMED:] else ""
+            message = (
+                f"{name} is stale: {'; '.join(fired[:_MOST_NAMED])}{more}."
+                if fired
+                else f"{name} was never proven."
+            )
             remedy = f"Prove it: mutgate guard {name} --update"
             findings.append(
                 Finding(state.replace(" ", "-"), Level.FAILURE, message, PATH, None, name, remedy)

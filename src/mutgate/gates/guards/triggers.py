@@ -27,6 +27,7 @@ class Tree:
     files: Collection[str]
     modules: Collection[str]
     read: Callable[[str], bytes]
+    pytest_settings: Callable[[str], object] = lambda _: None
 
     def module(self, name: str) -> str | None:
         """The file of `shop.merge` or `shop/merge.py`, which need not be among the sources."""
@@ -52,7 +53,7 @@ class Tree:
 
 
 def triggers_of(guard: Guard, tree: Tree) -> Triggers:
-    stubs = tuple(code_digest(stub.encode()) for stub in guard.stubs)
+    stubs = tuple(code_digest(stub.encode()).split()[-1] for stub in guard.stubs)
     declared = {key: value for key, value in vars(replace(guard, stubs=stubs)).items() if value}
     triggers: Triggers = {"definition": digest(sorted(declared.items()))}
     if guard.target:
@@ -154,4 +155,6 @@ def _matched(pattern: str, tree: Tree) -> str | None:
     ]
     if not paths and _PYTHON_NAME.fullmatch(pattern):
         paths = [path for path in tree.modules if f".{pattern}." in f".{dotted(path)}."]
-    return digest([(path, tree.digest(path)) for path in sorted(paths)]) if paths else None
+    each = [(path, (tree.digest(path) or "").split()) for path in sorted(paths)]
+    forms = (digest([(path, words[form]) for path, words in each]) for form in (0, -1))
+    return " ".join(dict.fromkeys(forms)) if paths else None

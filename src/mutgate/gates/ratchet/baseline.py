@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from mutgate.errors import CannotCheck
 from mutgate.files import parse_json, read_text, require_format, write_baseline
+from mutgate.gates.acceptances import Acceptance
 from mutgate.project.config import BASELINE, Lane, NoiseKind
 from mutgate.project.layout import is_within
 from mutgate.project.tables import Choice
@@ -53,12 +54,6 @@ class Counts:
             (name, vars(old)[name], count) for name, count in vars(self).items() if count != vars(old)[name]
         ]
         return ", ".join(f"{name} {before} -> {after}" for name, before, after in changed) or "no change"
-
-
-@dataclass(frozen=True)
-class Acceptance:
-    reason: str
-    code: str  # Mutant.code when it was accepted
 
 
 @dataclass(frozen=True)
@@ -113,14 +108,17 @@ def load_baseline(root: Path) -> Baseline | None:
 
 def save_baseline(root: Path, baseline: Baseline) -> None:
     modules = {
-        path: {key: value for key, value in asdict(entry).items() if value}
-        | {"listed": _listed(entry.mutants)}
+        path: asdict(entry, dict_factory=_without_empty) | {"listed": _listed(entry.mutants)}
         for path, entry in baseline.modules.items()
     }
     optional = {key: value for key in ("retired", "skip") if (value := getattr(baseline, key))}
     write_baseline(
         root / PATH, {"format": FORMAT, "scopes": sorted(baseline.scopes), "modules": modules, **optional}
     )
+
+
+def _without_empty(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in fields if value or value == 0}
 
 
 def _listed(mutants: Mapping[str, Kind]) -> str:
@@ -160,7 +158,9 @@ def _entry(table: Any) -> Entry:
         ceilings=_counts(table["ceilings"]).plus(Counts.of(mutants)).plus(listed, -1),
         mutants=mutants,
         accepted={
-            key: Acceptance(_text(each["reason"]), _text(each["code"]))
+            key: Acceptance(
+                _text(each["reason"]), _text(each["code"]), _typed(each.get("fingerprint", ""), str)
+            )
             for key, each in _typed(table.get("accepted", {}), dict).items()
         },
         increase=_increase(table["increase"]) if "increase" in table else None,

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from mutgate.gates.findings import Finding, GateResult, Level, Table
-from mutgate.gates.mutants import finding_for, skipped_by_kind
+from mutgate.gates.mutants import finding_for, skipped_by_kind, unreadable
 from mutgate.gates.naming import by_package
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Kind
 from mutgate.gates.ratchet.comparison import Comparison
@@ -27,6 +27,7 @@ def check(recorded: Baseline, evidence: RatchetInput, *, strict: bool = False) -
         *_escapes(baseline, evidence),
         *(finding for comparison in comparisons for finding in _module_findings(comparison, strict=strict)),
         *missing_results(baseline, evidence),
+        *unreadable(evidence.measurement.unreadable, must_be_checked=baseline.modules),
         *_changes_of_place(moves, evidence.removed(baseline), stale),
         *_other_platforms(comparisons),
         *_untried(untried := sum(len(comparison.untried) for comparison in comparisons)),
@@ -81,7 +82,7 @@ def _module_findings(comparison: Comparison, *, strict: bool) -> Iterator[Findin
         yield finding_for(
             comparison.module, mutant, judgement, Level.WARNING, rule="new-survivor", before=before
         )
-    for identifier in sorted(entry.accepted.keys() - comparison.accepted.keys()):
+    for identifier in comparison.stale_acceptances:
         message = f"The acceptance of {identifier} is stale: its code has changed, or a test now kills it."
         level, remedy = Level.FAILURE if strict else Level.WARNING, f"Drop it with {UPDATE}."
         yield Finding("stale-acceptance", level, message, path, subject=identifier, remedy=remedy)
@@ -167,7 +168,7 @@ def left_the_gate(path: str, how: str) -> Finding:
 
 def missing_results(baseline: Baseline, evidence: RatchetInput) -> Iterator[Finding]:
     measured = {module.path for module in evidence.measurement.modules}
-    for path in sorted(set(evidence.expected) - measured):
+    for path in sorted(set(evidence.expected).difference(measured, evidence.measurement.unreadable)):
         if baseline.gates(path):
             remedy = "Give ratchet the same --scope, --lane and --since as the runs that made the results."
             yield Finding("no-result", Level.UNCHECKED, "Gated, but not in the results.", path, remedy=remedy)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Kind
+from mutgate.gates.acceptances import Acceptance, match_acceptances
+from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Kind
 from mutgate.mutants.model import Mutant
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import DETECTED, ON_RECORD, UNKNOWN, Judgement, Route, Verdict
@@ -25,19 +26,34 @@ class Comparison:
         )
 
     @cached_property
+    def _still_accepted(self) -> dict[str, Mutant]:
+        """By the id on record."""
+        undetected = self.module.having(*set(Verdict) - {*DETECTED, Verdict.SUPPRESSED})
+        return match_acceptances(self.entry.accepted, undetected)
+
+    @cached_property
     def accepted(self) -> dict[str, Acceptance]:
-        """The acceptances that still hold."""
+        """The acceptances that still hold, by each mutant's present id."""
         return {
-            mutant.id: acceptance
-            for mutant, judgement in self.module.verdicts
-            if (acceptance := self.entry.accepted.get(mutant.id))
-            and acceptance.code == mutant.code
-            and judgement.verdict not in (*DETECTED, Verdict.SUPPRESSED)
+            mutant.id: Acceptance.of(mutant, self.entry.accepted[recorded].reason)
+            for recorded, mutant in self._still_accepted.items()
         }
+
+    @property
+    def stale_acceptances(self) -> list[str]:
+        return sorted(self.entry.accepted.keys() - self._still_accepted.keys())
 
     @cached_property
     def _judged(self) -> list[tuple[Mutant, Judgement]]:
-        return [pair for pair in self.module.verdicts if pair[0].id not in self.accepted]
+        return [
+            (mutant, Judgement(Verdict.SUPPRESSED) if self._is_still_suppressed(mutant) else judgement)
+            for mutant, judgement in self.module.verdicts
+            if mutant.id not in self.accepted
+        ]
+
+    def _is_still_suppressed(self, mutant: Mutant) -> bool:
+        """mutmut's pragma misses the middle lines of a statement that a formatter has wrapped."""
+        return mutant.is_beside_pragma and self.entry.mutants.get(mutant.id) is Kind.SUPPRESSED
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:

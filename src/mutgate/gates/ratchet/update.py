@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from mutgate.errors import CannotCheck
+from mutgate.gates.acceptances import Acceptance
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.ratchet import check
-from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Increase, Kind
+from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Increase, Kind
 from mutgate.gates.ratchet.comparison import Comparison
 from mutgate.gates.ratchet.evidence import RatchetInput
 from mutgate.mutants.model import Mutant
@@ -137,6 +138,6 @@ def accept(baseline: Baseline, module: ModuleResult, mutant: Mutant, reason: str
     mutants = dict(entry.mutants)
     # Its place under the ceiling goes with it, or another survivor could take that.
     freed = Counts.of({mutant.id: mutants.pop(mutant.id)}) if mutant.id in mutants else Counts()
-    accepted = {**entry.accepted, mutant.id: Acceptance(reason, mutant.code)}
+    accepted = {**entry.accepted, mutant.id: Acceptance.of(mutant, reason)}
     entry = replace(entry, ceilings=entry.ceilings.plus(freed, -1), mutants=mutants, accepted=accepted)
     return replace(baseline, modules={**baseline.modules, module.path: entry})
