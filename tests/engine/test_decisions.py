@@ -111,7 +111,7 @@ KILLS = {
         {"a": Scripted(seconds=0.005), "b": Scripted(), "c": Scripted(kills, seconds=0.002)},
         {"hints": {"m": Hints("c")}},
         "killed | c | swap",
-        "sE210 sE2@2",
+        "sE2@2",
     ),
     "tests that passed last time are left out": (
         {"a": Scripted(), "b": Scripted()},
@@ -743,3 +743,22 @@ def test_a_failure_on_a_shared_device_must_recur_while_no_neighbour_runs(shares_
     options = {"workers": 2, "has_devices": True, "shares_devices": shares_devices}
     measured = Measured({"a": starved}, options=options)
     assert (measured.judgement.verdict, "in parallel" in measured.notes) == (verdict, shares_devices)
+
+
+@pytest.mark.parametrize(
+    ("last_killer", "summary", "runs"),
+    [
+        (Scripted(), "killed | a | swap", "sE1@1 sE01"),
+        (unrelated(), "killed | a | swap", "sE0"),
+        (Scripted(with_edit(CRASH)), "killed | b | ended the process | swap", "sE1@1x2 s1@1"),
+        (Scripted(with_edit(SLOW)), "killed | a | swap", "sE1@1x2 sE01"),
+        (
+            Scripted(fails_if(lambda now: now.edited and now.count == 1)),
+            "killed | a | swap",
+            "sE1@1x3 sE1@1!x6 s1@1! sE0",
+        ),
+    ],
+    ids=["it passes now", "it no longer runs the edit", "it crashes", "it is only slow", "it fails once"],
+)
+def test_a_kill_that_its_last_killer_does_not_simply_renew(last_killer, summary, runs):
+    check({"a": Scripted(kills), "b": last_killer}, summary, runs, hints={"m": Hints("b")})

@@ -65,5 +65,5 @@ def test_new_syntax_is_known_by_its_code_or_by_its_text(digest, monkeypatch):
     unparsed = digests.data_digest(text)
     ledger = Ledger({"g": Entry("claim", {"t": digest(text)})})
     assert ledger.fired("g", {"t": digest(text + b"  # why")}) == ledger.fired("g", {"t": unparsed}) == []
-    assert ledger.fired("g", {"t": digest(b"def f(): ...")}) == ["t changed"]
-    assert digest(b"not Python") == digests.data_digest(b"not Python")
+    assert ledger.fired("g", {"t": digest(b"@new\ndef f(): ...")}) == ["t changed"]
+    assert digest(b"no Python") == digests.data_digest(b"no Python")

@@ -17,19 +17,19 @@ class TestPrioritiser:
     def __init__(self, coverage: CoverageRun) -> None:
         self._coverage = coverage
         self._kills: dict[object, Counter[int]] = defaultdict(Counter)
-        self._number_of = {test.id: number for number, test in enumerate(coverage.tests)}
+        self.number_of = {test.id: number for number, test in enumerate(coverage.tests)}
         self.waiters: set[int] = set()  # tests that have waited long before they failed
         # A statement's mutants come one after another, and have the same tests.
         self._cheapest_first = lru_cache(64)(self._sort_by_cost)
 
     def note_kill(self, mutant: Mutant, test_id: str | None) -> None:
-        if test_id in self._number_of:
+        if test_id in self.number_of:
             for neighbourhood in _neighbourhoods(mutant):
-                self._kills[neighbourhood][self._number_of[test_id]] += 1
+                self._kills[neighbourhood][self.number_of[test_id]] += 1
 
     def likely_killers(self, mutant: Mutant, last_killer: str | None) -> list[int]:
         """Its own last killer, then the killers of its statement, its function and its module."""
-        likely = [self._number_of[last_killer]] if last_killer in self._number_of else []
+        likely = [self.number_of[last_killer]] if last_killer in self.number_of else []
         for neighbourhood in _neighbourhoods(mutant):
             likely += (test for test, _ in self._kills[neighbourhood].most_common())
         return list(dict.fromkeys(likely))

@@ -54,7 +54,9 @@ class Scheduler:
 
     def __init__(self, earlier: EarlierTests, restart_seconds: float) -> None:
         self._earlier, self._restart_seconds = earlier, restart_seconds
-        self._changed = threading.Condition()
+        lock = threading.RLock()
+        # A worker with no core waits apart, since waking it after every run would slow the others.
+        self._changed, self._ended = threading.Condition(lock), threading.Condition(lock)
         self._queues: dict[Position, deque[_Trial]] = {}
         self._positions: list[Position] = []  # of the queues, sorted
         self._workers: list[_WorkerState] = []
@@ -98,7 +100,8 @@ class Scheduler:
                     return None
                 if position:
                     return self._take(worker, position)
-                self._changed.wait(_POLL_SECONDS)
+                (self._changed if worker.executor.has_core() else self._ended).wait(_POLL_SECONDS)
+            self._ended.notify_all()
         worker.controls.clear()
         return None
 

@@ -9,16 +9,25 @@ import contextlib
 from dataclasses import replace
 from typing import NoReturn
 
+from mutgate.cache.verdicts import Hints
+from mutgate.engine.context import SuiteContext
 from mutgate.engine.kill_check import Detection, FailsUnedited
 from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
 from mutgate.execution.requests import RunResult, Status
+from mutgate.mutants.model import Mutant
 from mutgate.results.causes import Cause
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
 
 _SEARCH_SECONDS, _SEARCH_SHARE = 0.01, 0.05  # of the covering tests' time
 _BEST_KILLERS = 3
+
+
+def killer_to_renew(context: SuiteContext, mutant: Mutant, hints: Hints) -> int | None:
+    """Last time's killer, if it still runs the edit. Tried in its own place, it needs no second run."""
+    test, covering = context.prioritiser.number_of.get(hints.last_killer or ""), context.covering(mutant)
+    return test if test in covering.tests and not covering.through_fixtures else None
 
 
 class SwapRoute:
@@ -28,6 +37,7 @@ class SwapRoute:
         self._further_entries: set[int] = set()
         self._has_searched = self._may_change_state = False
         self._searched: set[int] = set()
+        self._last_killer = killer_to_renew(target.context, target.mutant, target.hints)
         self._is_slow = False  # some test outlasts the short limit, yet passes
         # Set once the edit is seen to act through state: the tests that must then run in one process.
         self._together: set[int] | None = (
@@ -38,6 +48,8 @@ class SwapRoute:
         covering = self._target.covering
         if covering.is_source_read and self._context.moves_lines(self._target.mutant):
             raise TakeSlowerRoute(Cause.CANNOT_SWAP, f"{self._target.line}: it moves lines that a test reads")
+        if detection := (yield from self._renew_kill()):
+            return detection
         tests = self._target.usable((test for test in covering.tests if test not in self._passed), Route.SWAP)
         groups = self._context.earlier.groups(tests, self._context.reliability.needs_own_fork)
         if not self._has_searched:
@@ -54,6 +66,23 @@ class SwapRoute:
         if self._may_change_state or not self._context.reliability.flaky_or_broken.isdisjoint(covering.tests):
             return self._target.joint_survival(Route.SWAP, covering.tests)
         return Survival(Route.SWAP, frozenset(covering.tests), (), frozenset(self._further_entries))
+
+    def _renew_kill(self) -> Steps[Detection | None]:
+        test, self._last_killer = self._last_killer, None  # once, however often the route starts again
+        if test is None or not self._target.usable([test], Route.SWAP):
+            return None
+        run = self._with_true_state(test)
+        reuse = self._can_reuse_child(run, test)
+        result = yield from self._check.edited(replace(run, quick=True, repeat=True, reuse=reuse))
+        if result.passed:
+            return None
+        if _is_controlled(result) and result.report.failed_again:
+            return self._check.detection(run, result)
+        return (yield from self._after_failure(run, result, is_new_fork=not reuse))
+
+    def _can_reuse_child(self, run: Run, test: int) -> bool:
+        is_repeatable = test not in self._context.reliability.not_repeatable
+        return self._context.can_reuse_children and is_repeatable and run.tests == (test,)
 
     def _needs_order(self, tests: tuple[int, ...]) -> bool:
         return not (
@@ -171,12 +200,8 @@ class SwapRoute:
     def _fail_with_true_state(self, run: Run, failure: RunResult) -> Steps[Detection | None]:
         """Runs a test that has failed once, now with its true state. Any doubt takes a new fork."""
         test, with_true_state = failure.test, self._with_true_state(failure.test)
-        is_repeatable = (
-            self._context.can_reuse_children and test not in self._context.reliability.not_repeatable
-        )
         if (
-            is_repeatable
-            and with_true_state.tests == (test,)
+            self._can_reuse_child(with_true_state, test)
             and failure.status is Status.FAILED
             and WENT_OUTSIDE not in failure.entries
         ):

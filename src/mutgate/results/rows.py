@@ -9,6 +9,14 @@ from mutgate.results.verdict import Judgement, Route, Verdict
 
 # A function's mutants share one value.
 _function = cache(Function)
+_ADDED_FIELDS: list[Any] = [
+    None,
+    Role.RESULT,
+    0,
+    "",
+    "",
+    False,
+]  # what stands for each in a row that ends before it
 
 
 def mutant_row(mutant: Mutant) -> list[Any]:
@@ -33,16 +41,8 @@ def mutant_row(mutant: Mutant) -> list[Any]:
 
 
 def mutant_from(path: str, row: list[Any]) -> Mutant:
-    """A row of an older release ends before `skipped`."""
     identifier, start, end, replacement, line, operator, site, reach_line, function, code, name = row[:11]
-    skipped, role, gap, shape, fingerprint, is_beside_pragma = row[12:] or (
-        None,
-        Role.RESULT,
-        0,
-        "",
-        "",
-        False,
-    )
+    skipped, role, gap, shape, fingerprint, is_beside_pragma = row[12:] + _ADDED_FIELDS[len(row[12:]) :]
     return Mutant(
         *(identifier, path, start, end, replacement, line, operator, Site(site), reach_line),
         function=_function(*function) if function else None,
