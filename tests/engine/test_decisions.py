@@ -762,3 +762,18 @@ def test_a_failure_on_a_shared_device_must_recur_while_no_neighbour_runs(shares_
 )
 def test_a_kill_that_its_last_killer_does_not_simply_renew(last_killer, summary, runs):
     check({"a": Scripted(kills), "b": last_killer}, summary, runs, hints={"m": Hints("b")})
+
+
+def test_kills_are_renewed_in_the_order_of_their_killers():
+    tests, hints = {"a": Scripted(kills), "b": Scripted(kills)}, {"m": Hints("b"), "n": Hints("a")}
+    assert list(Measured(tests, mutant_at("body"), mutant_at("body", "n"), hints=hints).job.verdicts) == [
+        "n",
+        "m",
+    ]
+
+
+def test_the_last_killer_of_code_that_runs_at_import_is_tried_though_it_reads_nothing():
+    measured = Measured(
+        {"a": unrelated(), "b": unrelated(kills)}, mutant_at("LIMIT"), hints={"m": Hints("b")}
+    )
+    assert measured.runs.startswith("fE1 ")

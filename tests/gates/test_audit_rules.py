@@ -322,3 +322,10 @@ def test_what_only_a_type_checker_sees_needs_no_caller(test, count):
 def test_a_skipped_subtest_is_no_skip_of_its_test(reason, count):
     observed = Observed([Case("t.py::test", "t.py", 1, skipped_subtests=["a part"])])
     assert len(list(in_no_lane(observed, {}, [Record("t.test", skipped=reason)]))) == count
+
+
+@pytest.mark.parametrize(("present", "code"), [((), 0), (["t.py::old"], 1)])
+def test_an_entry_follows_only_a_test_that_is_gone(present, code):
+    found = [Rule.ASSERTS_NOTHING.finding("t.py::new", "", "t.py", 1, "")]
+    reasons = {("asserts-nothing", "t.py::old"): "why"}
+    assert conclude(found, {}, (), reasons, present, update=False)[0].exit_code == code

@@ -116,3 +116,7 @@ def test_an_acceptance_holds_for_a_survivor_while_its_code_is_the_same():
     diff.require_findings([first, (hollow().rule, hollow().subject)], accepted, [hollow()])
     with pytest.raises(CannotCheck, match=f"^{mutants(measurement)[1].id} is no survivor"):
         diff.require_findings([killed], accepted, [])
+
+
+def test_a_changed_module_that_cannot_be_read_is_no_pass():
+    assert rules(check("k", unreadable={"b.py": "why"})) == (2, [("unchecked", "unreadable", None)])

@@ -1,9 +1,10 @@
 import pytest
 
 from mutgate.gates.guards import digests
-from mutgate.gates.guards.ledger import Entry, Ledger
+from mutgate.gates.guards.definition import Guard
+from mutgate.gates.guards.ledger import Entry, Ledger, status
 from mutgate.gates.guards.observed import Use, observed_names, observed_triggers
-from mutgate.gates.guards.triggers import Tree
+from mutgate.gates.guards.triggers import Tree, triggers_of
 
 FILES = {
     "app.py": "LIMIT = 1\nclass Cart:\n    def total(self):\n        return 2\n"
@@ -53,7 +54,24 @@ def test_a_proof_rests_on_what_its_check_ran_and_read(old, new, fired):
 
 
 def test_a_file_that_is_gone_has_no_digest():
-    assert observed_triggers(["function a b.py:f"], tree({})) == {"function a b.py:f": None}
+    name = "function a: b.py:f"
+    assert observed_triggers([name], tree({})) == {name: None}
+    assert observed_triggers([name], tree({"a: b.py": "def f(): ..."}))[name]
+
+
+def test_a_pattern_that_matches_new_syntax_has_both_digests(monkeypatch):
+    monkeypatch.setattr(digests, "_OLDEST_PYTHON", (3, 7))
+    guard = Guard("g", "claim", rerun_on=("*.py",))
+    texts = ("match a:\n case 1: ...", "match a:\n case 1: ...  # why")
+    one, other = (triggers_of(guard, tree({"a.py": text}))["rerun-on *.py"].split(" ") for text in texts)
+    assert [(len(a), a == b) for a, b in zip(one, other, strict=True)] == [(24, True), (24, False)]
+
+
+@pytest.mark.parametrize(("count", "end"), [(8, "7 changed."), (10, "7 changed; and 2 more.")])
+def test_only_the_first_triggers_that_fired_are_named(count, end):
+    ledger = Ledger({"g": Entry("claim", dict.fromkeys(map(str, range(count)), "old"))})
+    result = status(ledger, {"g": Guard("g", "claim")}, {"g": dict.fromkeys(map(str, range(count)), "new")})
+    assert result.findings[0].message.endswith(end)
 
 
 @pytest.mark.parametrize(

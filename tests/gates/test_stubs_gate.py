@@ -83,3 +83,11 @@ def test_modules_that_were_left_out_are_counted_in_the_summary():
     assert (
         check_stubs(measurement, {}, ["m"])[0].summary == "2 stubs tried, 0 unnoticed, 1 module not checked."
     )
+
+
+@pytest.mark.parametrize(("name", "code"), [("gone", 0), ("mended", 1)])
+def test_an_entry_follows_only_a_function_that_is_gone(name, code):
+    source = Source("m.py", "def mended(): g()\ndef weak(): h()\n")
+    verdicts = zip(generate_stubs(source), map(Judgement, (Verdict.KILLED, Verdict.SURVIVED)), strict=True)
+    measurement = Measurement("", (ModuleResult("m", source, Lane.CPU, "", "", tuple(verdicts)),))
+    assert check_stubs(measurement, {("stub", f"m:{name} return None"): "why"}, ["m"])[0].exit_code == code

@@ -36,6 +36,8 @@ MEASUREMENT = Measurement(
     3,
     "python",
     {"all": 1.5},
+    ("-k", "quick"),
+    {"c.py": "too deep"},
 )
 
 

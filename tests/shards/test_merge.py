@@ -91,3 +91,7 @@ def test_files_that_do_not_make_one_measurement_are_refused(results, cause):
         merge(*results)
     assert refusal.value.cause == cause
     assert refusal.value.remedy
+
+
+def test_a_module_that_one_run_could_not_read_stays_named():
+    assert merge(run(module("k")), run(unreadable={"b.py": "why"})).unreadable == {"b.py": "why"}

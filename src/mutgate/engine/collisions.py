@@ -41,6 +41,6 @@ def check_for_collisions(
         if not failure.passed and all(
             executors[0].run(run.up_to(failure.test), ()).passed for _ in range(_REPEATS)
         ):
-            context.reliability.note_passes_alone(failure)
+            context.reliability.note_passes_alone(failure, shares_device=context.shares_devices)
             context.earlier.bar(context.reliability.colliding & coverage.outgoing)
             return

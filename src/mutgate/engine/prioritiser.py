@@ -17,7 +17,9 @@ class TestPrioritiser:
     def __init__(self, coverage: CoverageRun) -> None:
         self._coverage = coverage
         self._kills: dict[object, Counter[int]] = defaultdict(Counter)
-        self.number_of = {test.id: number for number, test in enumerate(coverage.tests)}
+        self.number_of: dict[str | None, int] = {
+            test.id: number for number, test in enumerate(coverage.tests)
+        }
         self.waiters: set[int] = set()  # tests that have waited long before they failed
         # A statement's mutants come one after another, and have the same tests.
         self._cheapest_first = lru_cache(64)(self._sort_by_cost)

@@ -63,7 +63,7 @@ class TestReliability:
     def note_flaky(self, tests: Iterable[int]) -> None:
         self.flaky |= set(tests) - {NO_TEST}
 
-    def note_passes_alone(self, failure: RunResult, *, shares_device: bool = False) -> None:
+    def note_passes_alone(self, failure: RunResult, *, shares_device: bool) -> None:
         """A test that waits may be talking to a server through C code, where no event shows it."""
         may_share = self._coverage.outgoing.union(
             n for n, test in enumerate(self._coverage.tests) if test.waits

@@ -26,7 +26,7 @@ _BEST_KILLERS = 3
 
 def killer_to_renew(context: SuiteContext, mutant: Mutant, hints: Hints) -> int | None:
     """Last time's killer, if it still runs the edit. Tried in its own place, it needs no second run."""
-    test, covering = context.prioritiser.number_of.get(hints.last_killer or ""), context.covering(mutant)
+    test, covering = context.prioritiser.number_of.get(hints.last_killer), context.covering(mutant)
     return test if test in covering.tests and not covering.through_fixtures else None
 
 

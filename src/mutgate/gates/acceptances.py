@@ -23,7 +23,7 @@ def match_acceptances(recorded: Mapping[str, Acceptance], mutants: Sequence[Muta
     """Both by recorded id. Each follows its mutant through formatting or a rename, and covers no copy."""
     found = {each.id: each for each in mutants if each.id in recorded and recorded[each.id].code == each.code}
     lost = {each.fingerprint: key for key, each in recorded.items() if key not in found and each.fingerprint}
-    for mutant in sorted(mutants, key=lambda each: each.id not in recorded) if lost else ():
+    for mutant in sorted(mutants, key=lambda each: each.id not in recorded):
         if mutant.fingerprint in lost and found.get(mutant.id) is not mutant:
             found[lost.pop(mutant.fingerprint)] = mutant
     return found

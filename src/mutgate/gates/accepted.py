@@ -88,13 +88,13 @@ def _stale(key: Key, *, dropped: bool) -> Finding:
 
 def mutant_key(mutant: Mutant) -> Key:
     """With the digests of its code, so that the acceptance ends when that changes."""
-    return _SURVIVOR, f"{mutant.id} {mutant.code} {mutant.fingerprint}".rstrip()
+    return _SURVIVOR, " ".join(filter(None, (mutant.id, mutant.code, mutant.fingerprint)))
 
 
 def with_shared_acceptances(measurement: Measurement, reasons: Reasons) -> Measurement:
     """Those that `diff --accept` records."""
-    entries = ((subject.split(" "), why) for (rule, subject), why in reasons.items() if rule == _SURVIVOR)
-    recorded = {words[0]: Acceptance(why, *[*words, ""][1:3]) for words, why in entries}
+    entries = ((subject.split(), why) for (rule, subject), why in reasons.items() if rule == _SURVIVOR)
+    recorded = {words[0]: Acceptance(why, *words[1:3]) for words, why in entries if words[1:]}
     undetected = [
         each for module in measurement.modules for each in module.having(*SURVIVORS, Verdict.INCONCLUSIVE)
     ]

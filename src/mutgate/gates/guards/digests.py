@@ -5,7 +5,6 @@ code, and of its text. A trigger fires when neither is the same.
 """
 
 import ast
-import sys
 import warnings
 from collections.abc import Collection, Iterator
 
@@ -50,8 +49,7 @@ def import_digest(content: bytes) -> str:
 
 
 def _with_text(of_code: str, content: bytes) -> str:
-    is_old_syntax = sys.version_info[:2] == _OLDEST_PYTHON or parse(content, _OLDEST_PYTHON)
-    return of_code if is_old_syntax else f"{of_code} {data_digest(content)}"
+    return of_code if parse(content, _OLDEST_PYTHON) else f"{of_code} {data_digest(content)}"
 
 
 def _drop_functions(owner: ast.Module | ast.ClassDef) -> None:
@@ -60,7 +58,7 @@ def _drop_functions(owner: ast.Module | ast.ClassDef) -> None:
         if isinstance(node, ast.ClassDef):
             _drop_functions(node)
         elif isinstance(node, _FUNCTIONS):
-            node.body = []
+            node.body.clear()
             if not (node.decorator_list or node.name.endswith("__")):
                 owner.body.remove(node)
 

@@ -64,8 +64,10 @@ class Ledger:
         for each in sorted({*recorded, *triggers}):
             if (present := triggers.get(each)) is None:
                 fired.append(f"{each} is gone")
-            elif set(present.split()).isdisjoint((recorded.get(each) or "").split()):
-                fired.append(f"{each} {'changed' if each in recorded else 'is new'}")
+            elif (earlier := recorded.get(each)) is None:
+                fired.append(f"{each} is new")
+            elif set(present.split()).isdisjoint(earlier.split()):
+                fired.append(f"{each} changed")
         return fired
 
     def undeclared(self, declared: Mapping[str, Guard]) -> list[Finding]:

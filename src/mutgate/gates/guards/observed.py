@@ -46,11 +46,11 @@ def observed_triggers(names: Iterable[str], tree: Tree) -> Triggers:
 
 def _digest(name: str, tree: Tree) -> str | None:
     kind, _, what = name.partition(" ")
-    path, _, function = what.rpartition(":") if kind == _FUNCTION else (what, "", "")
+    path = what.rpartition(":")[0] if kind == _FUNCTION else what
     if path not in tree.files:
         return None
     if kind == _FUNCTION:
-        return definition_digest(tree.read(path), function)
+        return definition_digest(tree.read(path), what[len(path) + 1 :])
     if kind == _SETTINGS:
         return digest(tree.pytest_settings(path))
     return import_digest(tree.read(path)) if kind == _IMPORT else tree.digest(path)

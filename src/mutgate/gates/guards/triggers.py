@@ -155,6 +155,6 @@ def _matched(pattern: str, tree: Tree) -> str | None:
     ]
     if not paths and _PYTHON_NAME.fullmatch(pattern):
         paths = [path for path in tree.modules if f".{pattern}." in f".{dotted(path)}."]
-    each = [(path, (tree.digest(path) or "").split()) for path in sorted(paths)]
+    each = [(path, str(tree.digest(path)).split()) for path in sorted(paths)]
     forms = (digest([(path, words[form]) for path, words in each]) for form in (0, -1))
     return " ".join(dict.fromkeys(forms)) if paths else None
