@@ -9,7 +9,7 @@ from mutgate.engine.fresh_route import FreshRoute
 from mutgate.engine.kill_check import Detection, FailsUnedited
 from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
-from mutgate.engine.swap_route import SwapRoute, killer_to_renew
+from mutgate.engine.swap_route import SwapRoute
 from mutgate.errors import CannotCheck
 from mutgate.mutants.model import Mutant
 from mutgate.results.causes import Cause
@@ -22,7 +22,7 @@ _EXTRA_RESTARTS = 12  # besides those that each teach something about one test
 Strategy = Callable[[], Steps[Detection | Survival]]
 
 
-def first_route(context: SuiteContext, mutant: Mutant, hints: Hints) -> tuple[Route, int] | None:
+def first_route(context: SuiteContext, mutant: Mutant) -> tuple[Route, int] | None:
     """The queue in which its trial begins: a route and a test. None if no test needs to run."""
     covering = context.covering(mutant)
     if context.only_plain:
@@ -30,8 +30,7 @@ def first_route(context: SuiteContext, mutant: Mutant, hints: Hints) -> tuple[Ro
     if covering.runs_outside_tests:
         return Route.FRESH, 0
     if covering.tests:
-        killer = killer_to_renew(context, mutant, hints)
-        return Route.SWAP, covering.tests[0] if killer is None else killer
+        return Route.SWAP, covering.tests[0]
     return (Route.PLAIN, 0) if context.coverage.fail_with_probes else None
 
 

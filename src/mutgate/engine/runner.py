@@ -108,7 +108,7 @@ class SuiteRunner:
         scheduled = 0
         for mutant in mutants:
             trace = MutantTrace()
-            if start := first_route(self._context, mutant, self._hints.get(mutant.id, Hints())):
+            if start := first_route(self._context, mutant):
                 scheduler.add(*start, self._judge(mutant, trace), trace.observe)
                 scheduled += 1
             else:

@@ -9,13 +9,10 @@ import contextlib
 from dataclasses import replace
 from typing import NoReturn
 
-from mutgate.cache.verdicts import Hints
-from mutgate.engine.context import SuiteContext
 from mutgate.engine.kill_check import Detection, FailsUnedited
 from mutgate.engine.mutant_context import MutantContext, Survival
 from mutgate.engine.runs import Run, StartAgain, Steps, TakeSlowerRoute
 from mutgate.execution.requests import RunResult, Status
-from mutgate.mutants.model import Mutant
 from mutgate.results.causes import Cause
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
@@ -24,9 +21,9 @@ _SEARCH_SECONDS, _SEARCH_SHARE = 0.01, 0.05  # of the covering tests' time
 _BEST_KILLERS = 3
 
 
-def killer_to_renew(context: SuiteContext, mutant: Mutant, hints: Hints) -> int | None:
+def _killer_to_renew(target: MutantContext) -> int | None:
     """Last time's killer, if it still runs the edit. Tried in its own place, it needs no second run."""
-    test, covering = context.prioritiser.number_of.get(hints.last_killer), context.covering(mutant)
+    test, covering = target.context.prioritiser.number_of.get(target.hints.last_killer), target.covering
     return test if test in covering.tests and not covering.through_fixtures else None
 
 
@@ -37,7 +34,7 @@ class SwapRoute:
         self._further_entries: set[int] = set()
         self._has_searched = self._may_change_state = False
         self._searched: set[int] = set()
-        self._last_killer = killer_to_renew(target.context, target.mutant, target.hints)
+        self._last_killer = _killer_to_renew(target)
         self._is_slow = False  # some test outlasts the short limit, yet passes
         # Set once the edit is seen to act through state: the tests that must then run in one process.
         self._together: set[int] | None = (
