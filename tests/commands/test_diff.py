@@ -57,7 +57,8 @@ def test_it_fails_on_the_changes_survivors_and_hollow_tests_until_they_are_accep
 
     shop.edit("src/shop/calc.py", "LIMIT = 3  # pragma: no mutate", "")
     subjects = [each["subject"] for each in (survivor, *found["cannot-fail"])]
-    diff(shop, *(word for each in subjects for word in ("--accept", each, "fine")), expect=0)
+    accepting = shop.mutgate("diff", *(word for each in subjects for word in ("--accept", each, "fine")))
+    assert "recorded 3 acceptances in baselines/audit.json" in accepting.err
     shop.mutgate("ratchet")
     shop.edit("src/shop/calc.py", "def fee(amount):", "def fee(amount, _=None):")
     shop.mutgate("ratchet", expect=1)

@@ -20,10 +20,12 @@ BANK = """
         return Account(a * 1)
     def untested(a):
         return -a
+    def allowed(tries, most=9):
+        return 0 <= tries < most
 """
 TESTS = """
     import pytest
-    from shop.bank import Account, pay, report, stamp
+    from shop.bank import Account, allowed, pay, report, stamp
     def test_pay():
         report(Account(700))
         with pytest.raises(ValueError):
@@ -32,12 +34,14 @@ TESTS = """
         left = pay(Account(700), 40)
     def test_stamp():
         account = stamp(0)
+    def test_allowed():
+        assert allowed(0)
 """
 
 
 def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(shop):
     shop.write({"src/shop/bank.py": BANK, "tests/test_bank.py": TESTS})
-    shown = shop.mutgate("show", "bank.py:11-19", "--explain", "--format", "json").json()["mutants"]
+    shown = shop.mutgate("show", "bank.py:11-21", "--explain", "--format", "json").json()["mutants"]
     by_edit = {
         next(line for line in each["diff"].splitlines() if line[0] == "+")[1:].strip(): each for each in shown
     }
@@ -45,6 +49,11 @@ def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(sh
     boundary = by_edit["if amount >= account.balance:"]["explanation"]
     assert boundary["answer"] == "same"
     assert "It saw 40 > 700; 50 > 1. Try them equal." in boundary["text"]
+
+    chained = by_edit["return 0 <= tries <= most"]["explanation"]["text"]
+    assert "Try the two sides of the edited operator equal." in chained
+    # No assertion can look at a number that stays inside the function.
+    assert "At the end of" not in by_edit["def allowed(tries, most=10):"]["explanation"]["text"]
 
     result = by_edit["return account.balance + amount"]
     assert "`pay` returned 660, and 740 with the edit" in result["explanation"]["text"]

@@ -26,6 +26,15 @@ def test_the_survivors_of_a_statement_share_a_gap_but_each_boundary_has_its_own(
     assert len({call, less, greater}) == 3
 
 
+def test_the_two_ends_of_a_range_are_two_gaps():
+    module = module_with("a.py", "def f(a):\n    return 1 <= a < 9\n", SURVIVED)
+    by_edit = {
+        module.source.edited(each).split("return ")[1]: module.gaps[each.id] for each, _ in module.verdicts
+    }
+    assert by_edit["2 <= a < 9\n"] == by_edit["1 < a < 9\n"]
+    assert by_edit["1 < a < 9\n"] != by_edit["1 <= a <= 9\n"] == by_edit["1 <= a < 10\n"]
+
+
 def test_unreached_mutants_share_a_gap_as_far_as_the_next_reached_one():
     here = "this code in f"
     assert gaps(FOUR, UNREACHED, UNREACHED, KILLED, UNREACHED) == [

@@ -32,11 +32,22 @@ def role_of(edit: Edit) -> Role:
 def gap_of(edit: Edit) -> int:
     """One assertion sees all edits to a statement's value. A boundary or a default needs its own input."""
     statement = statement_of(edit.part)
+    if link := _later_link(edit):
+        return link.index
     for up in edit.part.upwards():
         is_own = type(up.node) is cst.Param or (type(up.node) is cst.Comparison and _is_ordering(up.node))
         if up is statement or (is_own and not (up is edit.part and edit.change is not Change.ALTERED)):
             return up.index
     return statement.index
+
+
+def _later_link(edit: Edit) -> Place | None:
+    """In `a <= b < c`, the `< c` is a boundary of its own."""
+    link = next((up for up in edit.place.upwards() if type(up.node) is cst.ComparisonTarget), None)
+    chain = link.parent_node if link else None
+    if link and isinstance(chain, cst.Comparison) and _is_ordering(chain):
+        return None if link.node is chain.comparisons[0] else link
+    return None
 
 
 def _is_false(node: cst.CSTNode) -> bool:

@@ -81,6 +81,6 @@ def _skipped_tests(coverage: CoverageRun) -> list[str]:
     examples = ", ".join(f"{first_by_reason[reason]} ({reason})" for reason, _ in reasons)
     count = counted(len(coverage.skips), "test was", "tests were")
     return [
-        f"{count} skipped, and so caught nothing: {examples}. "
-        "If a test needs a file that git ignores, name the file under copy in [tool.mutgate]."
+        f"{count} skipped, and so caught nothing, such as {examples}. If plain pytest runs one of them,"
+        " it may need a file that git ignores: name that under copy in [tool.mutgate]."
     ]

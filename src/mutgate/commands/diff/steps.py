@@ -17,6 +17,7 @@ from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck
 from mutgate.gates import diff as rules
 from mutgate.gates.accepted import (
+    PATH,
     Key,
     Reasons,
     load_reasons,
@@ -47,6 +48,7 @@ from mutgate.session.task import (
     module_result,
     mutant_requests,
 )
+from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
 _PATIENCE = 0.3  # for the early replay, as a share of the time that the coverage run took
@@ -78,6 +80,7 @@ def run_diff(
         if accepted:
             rules.require_findings(accepted, measurement, of_tests)
             save_reasons(root, reasons := {**reasons, **accepted})
+            say(f"recorded {counted(len(accepted), 'acceptance')} in {PATH}; commit that file")
         if diff.wanted:
             measuring.keep(session, measurement)
     left_out = {path: why for path, why in chosen.left_out.items() if path in change.own_files}

@@ -122,7 +122,8 @@ def _same(mutant: Mutant, unedited: Observations, number: int, how: str) -> Iter
     yield f"{_code(watched.code)} {how} {times}. It {verb} {'; '.join(examples[:_MOST_EXAMPLES])}{more}."
     if mutant.role is Role.BOUNDARY and watched.operators and watched.chain == 0:
         is_own_operator = mutant.operator == "operator" and number == 0
-        yield "Try them equal." if is_own_operator else "Try values on each side of the limit."
+        equal = "the two sides of the edited operator" if watched.operators[1:] else "them"
+        yield f"Try {equal} equal." if is_own_operator else "Try values on each side of the limit."
     elif {"and", "or"} & set(watched.operators):
         yield "Try a case in which just this part decides the outcome."
     elif mutant.operator == "if_expression":

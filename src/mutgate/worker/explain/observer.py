@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, TypeVar
 
 from ..protocol import Sighting, Sightings
@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 AT_IMPORT, RETURNED, RAISED = "", "return", "raise"
 _LEAVING_NORMALLY = ("RETURN", "YIELD", "RESUME")
 _VARIADIC_FLAGS = (0x04, 0x08)
+_IMMUTABLE = (int, float, str, bytes, type(None))
 
 
 class Observer:
@@ -80,14 +81,9 @@ class Observer:
                 is_normal = not raised or dis.opname[code.co_code[frame.f_lasti]].startswith(
                     _LEAVING_NORMALLY
                 )
-                # A test's variables are all within reach of its assertions.
-                names = code.co_varnames if code.co_name.startswith("test") else _parameters(code)
 
                 def read() -> Sighting:
-                    variables = frame.f_locals
-                    named = [
-                        (name, variables[name]) for name in names if name.isidentifier() and name in variables
-                    ]
+                    named = _within_reach(frame)
                     if is_normal:
                         return Sighting(flatten([(RETURNED, argument), *named]))
                     return Sighting({RAISED: raised, **flatten(named)})
@@ -98,9 +94,21 @@ class Observer:
         return trace
 
 
-def _parameters(code: CodeType) -> tuple[str, ...]:
+def _within_reach(frame: FrameType) -> list[tuple[str, object]]:
+    """What an assertion could look at: a test's variables, or the arguments that a function can change."""
+    code, variables = frame.f_code, frame.f_locals
+    named = [
+        (name, variables[name]) for name in code.co_varnames if name.isidentifier() and name in variables
+    ]
+    if code.co_name.startswith("test"):
+        return named
     variadic = sum(bool(code.co_flags & flag) for flag in _VARIADIC_FLAGS)
-    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + variadic]
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + variadic]
+    return [
+        (name, value)
+        for name, value in named
+        if name in parameters and not issubclass(type(value), _IMMUTABLE)
+    ]
 
 
 active: Observer | None = None
