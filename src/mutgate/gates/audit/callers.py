@@ -106,9 +106,11 @@ def _needs_no_caller(new: _New, code: Code, uses: "_Uses") -> bool:
 
 
 def _may_override(new: _New, uses: "_Uses") -> bool:
-    """A library's base class may call any method."""
+    """A library may call any method of its subclasses, or of a proxy for one of its objects."""
     classes = [each for each in uses.classes[new.name.split(".")[-2]] if new.node in ast.walk(each)]
     for each in classes:  # it grows
+        if "__getattr__" in dict(definitions(each)) and not new.node.name.startswith("_"):
+            return True
         for base in {_last_name(base) for base in each.bases} - _PLAIN_BASES:
             parents = [parent for parent in uses.classes[base] if parent is not each]
             if not parents or any(new.node.name in dict(definitions(parent)) for parent in parents):
@@ -144,8 +146,10 @@ class _Uses:
                 case ast.ClassDef():
                     self.classes[node.name].append(node)
                 case ast.Name(ctx=ast.Load()):
-                    uses = self._qualified if node.id in imported or "*" in imported else self._bare
-                    uses[imported.get(node.id, node.id)].append((path, node.lineno))
+                    # A module may both import a name and define it, as a fallback.
+                    self._bare[node.id].append((path, node.lineno))
+                    if node.id in imported or "*" in imported:
+                        self._qualified[imported.get(node.id, node.id)].append((path, node.lineno))
                 case ast.Attribute():
                     self._qualified[node.attr].append((path, node.lineno))
                 case ast.Constant(value=str(text)) if _DOTTED_NAME.fullmatch(text):
