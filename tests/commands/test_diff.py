@@ -76,7 +76,10 @@ def test_moving_renaming_and_reformatting_make_no_mutants_but_a_copy_does(shop):
     shop.write({"src/shop/other.py": moved})
     found, summary = diff(shop, expect=0)
     assert summary == "In the uncommitted work: 0 new mutants and 0 new or changed tests."
-    assert "deleting a test" in found["not-checked"][0]["message"]
+    assert "deleting a test" in found["not-checked"][-1]["message"]
+    shop.append("src/shop/calc.py", "def clean(a):\n    return a.strip()\ndef abstract(): ...\n")
+    unchecked = diff(shop, expect=0)[0]["not-checked"][0]["message"]
+    assert unchecked.endswith("to try: src/shop/calc.py:sized, src/shop/calc.py:clean.")
     shop.write({"src/shop/third.py": moved})
     assert [each["path"] for each in diff(shop, expect=1)[0]["new-survivor"]] == ["src/shop/third.py"]
     assert "is no survivor" in shop.mutgate("diff", "--accept", "t.py::test", "why", expect=2).err
@@ -111,3 +114,20 @@ def test_a_new_test_may_need_an_earlier_one_and_a_red_one_stops_the_check(shop):
     assert diff(shop, expect=0)[0].keys() == {"not-checked"}
     shop.edit("tests/test_calc.py", "3) == 5\n", "3) == 6\n")
     assert "fail with no edit" in shop.mutgate("diff", expect=2).err
+
+
+def test_a_modules_tables_are_searched_only_for_a_test_that_names_one(shop):
+    shop.append("src/shop/calc.py", f"SIZES = {list(range(12))}\nLAST = 1\n")
+    shop.commit()
+    tests = """
+        from shop import calc
+        def test_hollow():
+            assert calc.strong(1, 2) or True
+        def test_constant():
+            calc.strong(1, 2)
+            assert calc.LAST == 1
+    """
+    shop.write({"tests/test_new.py": tests})
+    (hollow,) = diff(shop, expect=1)[0]["cannot-fail"]
+    assert names([hollow]) == ["test_hollow"]
+    assert "none of 14 edits" in hollow["message"]  # 4 of the function, and 10 of the tables

@@ -29,7 +29,7 @@ def test_a_weakened_test_fails_the_gate_until_a_reason_is_recorded(gated):
     gated.mutgate("ratchet", "--update", expect=1)
     assert gated.read(BASELINE) == recorded
     gated.write({BASELINE: recorded.replace('"survivors": 2', '"survivors": 3')})
-    assert "loosened" in gated.mutgate("ratchet", "--against", "main", expect=1).out
+    assert "failed: The baseline was loosened" in gated.mutgate("ratchet", "--against", "main", expect=1).out
     gated.write({BASELINE: recorded})
     gated.mutgate("ratchet", "--update", "--allow-increase", "rewrite under way")
     gated.mutgate("ratchet", "--against", "main")

@@ -635,3 +635,16 @@ def test_an_ignored_built_extension(shop):
 def test_a_test_that_probes_would_break_sends_survivors_to_plain_pytest(shop):
     shop.append("tests/test_calc.py", "\n\ndef test_bytecode():\n    assert not strong.__code__.co_names\n")
     assert "only without probes" in assert_right(shop).out
+
+
+@pytest.mark.unmeasured
+def test_code_that_is_imported_before_pytest_starts(project, tmp_path):
+    """As when the project is one of pytest's own dependencies. pytest imports `py` at its start."""
+    source = f"{functions('strong_early', 'weak_early')}TOTAL = strong_early(*b'ab')\nweak_early(*b'ab')\n"
+    tests = "from shop import calc\ndef test_total():\n    assert calc.TOTAL == 195\n"
+    build(project, source, tests, options='[tool.mutgate]\nmutants = "stock"\n')
+    python = make_venv(
+        tmp_path / "env",
+        {"a.pth": str(project.root / "src"), "py.py": "import shop.calc\nfrom _pytest._py import path"},
+    )
+    assert "imported before pytest starts" in assert_right(project, "--python", python).out

@@ -5,7 +5,7 @@ import pytest
 from mutgate.errors import CannotCheck
 from mutgate.gates.accepted import PATH, load_reasons, save_reasons, without_accepted
 from mutgate.gates.audit.callers import Code, no_caller
-from mutgate.gates.audit.discovery import is_test_file, written_tests
+from mutgate.gates.audit.discovery import is_test_file, never_collected, written_tests
 from mutgate.gates.audit.junit import Record, read_junit
 from mutgate.gates.audit.lanes import in_no_lane
 from mutgate.gates.audit.observed import Case, Naming, Observed
@@ -141,6 +141,34 @@ def test_tests_are_found_by_reading_as_pytest_would_collect_them():
 def test_reading_follows_the_projects_names_for_tests(text, names):
     naming = Naming(classes=["Suite"], functions=["check_*"])
     assert list(written_tests("t.py", ast.parse(text), naming)) == [f"t.py::{name}" for name in names]
+
+
+def test_tests_that_pytest_drops_are_warned_of():
+    init, test = "\n  def __init__(self): ...", "\n  def test_b(self): ..."
+    lines = (
+        "def test_a(): ...\ndef test_a(): ...\ndef aid(): ...\ndef aid(): ...",
+        f"class TestInit:{init}{test}",
+        f"class Helper:{init}{test}",
+        f"class TestOld(TestCase):{init}{test}",
+        f"class TestOff:\n  __test__ = False{init}{test}",
+    )
+    found = never_collected("t.py", ast.parse("\n".join(lines)), Naming())
+    assert [(each.rule, each.level, each.place, each.subject, each.message) for each in found] == [
+        (
+            "in-no-lane",
+            "warning",
+            "t.py:1",
+            "test_a",
+            "pytest never runs test_a: a later one has the same name.",
+        ),
+        (
+            "in-no-lane",
+            "warning",
+            "t.py:7",
+            "test_b",
+            "pytest never runs test_b: its class has an `__init__`.",
+        ),
+    ]
 
 
 def test_a_test_file_matches_one_of_pytests_patterns():

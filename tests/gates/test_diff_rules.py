@@ -49,6 +49,15 @@ def test_only_the_changes_survivors_fail_it():
     )
 
 
+def test_the_summary_counts_undecided_tests_and_a_function_with_no_mutant_is_named():
+    of_tests = [hollow(), diff.not_decided("t.py::b", "t.py", 4, "why")]
+    facts = diff.DiffInput("main", measured("k"), [], [], 2, of_tests, diff.Nearby(), {}, ["a.py:f"])
+    result = diff.check_diff(facts, {})
+    assert result.summary.endswith("tests, of which 1 cannot fail and 1 could not be judged.")
+    named = result.findings[-2]
+    assert (named.rule, named.level, named.message[-9:]) == ("not-checked", "note", ": a.py:f.")
+
+
 def test_what_is_not_known_is_not_a_pass_and_a_pragma_is_a_warning():
     assert rules(check("i")) == (2, [("unchecked", "inconclusive", 1)])
     assert rules(check("k", unfinished="time")) == (2, [("unchecked", "unfinished", None)])

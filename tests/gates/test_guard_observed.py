@@ -47,10 +47,30 @@ def tree(files):
 )
 def test_a_proof_rests_on_what_its_check_ran_and_read(old, new, fired):
     names = observed_names(USES, tree(FILES), {"check test.py": "digest"})
-    assert len(names) == 6
+    assert len(names - {"settings-above ."}) == 6
     ledger = Ledger({"g": Entry("claim", observed_triggers(names, tree(FILES)))})
     edited = tree({path: text.replace(old, new) for path, text in FILES.items()})
     assert ledger.fired("g", observed_triggers([*names, "definition"], edited)) == fired
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_stale"),
+    [
+        ("pytest.ini", "", True),
+        ("tests/tox.ini", "-k", True),
+        ("tox.ini", "", False),
+        ("demo/pytest.ini", "", False),
+    ],
+)
+def test_a_new_file_of_settings_makes_a_proof_stale_if_pytest_could_choose_it(path, text, is_stale):
+    declared = {
+        "check tests/test_a.py": "digest",
+        "check tools/run.py": "digest",
+        "target tests/b/c.py": "digest",
+    }
+    names = observed_names([], tree({}), declared)
+    assert names == {"settings-above tests"}
+    assert (observed_triggers(names, tree({})) != observed_triggers(names, tree({path: text}))) == is_stale
 
 
 def test_a_file_that_is_gone_has_no_digest():

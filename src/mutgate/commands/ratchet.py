@@ -90,7 +90,9 @@ def run_ratchet(
         said.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))
     result = check(changed, evidence, strict=request.strict)
     summary = f"Nothing was measured: {differs}." if is_needless else result.summary
-    loosened = loosenings(earlier, changed, evidence, request.against) if request.against else ()
+    loosened = list(loosenings(earlier, changed, evidence, request.against) if request.against else ())
+    if any(finding.level is Level.FAILURE for finding in loosened):
+        summary = f"The baseline was loosened. {summary}"
     return replace(
         result,
         summary=summary,

@@ -12,7 +12,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.results.lookup import find_all
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import load_latest
-from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement
+from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Verdict
 from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection
 from mutgate.session.resources import Session
@@ -67,4 +67,6 @@ def _disagreements(latest: Measurement, replayed: dict[str, Judgement]) -> Itera
             if not (both <= DETECTED or both <= SURVIVORS):
                 level = Level.FAILURE if both <= DETECTED | SURVIVORS else Level.UNCHECKED
                 before = f"Recorded as {recorded.verdict}, but with plain pytest "
+                if recorded.verdict is Verdict.PENDING:
+                    before = "The latest measurement did not try it. With plain pytest "
                 yield finding_for(module, mutant, plain, level, rule="differs", before=before)

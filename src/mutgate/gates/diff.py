@@ -15,7 +15,7 @@ from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import SURVIVORS, Judgement, Route, Verdict
 from mutgate.wording import counted
 
-CANNOT_FAIL = "cannot-fail"
+CANNOT_FAIL, _NOT_DECIDED = "cannot-fail", "not-decided"
 _LIMITS = (
     "Not checked: whether the change weakens the tests of code that it leaves alone, as by deleting"
     " a test or an assertion. `mutgate ratchet` checks that."
@@ -40,6 +40,7 @@ class DiffInput:
     of_tests: Sequence[Finding]
     nearby: Nearby
     left_out: Mapping[str, str]  # why a changed module is not checked, by path
+    without_mutants: Sequence[str] = ()  # new or edited functions
 
 
 def survivors(measurement: Measurement) -> list[tuple[Mutant, Judgement]]:
@@ -62,12 +63,17 @@ def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
         *_how_far(facts, counts.total() - counts[Verdict.SKIPPED]),
     ]
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    hollow = sum(each.rule == CANNOT_FAIL for each in of_tests)
+    outcomes = Counter(each.rule for each in of_tests)
+    doubts = " and ".join(
+        f"{outcomes[rule]} {words}"
+        for rule, words in ((CANNOT_FAIL, "cannot fail"), (_NOT_DECIDED, "could not be judged"))
+        if outcomes[rule]
+    )
     since = "In the uncommitted work" if facts.ref == "HEAD" else f"Since {facts.ref}"
     summary = (
         f"{since}: {counted(len(added), 'new mutant')}{f' ({tally})' if tally else ''} and"
         f" {counted(facts.tests, 'new or changed test')}"
-        f"{f', of which {hollow} cannot fail' if hollow else ''}."
+        f"{f', of which {doubts}' if doubts else ''}."
     )
     return GateResult("diff", summary + skipped_by_kind(facts.added), tuple(findings))
 
@@ -99,6 +105,9 @@ def _how_far(facts: DiffInput, judged: int) -> Iterator[Finding]:
         yield Finding("nearby-tests", Level.NOTE, message)
     for path, why in facts.left_out.items():
         yield Finding("not-checked", Level.NOTE, f"Changed, but not checked: {why}.", path, subject=why)
+    if facts.without_mutants:
+        message = f"Changed, but not checked, for want of a new mutant to try: {some(facts.without_mutants)}."
+        yield Finding("not-checked", Level.NOTE, message)
     yield Finding("not-checked", Level.NOTE, _LIMITS)
 
 
@@ -111,7 +120,7 @@ def cannot_fail(test: str, path: str, line: int, tried: int) -> Finding:
 
 def not_decided(test: str, path: str, line: int, why: str) -> Finding:
     return Finding(
-        "not-decided", Level.WARNING, f"Not known whether {test} can fail: {why}.", path, line, test
+        _NOT_DECIDED, Level.WARNING, f"Not known whether {test} can fail: {why}.", path, line, test
     )
 
 

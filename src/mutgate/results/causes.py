@@ -16,7 +16,7 @@ class Cause(Enum):
         "something exists before the tests start that a fork would not inherit",
         "Start it in a fixture, or on first use, and not at import.",
     )
-    CANNOT_SWAP = ("its function cannot be replaced in a running process", "")
+    CANNOT_SWAP = ("its code cannot be replaced in a running process", "")
     SHARED_STATE = (
         "it changes state that later tests could see",
         "Each such survivor needs the whole suite. Have the test restore that state, or assert on it.",

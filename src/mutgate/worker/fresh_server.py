@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 
 import pytest
 
+from . import current, loader
+from .coverage_map import EDITED_FILE
 from .protocol import Preload, PytestRequest, Reply, Stage
 from .server import Server, preload
 from .session import run_session
@@ -56,4 +58,9 @@ class FreshServer:
             self._server.get_ready()
             while not self._server.fork(request := self._server.receive(PytestRequest)):
                 pass
-            self._tracker.begin(request)
+            report = self._tracker.begin(request)
+            # pytest itself may use the project, as it does iniconfig and pluggy.
+            if current.coverage_map.header[EDITED_FILE] in loader.loaded:
+                report.cannot_swap = "its file is imported before pytest starts"
+                self._tracker.finish(int(pytest.ExitCode.OK))
+                os._exit(0)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from mutgate.files import MEGABYTE
 from mutgate.gates.audit.callers import Code
-from mutgate.gates.audit.discovery import is_test_file, written_tests
+from mutgate.gates.audit.discovery import is_test_file
 from mutgate.gates.audit.observed import Naming
 from mutgate.gates.audit.settings import Rule, Settings
 from mutgate.gates.findings import Finding, Level
@@ -53,13 +53,10 @@ class AuditedFiles:
                     Finding(rule.value, Level.UNCHECKED, "It does not parse.", path, 1, path, remedy)
                 )
 
-    def written_tests(self, naming: Naming) -> dict[str, int]:
+    def test_files(self, naming: Naming) -> dict[str, ast.Module]:
         modules = self._snapshot.project.layout.modules
         paths = (path for path in self._python if is_test_file(path, naming) and path not in modules)
-        trees = self._trees(paths, Rule.IN_NO_LANE)
-        return {
-            test: line for path, tree in trees for test, line in written_tests(path, tree, naming).items()
-        }
+        return dict(self._trees(paths, Rule.IN_NO_LANE))
 
     def texts(self, settings_file: str | None) -> dict[str, str]:
         paths = [*self._python, *filter(self.paths.__contains__, [settings_file or ""])]

@@ -1,6 +1,6 @@
 """`mutgate audit`: gathers each rule's input."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from mutgate.commands.audit.observe import observe, with_child_processes
 from mutgate.gates.accepted import load_reasons, save_reasons
 from mutgate.gates.audit import hollow
 from mutgate.gates.audit.callers import no_caller
-from mutgate.gates.audit.junit import read_junit
+from mutgate.gates.audit.discovery import never_collected, written_tests
+from mutgate.gates.audit.junit import Record, read_junit
 from mutgate.gates.audit.lanes import in_no_lane
 from mutgate.gates.audit.markers import quiet_markers
 from mutgate.gates.audit.observed import Observed
@@ -47,7 +48,7 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
         for rule in {Rule.ASSERTS_NOTHING, Rule.DEAD_ASSERTION, Rule.ONLY_MOCKED} - settings.disable:
             files.gaps.append(Finding(rule.value, Level.UNCHECKED, "Every test was skipped or deselected."))
     rules: dict[Rule, Callable[[], Iterable[Finding]]] = {
-        Rule.IN_NO_LANE: lambda: in_no_lane(observed, files.written_tests(observed.naming), records),
+        Rule.IN_NO_LANE: lambda: _in_no_lane(observed, files, records),
         Rule.ASSERTS_NOTHING: lambda: hollow.asserts_nothing(observed),
         Rule.DEAD_ASSERTION: lambda: hollow.dead_assertions(observed),
         Rule.ONLY_MOCKED: lambda: hollow.only_mocked(observed, modules),
@@ -70,6 +71,14 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
     if record is not None:
         save_reasons(project.root, record)
     return result
+
+
+def _in_no_lane(observed: Observed, files: AuditedFiles, records: list[Record]) -> Iterator[Finding]:
+    written: dict[str, int] = {}
+    for path, tree in files.test_files(observed.naming).items():
+        written |= written_tests(path, tree, observed.naming)
+        yield from never_collected(path, tree, observed.naming)
+    yield from in_no_lane(observed, written, records)
 
 
 def _not_run(observed: Observed) -> Finding:

@@ -1,10 +1,11 @@
 """Asks of each new or changed test whether it can fail, and whether it needs the change to pass."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from mutgate.cache.mutants import MutantRequest, load_mutants
 from mutgate.commands.guard.runner import GuardRunner
@@ -14,6 +15,7 @@ from mutgate.execution.limits import mutant_limits
 from mutgate.execution.pool import WorkerPool
 from mutgate.gates import diff as rules
 from mutgate.gates.findings import Finding
+from mutgate.gates.guards.digests import parse
 from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.project.config import Filters, MutantSet
 from mutgate.project.model import Suite
@@ -27,6 +29,8 @@ from mutgate.session.resources import Session
 from mutgate.worker.coverage_map import READ
 
 _MOST_CASES = 30
+# For a test that names none of its modules' values: it sees them through functions, which were edited first.
+_FEW_AT_IMPORT = 10
 _SECONDS_PER_TEST, _RUNS_PER_TEST = 5, 40  # whichever takes longer
 _SIGN_OF_A_CHECK = re.compile(
     r"assert|raises|warns|fail|expect|check|verify|validate|compare|\braise\b", re.I
@@ -147,14 +151,34 @@ class _Trial:
             for path in paths
         )
         at_import = (each for path in paths for each in self._of(path, mutants) if each.site is Site.MODULE)
-        return chain(chain.from_iterable(reached), at_import)
+        words = set(re.findall(r"\w+", test.text))
+        names_a_value = any(words & _values(self._source(path)) for path in paths)
+        return chain(
+            chain.from_iterable(reached), islice(at_import, None if names_a_value else _FEW_AT_IMPORT)
+        )
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = read_source(self._session.snapshot, path)
+        return self._sources[path]
 
     def _of(self, path: str, mutants: MutantSet | None) -> list[Mutant]:
         if (path, mutants) not in self._made:
-            self._sources[path] = read_source(self._session.snapshot, path)
-            request = MutantRequest(self._sources[path], Filters(), mutants)
+            request = MutantRequest(self._source(path), Filters(), mutants)
             self._made[path, mutants] = load_mutants({path: request}, self._session.store, 1).by_path[path]
         return self._made[path, mutants]
+
+
+def _values(source: Source) -> set[str]:
+    """The names of its classes, and of the variables outside its functions."""
+    names, nodes = set[str](), list[ast.AST]([parse(source.text) or ast.Pass()])
+    for node in nodes:  # it grows
+        match node:
+            case ast.ClassDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+                names.add(name)
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            nodes += ast.iter_child_nodes(node)
+    return names
 
 
 def _pinning_nothing(change: Change, pool: WorkerPool, tests: Sequence[ChangedTest]) -> list[Finding]:

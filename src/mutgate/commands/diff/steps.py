@@ -34,6 +34,7 @@ from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import DETECTED, SURVIVORS, Route, Verdict
 from mutgate.selection.change import Change, default_ref
+from mutgate.selection.changed_functions import without_mutants
 from mutgate.selection.choose import choose
 from mutgate.selection.new_mutants import new_mutants
 from mutgate.selection.options import Selection, stamp
@@ -93,6 +94,7 @@ def run_diff(
         of_tests,
         diff.nearby,
         left_out,
+        without_mutants(change, [module.path for module in measurement.modules], diff.new.added),
     )
     result = rules.check_diff(facts, reasons)
     return replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))

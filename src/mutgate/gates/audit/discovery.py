@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from mutgate.gates.audit.observed import Naming
+from mutgate.gates.audit.settings import Rule
+from mutgate.gates.findings import Finding, Level
 from mutgate.gates.guards.digests import is_fixture
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -41,6 +43,21 @@ def written_tests(path: str, tree: ast.Module, naming: Naming) -> dict[str, int]
                     yield from inside(members, f"{prefix}::{node.name}", ["test"] if is_unittest else names)
 
     return {} if _opts_out(tree.body) else dict(inside(tree.body, path, naming.functions))
+
+
+def never_collected(path: str, tree: ast.Module, naming: Naming) -> Iterator[Finding]:
+    """Tests that pytest drops. A job's report cannot show them, since they have no id of their own."""
+    classes = (node for node in tree.body if isinstance(node, ast.ClassDef))
+    bodies = [(each.body, not each.bases and _is_named(each.name, naming.classes)) for each in classes]
+    for body, is_plain_test_class in [(tree.body, False), *bodies]:
+        functions = [node for node in body if isinstance(node, _FUNCTIONS)]
+        last = {node.name: node for node in functions}
+        is_refused = is_plain_test_class and "__init__" in last
+        for node in functions if not _opts_out(body) else ():
+            why = "its class has an `__init__`" if is_refused else "a later one has the same name"
+            if _is_named(node.name, naming.functions) and (is_refused or last[node.name] is not node):
+                message = f"pytest never runs {node.name}: {why}."
+                yield Finding(Rule.IN_NO_LANE.value, Level.WARNING, message, path, node.lineno, node.name)
 
 
 def _is_named(name: str, patterns: Sequence[str]) -> bool:

@@ -1,0 +1,36 @@
+"""The functions that a change writes. One may bring no mutant, and then nothing checks it."""
+
+import ast
+import contextlib
+from collections.abc import Collection, Iterator
+
+from mutgate.gates.guards.digests import definitions, parse
+from mutgate.mutants.model import Mutant
+from mutgate.project.config import NoiseKind
+from mutgate.selection.change import Change
+
+_EMPTY_BODIES = ("", "...", "pass", "raise NotImplementedError", "raise NotImplementedError()")
+
+
+def without_mutants(change: Change, paths: Collection[str], added: Collection[Mutant]) -> list[str]:
+    """`path:function` for each new or edited body in these modules that brings no mutant to try."""
+    python_files = (path for path in change.own_files if path.endswith(".py"))
+    earlier = {body for path in python_files for _, body in _bodies(change.before(path))}
+    checked = {
+        (each.path, each.function.name)
+        for each in added
+        if each.function and each.skipped in (None, NoiseKind.GENERATED)
+    }
+    return [
+        f"{path}:{name}"
+        for path in paths
+        for name, body in _bodies(change.after(path))
+        if body not in earlier and body not in _EMPTY_BODIES and (path, name) not in checked
+    ]
+
+
+def _bodies(content: bytes | None) -> Iterator[tuple[str, str]]:
+    for name, node in definitions(parse(content or b"") or ast.Pass()):
+        if not isinstance(node, ast.ClassDef):
+            with contextlib.suppress(RecursionError):  # one that is so deep has mutants
+                yield name, "\n".join(map(ast.unparse, node.body[ast.get_docstring(node) is not None :]))
