@@ -5,12 +5,11 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tarfile
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from corpus import git
+from corpus import fetch, git
 from timing import timed
 
 _MUTGATE = (sys.executable, "-P", "-m", "mutgate")
@@ -23,17 +22,14 @@ HISTORIES = {
     ),
     "cachetools": (("5.3.0", "5.3.1", "5.3.2", "5.3.3", "5.4.0", "5.5.0", "5.5.1", "5.5.2"), (), ()),
     "itsdangerous": (("2.1.0", "2.1.1", "2.1.2", "2.2.0"), ("freezegun",), ("-W", "ignore")),
-    "schedule": (("1.1.0", "1.2.0", "1.2.1", "1.2.2"), ("pytz", "mock"), ()),
+    # The test that is left out fails before five in the morning.
+    "schedule": (("1.1.0", "1.2.0", "1.2.1", "1.2.2"), ("pytz", "mock"), ("-k", "not test_until_time")),
 }
 
 
 def _check_out(name: str, version: str, root: Path, python: Path) -> None:
     folder = root.with_name("releases")
-    download = ["download", "-q", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={version}"]
-    if not (folder / f"{name}-{version}.tar.gz").exists():
-        subprocess.run([python, "-m", "pip", *download], check=True)
-    with tarfile.open(folder / f"{name}-{version}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+    fetch(name, version, folder, python)
     git(root, "rm", "-rq", "--ignore-unmatch", ".", ":!baselines")
     shutil.copytree(folder / f"{name}-{version}", root, dirs_exist_ok=True)
     with (root / "pyproject.toml").open("a") as file:

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,6 +93,15 @@ def git(root: Path, *arguments: str) -> None:
     subprocess.run(["git", *author, *arguments], cwd=root, check=True)
 
 
+def fetch(name: str, version: str, folder: Path, python: Path) -> None:
+    """Unpacks a source distribution into `folder/NAME-VERSION`."""
+    archive = folder / f"{name}-{version}.tar.gz"
+    if not archive.exists():
+        download = ["download", "-q", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={version}"]
+        subprocess.run([python, "-m", "pip", *download], check=True)
+    subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", folder], check=True)
+
+
 def prepare(name: str, folder: Path, python: str) -> Project:
     entry = CORPUS[name]
     root, environment = folder / f"{name}-{entry.version}", folder / f"{name}-env"
@@ -102,10 +110,7 @@ def prepare(name: str, folder: Path, python: str) -> Project:
         return project
     shutil.rmtree(root, ignore_errors=True)
     subprocess.run([python, "-m", "venv", "--clear", environment], check=True)
-    download = ["download", "-q", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={entry.version}"]
-    subprocess.run([project.python, "-m", "pip", *download], check=True)
-    with tarfile.open(folder / f"{root.name}.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
+    fetch(name, entry.version, folder, project.python)
     if not project.install("pytest", "coverage", "mutmut==3.10.*", *entry.needs, "-e", str(root)):
         raise SystemExit(f"Cannot install {name}.")
     # Now, since a later install would void mutgate's cache. Not every Python can have both.

@@ -777,3 +777,25 @@ def test_the_last_killer_of_code_that_runs_at_import_is_tried_though_it_reads_no
         {"a": unrelated(), "b": unrelated(kills)}, mutant_at("LIMIT"), hints={"m": Hints("b")}
     )
     assert measured.runs.startswith("fE1 ")
+
+
+@pytest.mark.parametrize(
+    ("behave", "killer", "runs"),
+    [
+        (kills, "a", "fE0 f0"),
+        (with_edit(PASS), "b", "fE0 fE01 f01"),
+        (with_edit(SLOW), "b", "fE0 fE01 fE0x2 fE01x2 f01"),
+    ],
+)
+def test_the_last_killer_of_code_that_runs_at_import_is_tried_alone_first(behave, killer, runs):
+    tests = {"a": Scripted(behave, runs=("limit",)), "b": Scripted(kills, runs=("limit",))}
+    measured = Measured(tests, mutant_at("LIMIT"), hints={"m": Hints("a")})
+    assert (measured.judgement.test, measured.runs) == (killer, runs)
+    assert (measured.executor.runs[0][0].quick, measured.executor.runs[0][0].repeat) == (True, True)
+
+
+def test_a_hang_is_given_the_full_limit_only_once():
+    tests = {"a": Scripted(with_edit(SPIN), leaves=leaves(SEEN), seconds=0.02), "b": Scripted(kills)}
+    measured = Measured(tests)
+    assert measured.judgement.verdict is Verdict.TIMEOUT
+    assert [run.quick for run, _ in measured.executor.runs if run.mutant] == [True, False, True]

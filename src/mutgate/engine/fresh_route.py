@@ -35,6 +35,7 @@ class FreshRoute:
     def __init__(self, target: MutantContext) -> None:
         self._target, self._context = target, target.context
         self._has_searched = False
+        self._last_killer = target.context.prioritiser.number_of.get(target.hints.last_killer)
 
     def judge(self) -> Steps[Detection | Survival]:
         target, covering = self._target, self._target.covering
@@ -57,6 +58,8 @@ class FreshRoute:
     def _search(self, assigned: list[str]) -> Steps[Detection | None]:
         """Tries the likeliest killers, without the cost of comparing state."""
         target, context = self._target, self._context
+        if detection := (yield from self._renew_kill()):
+            return detection
         readers = (each.tests for each in map(context.readers.of, assigned) if each)
         related = tuple(sorted(set(target.covering.tests).union(*readers)))
         likely = target.likely_killers()
@@ -78,6 +81,15 @@ class FreshRoute:
             result = yield from target.check.edited(replace(attempt, quick=True, repeat=True))
             if not target.pass_over_waiter(result):
                 return None if result.passed else (yield from self._confirm(attempt, result))
+
+    def _renew_kill(self) -> Steps[Detection | None]:
+        """Last time's killer goes first and alone, since tests run in pytest's order."""
+        test, self._last_killer = self._last_killer, None  # once, however often the route starts again
+        if test is None or not self._target.usable([test], Route.FRESH):
+            return None
+        attempt = self._after_undoing_tests([test], [test])
+        result = yield from self._target.check.edited(replace(attempt, quick=True, repeat=True))
+        return (yield from self._confirm(attempt, result)) if result.status is Status.FAILED else None
 
     def _after_undoing_tests(self, tests: Iterable[int], killers: Iterable[int]) -> Run:
         target = self._target

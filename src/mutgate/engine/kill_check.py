@@ -102,8 +102,10 @@ class KillCheck:
             return (yield from self.examine(witness, failure, repeats=1))
         # A pass with the edit may mean only that an earlier run changed its process. New forks tell.
         is_repeated = came_twice or failure.report.failed_again
+        # A hang has outlasted the full limit once, so the short one is enough to show that it recurs.
+        repetition = replace(witness, quick=failure.status is Status.HUNG)
         for _ in range(_REPEATS if failure.test in self._has_passed else 0 if is_repeated else 1):
-            if (yield from self.edited(witness)).passed:
+            if (yield from self.edited(repetition)).passed:
                 return (yield from self.examine(witness, failure))
         yield from self.require_control(witness)
         return self.detection(witness, failure)
