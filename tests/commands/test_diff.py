@@ -1,5 +1,10 @@
 """`mutgate diff`, on real changes."""
 
+import json
+import subprocess
+import sys
+from collections import Counter
+
 FEE = """
     def fee(amount):
         return 5 if amount > 100 else 0
@@ -131,3 +136,26 @@ def test_a_modules_tables_are_searched_only_for_a_test_that_names_one(shop):
     (hollow,) = diff(shop, expect=1)[0]["cannot-fail"]
     assert names([hollow]) == ["test_hollow"]
     assert "none of 14 edits" in hollow["message"]  # 4 of the function, and 10 of the tables
+
+
+def test_with_a_long_suite_one_confirmed_survivor_ends_the_check(shop):
+    """The far test never ends in the coverage run, so the check must do without that."""
+    far = (
+        "import builtins, time\ndef test_far():\n    while hasattr(builtins, '__mutgate__'): time.sleep(1)\n"
+    )
+    shop.write({"tests/test_far.py": far + "#" * 200_000})
+    shop.commit()
+    shop.append("src/shop/calc.py", FEE)
+    shop.append(
+        "tests/test_calc.py", "def test_fee():\n    from shop.calc import fee\n    assert fee(500) == 5\n"
+    )
+    program = (
+        "from mutgate import cli; from mutgate.commands.diff import side_work; "
+        "side_work.LONG_SUITE_SECONDS = 0; cli.main()"
+    )
+    command = [sys.executable, "-c", program, "diff", "--jobs", "2", "--format", "json"]
+    done = subprocess.run(command, cwd=shop.root, env=shop.environment(), capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    rules = Counter(each["rule"] for each in json.loads(done.stdout)["findings"])
+    assert (rules["new-survivor"], rules["missed-nearby"]) == (1, 3)
+    assert Counter(shop.verdicts().values())["Survived"] == 1

@@ -67,3 +67,27 @@ def test_the_values_inside_an_assert_live_as_long_as_under_plain_pytest(shop):
     shop.append("tests/test_calc.py", "def test_addresses():\n    assert id(object()) != id(object())\n")
     assert "slower" not in shop.mutgate("run").out
     assert shop.statuses()["weak"] == {"Survived"}
+
+
+def test_in_a_large_project_state_is_seen_in_the_variables_that_code_names(shop):
+    """The edit is noticed only by a test that never runs it."""
+    store = "".join(f"V{number} = None\n" for number in range(1_000)) + "LOG = []\nclass Box: ...\n"
+    source = """
+        import shop.store
+        def strong_item(a, b):
+            shop.store.LOG.insert(False, a + b)  # pragma: no mutate
+        def strong_value(a, b):
+            strong_item(a + b, b)
+        def strong_attribute(a, b):
+            shop.store.Box.new = a + b
+    """
+    tests = """
+        from shop import calc, store
+        def test_item(): calc.strong_value(2, 3)
+        def test_attribute(): calc.strong_attribute(2, 3)
+        def test_reads_item(): assert store.LOG == [8]
+        def test_reads_attribute(): assert store.Box.new == 5
+    """
+    shop.write({"src/shop/store.py": store, "src/shop/calc.py": source, "tests/test_calc.py": tests})
+    shop.mutgate("run", "--scope", "calc")
+    assert shop.statuses()["strong_value"] == shop.statuses()["strong_attribute"] == {"Killed"}

@@ -799,3 +799,11 @@ def test_a_hang_is_given_the_full_limit_only_once():
     measured = Measured(tests)
     assert measured.judgement.verdict is Verdict.TIMEOUT
     assert [run.quick for run, _ in measured.executor.runs if run.mutant] == [True, False, True]
+
+
+def test_where_only_kills_count_no_state_is_compared():
+    tests = {"a": Scripted(leaves=leaves(SEEN, edited=2), seconds=0.02), "b": unrelated(runs=("seen",))}
+    usual, hasty = (Measured(tests, options={"only_kills": each}) for each in (False, True))
+    assert (hasty.summary, hasty.runs) == ("survived | swap", "sE0")
+    assert "sE01" in usual.runs
+    assert not any(run.compare_state for run, _ in hasty.executor.runs)

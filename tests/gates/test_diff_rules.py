@@ -94,7 +94,7 @@ def test_other_findings_on_tests_do_not_fail_it():
 
 
 def test_it_says_how_far_it_looked():
-    result = check("kkk", nearby=diff.Nearby(("t.py",), 2), left_out={"b.py": "outside --scope"})
+    result = check("kkk", nearby=diff.Nearby(("t.py",), 2, 1), left_out={"b.py": "outside --scope"})
     assert [each[2:] for each in said(result.findings[:2])] == [
         ("", "Nearby tests (t.py) killed 2 mutants. The whole suite judged the other 1."),
         ("b.py", "Changed, but not checked: outside --scope."),
@@ -129,3 +129,11 @@ def test_an_acceptance_holds_for_a_survivor_while_its_code_is_the_same():
 
 def test_a_changed_module_that_cannot_be_read_is_no_pass():
     assert rules(check("k", unreadable={"b.py": "why"})) == (2, [("unchecked", "unreadable", None)])
+
+
+def test_what_only_the_nearby_tests_missed_is_a_warning():
+    result = check("Sp", nearby=diff.Nearby(("t.py",), 0, 2, measured("ps")))
+    missed, how_far = result.findings[2:4]
+    assert (missed.level, missed.rule, missed.line) == ("warning", "missed-nearby", 2)
+    assert missed.message.startswith("By the nearby tests: ")
+    assert how_far.message.endswith("judged only one survivor. A far test may kill the others.")

@@ -12,7 +12,8 @@ from measurements import module_with
 from mutgate.cache.store import Store
 from mutgate.errors import CannotCheck
 from mutgate.files import state_folder
-from mutgate.results.lookup import find_all, find_one
+from mutgate.mutants.model import with_other_path_part
+from mutgate.results.lookup import find_all, find_one, may_hold
 from mutgate.results.measurement import Measurement, Shard
 from mutgate.results.result_file import latest_or_none, load_latest, read_result, save_latest, write_result
 from mutgate.results.verdict import Judgement, Route, Verdict
@@ -173,3 +174,10 @@ def test_the_store_drops_what_was_used_longest_ago(tmp_path):
     assert (tmp_path / ".mutgate/cache.sqlite").stat().st_size < 100_000
     with closing(Store(tmp_path)) as store:
         assert [store.get(key) is not None for key in ("0", "1", "19")] == [True, False, True]
+
+
+def test_a_name_tells_which_modules_may_have_its_mutant():
+    mutant = module_with("src/a.py", "A = 1\n", Judgement(Verdict.KILLED)).verdicts[0][0]
+    for name in (mutant.id, with_other_path_part(mutant).id, "a.py:1", "./src/a.py:1-9"):
+        assert [may_hold(path, name) for path in ("src/a.py", "src/ba.py")] == [True, False]
+    assert may_hold("src/b.py", mutant.id[:12])

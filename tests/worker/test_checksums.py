@@ -4,13 +4,14 @@ import collections
 import itertools
 import logging
 import types
+import weakref
 
 import pytest
 
 from mutgate.worker import current
 from mutgate.worker.checksums import Watched
+from mutgate.worker.places import ModuleVariables, Places, Watchlist
 from mutgate.worker.protocol import UNKNOWN_CHECKSUM
-from mutgate.worker.variables import ModuleVariables
 
 MODULE = """
 first, second = [1, 2], [3]
@@ -68,19 +69,61 @@ lock, again = threading.Lock(), threading.RLock()
         "del first",
     ],
 )
-def test_any_change_to_a_module_changes_a_checksum(change, monkeypatch):
-    monkeypatch.setattr(current, "top", "/tree")
-    module = types.ModuleType("made")
-    vars(module).update(
-        collections=collections, itertools=itertools, logging=logging, __file__="/tree/made.py"
-    )
-    exec(MODULE, vars(module))
-    variables = ModuleVariables(module)
+def test_any_change_to_a_module_changes_a_checksum(change, made):
+    module = made("made", MODULE)
+    look = watching(module)
     exec("first[:] = [1, 2]; vars(box)", vars(module))
-    assert variables.changes() == {}
+    assert look(module) == {}
     exec(change, vars(module))
-    assert variables.changes()
-    assert variables.checksums == ModuleVariables(module).checksums
+    assert look(module)
+    assert look.places.checksums == watching(module).places.checksums
+
+
+@pytest.fixture
+def made(monkeypatch):
+    def make(name, text, **given):
+        module = types.ModuleType(name)
+        libraries = {"collections": collections, "itertools": itertools, "logging": logging}
+        vars(module).update(libraries, **given, __file__=f"/tree/{name}.py")
+        exec(text, vars(module))
+        return module
+
+    monkeypatch.setattr(current, "top", "/tree")
+    return make
+
+
+def watching(*modules):
+    """Returns a function that looks at one of the modules, and gives what has changed."""
+
+    def look(module):
+        look.places.look_at(watchlists[module])
+        return look.places.take_changes()
+
+    look.places = Places(with_decorations=False, budget=None)
+    watchlists = {module: Watchlist.of(ModuleVariables(module)) for module in modules}
+    for module in modules:
+        look(module)
+    return look
+
+
+def test_a_change_shows_under_every_name_that_leads_to_it_and_so_does_a_change_back(made):
+    one = made("one", "inner, other = [], []")
+    two = made(
+        "two", "outer = {'key': inner}; beside = [other]; del inner, other", inner=one.inner, other=one.other
+    )
+    look = watching(one, two)
+    one.inner.append(1)
+    assert look(one).keys() == {"one.py:inner", "two.py:outer"}
+    one.inner.pop()
+    assert look(two).keys() == {"one.py:inner", "two.py:outer"}
+
+
+def test_a_value_that_loses_its_last_name_is_not_kept_alive(made):
+    module = made("one", "class Box: ...\nbox = Box()")
+    look, box = watching(module), weakref.ref(module.box)
+    module.box = None
+    assert look(module).keys() == {"one.py:box"}
+    assert box() is None
 
 
 def test_a_value_that_is_too_large_is_unknown_and_not_unchanged():

@@ -7,7 +7,7 @@ from mutgate import log
 from mutgate.files import digest
 from mutgate.gates.accepted import load_reasons, with_shared_acceptances
 from mutgate.mutants.model import Mutant
-from mutgate.results.lookup import find_all, matching
+from mutgate.results.lookup import find_all, matching, may_hold
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import latest_or_none, save_latest
 from mutgate.results.verdict import UNTRIED
@@ -67,12 +67,15 @@ def keep(session: Session, measurement: Measurement) -> Measurement:
 
 
 def find_mutants(session: Session, task: Task, names: Sequence[str]) -> list[Mutant]:
-    """In the present tree. The latest measurement says where to look, which spares making every mutant."""
+    """In the present tree. The name or the latest measurement says which modules to look in."""
     latest = latest_or_none(session.snapshot.project.root)
     known = [mutant for _, mutant, _ in latest.verdicts()] if latest else []
     hints = [matching(name, known) for name in names]
     if all(hints):
         task = narrowed(task, {mutant.path for found in hints for mutant in found})
+    else:
+        paths = (module.path for module in task.chosen.modules)
+        task = narrowed(task, {path for path in paths if any(may_hold(path, name) for name in names)})
     mutants = [mutant for listed in list_mutants(session, task).by_path.values() for mutant in listed]
     return [mutant for name in names for mutant in find_all(name, mutants)]
 

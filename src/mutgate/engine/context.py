@@ -27,12 +27,14 @@ class SuiteContext:
         *,
         workers: int,
         only_plain: bool = False,
+        only_kills: bool = False,
         has_devices: bool = False,
         shares_devices: bool = False,
     ) -> None:
         """`read` takes a path from the top of the repository."""
         self.coverage, self.only_plain, self._slots = coverage, only_plain, slots
         self._sources = sources
+        self.only_kills = only_kills  # other tests will judge the survivors, so their state is not compared
         self.readers = ReaderIndex(coverage, slots, read)
         self.earlier = EarlierTests(coverage, self.readers)
         # A process that has used a device cannot be forked, and may hold memory that no checksum shows.

@@ -58,6 +58,7 @@ class MutantContext:
         """The tests in pytest's order, with the earlier ones whose state they may read."""
         start = min(tests, default=0) if route is Route.SWAP else 0
         earlier = self.usable(self.context.earlier.in_child(tests, start), route)
+        compare_state &= not self.context.only_kills
         return Run(route, tuple(sorted({*tests, *earlier})), start, compare_state=compare_state)
 
     def with_true_state(self, route: Route, test: int) -> Run:
@@ -65,7 +66,9 @@ class MutantContext:
         return self.in_order(route, (test,))
 
     def differing_places(self, run: Run, result: RunResult) -> Steps[set[str]]:
-        return differing_places(self.context, self.check, self.mutant, run, result)
+        if not run.compare_state:
+            return set()
+        return (yield from differing_places(self.context, self.check, self.mutant, run, result))
 
     def readers_of(self, places: Iterable[str], cause: Cause, *, first: int = 0) -> set[int]:
         """Those from the test `first` onwards."""

@@ -8,7 +8,8 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property, reduce
 
 from mutgate.engine.mentions import FunctionBody, Mentions, Statement, as_value, whole_module
 from mutgate.execution.slots import Slots
@@ -26,12 +27,30 @@ _READING_PROSE = (
 _DUNDER = re.compile(r"__\w+__")
 
 
+@dataclass
+class _Uses:
+    """What mentions one name."""
+
+    functions: set[int] = field(default_factory=set)  # their slots
+    tests: set[int] = field(default_factory=set)  # doctests and the like
+    made: set[tuple[str, str]] = field(default_factory=set)  # from it at import: each path and name
+    is_in_statement: bool = False
+
+
+@dataclass(frozen=True)
+class _Reach:
+    readers: Readers
+    is_mentioned: bool
+
+
 class ReaderIndex:
     def __init__(self, coverage: CoverageRun, slots: Slots, read: Callable[[str], bytes]) -> None:
         """`read` takes a path from the top of the repository."""
         self._coverage, self._slots, self._read = coverage, slots, read
         self._found: dict[str, Readers | None] = {}
         self._mentions: dict[str, Mentions | None] = {}
+        # In a large project, thousands of places lead to the same names.
+        self._reach, self._uses = cache(self._follow), cache(self._find_uses)
 
     def of(self, place: str) -> Readers | None:
         """None if any test may read it."""
@@ -105,33 +124,54 @@ class ReaderIndex:
 
     def _of_names(self, path: str, names: set[str], *, may_be_unused: bool) -> Readers | None:
         """Names that no code mentions are there for a library to read, unless they `may_be_unused`."""
-        pending = [(path, name) for name in (*names, whole_module(_module_name(path)))]
-        seen, functions, tests, is_mentioned = set(pending), set(), set(self._not_functions[None]), False
-        for home, name in pending:  # each name leads on to those that are made from it at import
+        parts = [self._reach(path, name) for name in (whole_module(_module_name(path)), *names)]
+        found = [each for each in parts if each]
+        if len(found) < len(parts) or not (may_be_unused or any(each.is_mentioned for each in found)):
+            return None
+        return reduce(_joined, (each.readers for each in found))
+
+    def _follow(self, path: str, first: str) -> _Reach | None:
+        """Each name leads on to those that are made from it at import."""
+        pending, functions, tests = [(path, first)], set[int](), set(self._not_functions[None])
+        seen, searched, is_mentioned = set(pending), set[tuple[str | None, str]](), False
+        for home, name in pending:
             if self._slots.file_offset(home) in self._coverage.recording.loaded_by_libraries:
                 return None
             tests |= self._tests_named(home, None if name == "pytestmark" else name)
-            for other in self._paths_by_word.get(name.rpartition(" ")[2], set()) | {home}:
-                if not (mentions := self._mentions_in(other)):
+            # Another module's special name is its own, unless that is the one in question.
+            is_visible = name == first or not _DUNDER.fullmatch(name)
+            for key in {(home, name), (None, name)} - searched:
+                searched.add(key)
+                if not (uses := self._uses(*key)):
                     return None
-                if name.rpartition(" ")[2].encode() in self._words_by_path.get(other, ()):
-                    tests |= self._not_functions[posixpath.basename(other)]
-                offset, is_home = self._slots.file_offset(other), other == home
-                is_visible = is_home or name in names or not _DUNDER.fullmatch(name)
-                for function in mentions.functions:
-                    if (is_visible and name in function.mentions) or (is_home and name in function.owners):
-                        functions.add(line_slot(offset, function.line))
-                for statement in (each for each in mentions.statements if name in each.mentions):
-                    if statement.has_lambda and not statement.binds:
-                        return None
-                    is_mentioned = True
-                    pending += (new := {(other, each) for each in statement.binds} - seen)
-                    seen |= new
-        if not (functions or is_mentioned or may_be_unused) or not self._coverage.hook_slots.isdisjoint(
-            functions
-        ):
+                functions |= uses.functions if is_visible or key[0] else set()
+                tests |= uses.tests
+                is_mentioned |= uses.is_in_statement
+                pending += (new := uses.made - seen)
+                seen |= new
+        if not self._coverage.hook_slots.isdisjoint(functions):
             return None
-        return Readers(self._coverage.tests_marking(functions) | tests, frozenset(functions))
+        readers = Readers(self._coverage.tests_marking(functions) | tests, frozenset(functions))
+        return _Reach(readers, is_mentioned or bool(functions))
+
+    def _find_uses(self, only: str | None, name: str) -> _Uses | None:
+        """In its own file, or in all that have the word. None if they cannot be told."""
+        word, uses = name.rpartition(" ")[2], _Uses()
+        for path in [only] if only else self._paths_by_word.get(word, ()):
+            if not (mentions := self._mentions_in(path)):
+                return None
+            if not only:
+                uses.tests |= self._not_functions[posixpath.basename(path)]
+            offset = self._slots.file_offset(path)
+            for function in mentions.functions:
+                if name in function.mentions or (only and name in function.owners):
+                    uses.functions.add(line_slot(offset, function.line))
+            for statement in (each for each in mentions.statements if name in each.mentions):
+                if statement.has_lambda and not statement.binds:
+                    return None
+                uses.is_in_statement = True
+                uses.made.update((path, each) for each in statement.binds)
+        return uses
 
     def _mentions_in(self, path: str) -> Mentions | None:
         if path not in self._mentions:
@@ -186,6 +226,13 @@ class ReaderIndex:
         """Those of a test file, or of one class or function in it. A skipped test enters no function."""
         groups = self._tests_by_file.get(posixpath.basename(path), {})
         return frozenset().union(*groups.values()) if name is None else frozenset(groups.get(name, ()))
+
+
+def _joined(one: Readers, other: Readers) -> Readers:
+    """One that has the other in it is not copied."""
+    if one.functions >= other.functions and one.tests >= other.tests:
+        return one
+    return Readers(one.tests | other.tests, one.functions | other.functions)
 
 
 def _module_name(path: str) -> str:

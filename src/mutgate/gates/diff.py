@@ -28,6 +28,8 @@ class Nearby:
 
     files: tuple[str, ...] = ()
     kills: int = 0
+    left: int = 0  # mutants that needed the other tests
+    unconfirmed: Measurement | None = None  # their verdicts, if the other tests were tried on one mutant only
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
         *unreadable(measurement.unreadable, must_be_checked=measurement.unreadable),
         *slower_routes(measurement),
         *unfinished(measurement),
-        *_how_far(facts, counts.total() - counts[Verdict.SKIPPED]),
+        *_how_far(facts),
     ]
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     outcomes = Counter(each.rule for each in of_tests)
@@ -97,11 +99,20 @@ def _of_mutants(facts: DiffInput) -> Iterator[Finding]:
             yield Finding("new-pragma", Level.WARNING, message, mutant.path, mutant.line, mutant.id)
 
 
-def _how_far(facts: DiffInput, judged: int) -> Iterator[Finding]:
-    if nearby := facts.nearby.files:
-        left = judged - facts.nearby.kills
-        others = f"The whole suite judged the other {left}." if left else "The other tests were not run."
-        message = f"Nearby tests ({some(nearby)}) killed {counted(facts.nearby.kills, 'mutant')}. {others}"
+def _how_far(facts: DiffInput) -> Iterator[Finding]:
+    nearby = facts.nearby
+    others = (
+        f"The whole suite judged the other {nearby.left}." if nearby.left else "The other tests were not run."
+    )
+    if nearby.unconfirmed:
+        others = "The whole suite is slow, so it judged only one survivor. A far test may kill the others."
+        for judged in nearby.unconfirmed.verdicts():
+            if judged[2].verdict in SURVIVORS:
+                yield finding_for(
+                    *judged, Level.WARNING, rule="missed-nearby", before="By the nearby tests: "
+                )
+    if nearby.files:
+        message = f"Nearby tests ({some(nearby.files)}) killed {counted(nearby.kills, 'mutant')}. {others}"
         yield Finding("nearby-tests", Level.NOTE, message)
     for path, why in facts.left_out.items():
         yield Finding("not-checked", Level.NOTE, f"Changed, but not checked: {why}.", path, subject=why)

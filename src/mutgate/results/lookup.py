@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 
 from mutgate.errors import CannotCheck
-from mutgate.mutants.model import Mutant
+from mutgate.files import digest
+from mutgate.mutants.model import Mutant, content_part
 from mutgate.project.layout import normal_path
 
 LINES = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?")
+_WHOLE_ID = re.compile(r"[0-9a-f]{16}")
 _MOST_LISTED = 8
 
 
@@ -19,6 +21,13 @@ def matching(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:
     return [
         each for each in mutants if name and (each.id.startswith(name.lower()) or each.mutmut_name == name)
     ]
+
+
+def may_hold(path: str, name: str) -> bool:
+    """Whether a module may have the mutant, as far as its path tells."""
+    if lines := LINES.fullmatch(name):
+        return f"/{path}".endswith(f"/{normal_path(lines[1])}")
+    return not _WHOLE_ID.fullmatch(name) or name[len(content_part(name)) :] in digest(path)
 
 
 def find_all(name: str, mutants: Sequence[Mutant]) -> list[Mutant]:

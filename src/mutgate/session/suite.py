@@ -55,6 +55,7 @@ def measure_suite(
         job.sources,
         workers=config.jobs,
         only_plain=runner is Runner.PLAIN,
+        only_kills=bool(config.only),
         has_devices=bool(config.devices),
         shares_devices=config.jobs > len(config.devices) > 0,
     )

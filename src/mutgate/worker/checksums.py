@@ -16,8 +16,8 @@ import zlib
 from collections import deque
 from collections.abc import Sequence
 from contextvars import ContextVar
-from functools import cache
-from itertools import chain
+from functools import cache, partial
+from itertools import chain, takewhile
 from types import CodeType, FrameType, FunctionType, GetSetDescriptorType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -50,6 +50,7 @@ _SHOWN_BY_REPR = frozenset({"datetime", "decimal", "itertools", "uuid"})
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 
 _FENCE = (object(),)  # between holders, so that a move from one to the next shows
+_FENCE_OF_KEYS = dict.fromkeys(_FENCE)
 _MEMO = type(cache(len))
 _NEVER_WALKED = (ModuleType, CodeType, FrameType)
 _FRAMEWORKS = ("_pytest", "pluggy", "typing", "hypothesis")
@@ -75,9 +76,12 @@ class Watched:
         self.objects_walked += walk.size
         self._references = References([walk.holders])
 
-    def refresh(self) -> None:
-        if not self._references.are_unchanged():
+    def refresh(self) -> list[object]:
+        """Returns the objects that had changed."""
+        changed = [] if self._references.are_unchanged() else self._references.changed()
+        if changed:
             self._walk()
+        return changed
 
     def give_up(self) -> None:
         self.checksum, self.holders = UNKNOWN_CHECKSUM, Holders()
@@ -92,6 +96,9 @@ class Holders:
         self.hiding: list[Any] = []
         self.variables: list[ContextVar[Any]] = []
 
+    def ids(self) -> set[int]:
+        return set(map(id, chain(self.visible, self.hiding, self.variables)))
+
 
 class References:
     """Asks the garbage collector, in one call, what some objects hold now."""
@@ -99,19 +106,34 @@ class References:
     def __init__(self, holders: Sequence[Holders]) -> None:
         visible = [holder for each in holders for holder in each.visible]
         self._fenced = [each for holder in visible for each in (holder, _FENCE)]
-        self._dicts: list[Any] = [holder for holder in visible if issubclass(type(holder), dict)]
+        dicts = (holder for holder in visible if issubclass(type(holder), dict))
+        self._dicts: list[Any] = [each for holder in dicts for each in (holder, _FENCE_OF_KEYS)]
         self._hiding = [(thing, _hidden_state(thing)) for each in holders for thing in each.hiding]
         self._variables = [variable for each in holders for variable in each.variables]
         self._held = self._held_now()
 
     def are_unchanged(self) -> bool:
-        held = self._held_now()
-        is_same = len(held) == len(self._held) and all(map(operator.is_, held, self._held))
+        is_same = _are_same(self._held_now(), self._held)
         return is_same and all(_hidden_state(thing) == state for thing, state in self._hiding)
+
+    def changed(self) -> list[object]:
+        before, now = iter(self._held), iter(self._held_now())
+        is_inside = partial(operator.is_not, _FENCE[0])
+        found = [
+            holder
+            for holder in (*self._fenced[::2], *self._dicts[::2])
+            if not _are_same([*takewhile(is_inside, before)], [*takewhile(is_inside, now)])
+        ]
+        found += (each for each, old, new in zip(self._variables, before, now, strict=True) if old is not new)
+        return [*found, *(thing for thing, state in self._hiding if _hidden_state(thing) != state)]
 
     def _held_now(self) -> list[Any]:
         keys = chain.from_iterable(map(dict.keys, self._dicts))
         return [*gc.get_referents(*self._fenced), *keys, *map(_present_value, self._variables)]
+
+
+def _are_same(one: list[Any], other: list[Any]) -> bool:
+    return len(one) == len(other) and all(map(operator.is_, one, other))
 
 
 class _Walk:

@@ -1,17 +1,14 @@
 """The steps of `mutgate diff`: the nearby tests, then the whole suite for the rest, then plain pytest."""
 
 import contextlib
-import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 
 from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
-from mutgate.commands.diff.early_replay import survives_plain_pytest
 from mutgate.commands.diff.new_tests import judge_tests
+from mutgate.commands.diff.side_work import SideWork
 from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck
@@ -32,7 +29,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane, Runner
 from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import DETECTED, SURVIVORS, Route, Verdict
+from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict
 from mutgate.selection.change import Change, default_ref
 from mutgate.selection.changed_functions import without_mutants
 from mutgate.selection.choose import choose
@@ -52,7 +49,7 @@ from mutgate.session.task import (
 from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
-_PATIENCE = 0.3  # for the early replay, as a share of the time that the coverage run took
+_CLEARED = DETECTED | {Verdict.ACCEPTED}
 
 
 @dataclass(frozen=True)
@@ -143,14 +140,7 @@ class _Diff:
         def accepted() -> Measurement:
             return with_shared_acceptances(with_acceptances(self._measurement, baseline), reasons)
 
-        likely = self._try_nearby_tests(accepted)
-        of_tests, confirmed = self._try_whole_suite(likely)
-        plain = {
-            m.id: replace(each, route=Route.PLAIN)
-            for _, m, each in self._measurement.verdicts()
-            if m == confirmed and each.verdict in SURVIVORS
-        }
-        self._measurement = self._measurement.amended(plain)
+        of_tests = self._try_whole_suite(self._try_nearby_tests(accepted))
         # One survivor that plain pytest confirms settles the exit code.
         while (survivors := rules.survivors(accepted())) and not self._measurement.unfinished:
             if any(judgement.route is Route.PLAIN for _, judgement in survivors):
@@ -158,14 +148,14 @@ class _Diff:
             self._confirm(survivors[0][0])
         return accepted(), of_tests
 
-    def _undetected(self) -> list[Mutant]:
+    def _undecided(self) -> list[Mutant]:
         ids = {mutant.id for mutant in self.wanted}
         return [
-            m for _, m, each in self._measurement.verdicts() if m.id in ids and each.verdict not in DETECTED
+            m for _, m, each in self._measurement.verdicts() if m.id in ids and each.verdict not in _CLEARED
         ]
 
-    def _try_nearby_tests(self, accepted: Callable[[], Measurement]) -> Mutant | None:
-        """Keeps only their kills. Returns the likeliest survivor."""
+    def _try_nearby_tests(self, accepted: Callable[[], Measurement]) -> Measurement | None:
+        """Returns their verdicts, and keeps only those that other tests cannot change."""
         files = nearby_tests(self._change, self.wanted) if self.wanted else ()
         if not files:
             return None
@@ -185,63 +175,62 @@ class _Diff:
             self._measurement = measuring.completed(self._session, task, unjudged, self.wanted)
         if self._measurement.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
-        likely = next((mutant for mutant, _ in rules.survivors(accepted())), None)
-        kills = {m.id: each for _, m, each in self._measurement.verdicts() if each.verdict in DETECTED}
-        self._measurement, self.nearby = unjudged.amended(kills), rules.Nearby(files, len(kills))
-        return likely
+        nearby = accepted()
+        cleared = {m.id: each for _, m, each in nearby.verdicts() if each.verdict in _CLEARED}
+        kills = sum(each.verdict in DETECTED for each in cleared.values())
+        self._measurement = unjudged.amended(cleared)
+        self.nearby = rules.Nearby(files, kills, len(self._undecided()))
+        return nearby
 
-    def _try_whole_suite(self, likely: Mutant | None) -> tuple[list[Finding], Mutant | None]:
-        """Returns the findings on the tests, and the likely survivor if plain pytest has confirmed it.
-
-        Both are sought during the coverage run, which uses one core, and never while mutants are tried.
-        """
-        session, left = self._session, self._undetected()
-        suite = next(
-            (each.suite for each in self._task.chosen.modules if likely and each.path == likely.path), None
-        )
+    def _try_whole_suite(self, nearby: Measurement | None) -> list[Finding]:
+        """Returns the findings on the new tests."""
+        session, left = self._session, self._undecided()
         jobs = session.jobs(self._suites[0]) if self._suites and self._suites[0].lane is Lane.CPU else 1
-        task = replace(self._task, on_verdict=announcer(self._say))
-        give_up, started = threading.Event(), time.monotonic()
-        with ThreadPoolExecutor(1) as beside:
-            of_tests: Future[list[Finding]] | None = None
-            replayed: Future[bool] | None = None
-
-            def finish_beside() -> None:
-                wait(filter(None, [of_tests]))
-                wait(filter(None, [replayed]), _PATIENCE * (time.monotonic() - started))
-                give_up.set()
-                wait(filter(None, [replayed]))
-
+        with contextlib.closing(SideWork(session, jobs)) as side:
             try:
                 if left and jobs > 1:
-                    of_tests = beside.submit(self._judge_tests, jobs)
-                    if likely and suite and suite.lane is Lane.CPU:
-                        replayed = beside.submit(survives_plain_pytest, session, suite, likely, jobs, give_up)
-                self._complete(
-                    replace(task, before_mutants=finish_beside), left, finish_beside if of_tests else None
-                )
+                    side.judge_tests(self._judge_tests)
+                    for likely, _ in rules.survivors(nearby)[:1] if nearby else ():
+                        suite = next(
+                            each.suite for each in self._task.chosen.modules if each.path == likely.path
+                        )
+                        if suite.lane is Lane.CPU:
+                            side.replay(suite, likely)
+                self._complete(left, side)
             except BaseException:
                 session.stop()
                 raise
-            finally:
-                give_up.set()
+        if nearby and side.confirmed:
+            self._note_confirmed(side.confirmed, nearby, is_cut_short=side.has_stopped_session)
         if self._measurement.unfinished == OUT_OF_TIME:
-            return rules.not_run([test.id for test in self.tests]), None
-        findings = of_tests.result() if of_tests and not of_tests.exception() else self._judge_tests(0)
-        return findings, likely if replayed and not replayed.exception() and replayed.result() else None
+            return rules.not_run([test.id for test in self.tests])
+        return self._judge_tests(0) if (findings := side.findings()) is None else findings
 
-    def _complete(self, task: Task, mutants: list[Mutant], finish_beside: Callable[[], None] | None) -> None:
+    def _complete(self, mutants: list[Mutant], side: SideWork) -> None:
         """Tests that ran beside the coverage run may have got in its way, so then it gets a second chance."""
+        task = replace(self._task, on_verdict=announcer(self._say), before_mutants=side.finish)
         try:
             if mutants:
                 self._measurement = measuring.completed(self._session, task, self._measurement, mutants)
         except CannotCheck:
-            if not finish_beside:
+            if not side.is_running:
                 raise
-            finish_beside()
-            self._complete(task, mutants, None)
+            side.finish()
+            self._complete(mutants, side)
         if self._measurement.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
+
+    def _note_confirmed(self, mutant: Mutant, nearby: Measurement, *, is_cut_short: bool) -> None:
+        judged = nearby if is_cut_short else self._measurement
+        judgement = next(each for _, other, each in judged.verdicts() if other == mutant)
+        if judgement.verdict in SURVIVORS:
+            verdict = Verdict.SURVIVED if is_cut_short else judgement.verdict  # a far test may reach it
+            confirmed = replace(judgement, verdict=verdict, route=Route.PLAIN)
+            self._measurement = self._measurement.amended({mutant.id: confirmed})
+        if is_cut_short:
+            self.nearby = replace(
+                self.nearby, unconfirmed=nearby.amended({mutant.id: Judgement(Verdict.PENDING)})
+            )
 
     def _judge_tests(self, first_number: int) -> list[Finding]:
         return judge_tests(self._session, self._change, self.tests, self._suites, first_number)

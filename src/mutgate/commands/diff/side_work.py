@@ -1,0 +1,84 @@
+"""What `diff` does while the coverage run leaves a core idle."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+
+from mutgate.engine.runs import Run
+from mutgate.execution.limits import mutant_limits
+from mutgate.execution.pool import Stopped
+from mutgate.gates.findings import Finding
+from mutgate.mutants.model import Mutant
+from mutgate.project.model import Suite
+from mutgate.results.verdict import Route
+from mutgate.selection.options import read_source
+from mutgate.session.executor import WorkerExecutor
+from mutgate.session.resources import Session
+
+_ASSUMED_MEMORY = 2**30
+_PATIENCE = 0.3  # for the replay, as a share of the time that the coverage run took
+# With a suite that takes longer, one confirmed survivor ends the check, since the exit code is settled.
+LONG_SUITE_SECONDS = 20
+
+
+class SideWork:
+    """It judges the new tests, then replays a likely survivor with plain pytest."""
+
+    def __init__(self, session: Session, number: int) -> None:
+        """`number` is its worker's."""
+        self._session, self._number, self._started = session, number, time.monotonic()
+        self._thread, self._give_up = ThreadPoolExecutor(1), threading.Event()
+        self._of_tests: Future[list[Finding]] | None = None
+        self._replayed: Future[None] | None = None
+        self.confirmed: Mutant | None = None
+        self.has_stopped_session = False
+
+    def judge_tests(self, judge: Callable[[int], list[Finding]]) -> None:
+        self._of_tests = self._thread.submit(judge, self._number)
+
+    def replay(self, suite: Suite, mutant: Mutant) -> None:
+        self._replayed = self._thread.submit(self._replay, suite, mutant)
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._of_tests) and not self._give_up.is_set()
+
+    def finish(self) -> None:
+        """Before any mutant is tried, which it could get in the way of."""
+        wait(filter(None, [self._of_tests]))
+        wait(filter(None, [self._replayed]), _PATIENCE * (time.monotonic() - self._started))
+        self.close()
+
+    def close(self) -> None:
+        self._give_up.set()
+        self._thread.shutdown()
+
+    def findings(self) -> list[Finding] | None:
+        """None if the tests are still to be judged."""
+        return self._of_tests.result() if self._of_tests and not self._of_tests.exception() else None
+
+    def _replay(self, suite: Suite, mutant: Mutant) -> None:
+        """Only a pass proves anything, since there is no control. The suite's time is not yet known."""
+        session, snapshot = self._session, self._session.snapshot
+        limits = replace(mutant_limits(snapshot.project.config, _ASSUMED_MEMORY, 2), time=None)
+        with (
+            contextlib.suppress(Stopped),
+            session.pool(suite, [mutant.path], jobs=1, first_number=self._number) as pool,
+        ):
+
+            def stop_when_asked() -> None:
+                self._give_up.wait()
+                pool.stop()
+
+            threading.Thread(target=stop_when_asked, daemon=True).start()
+            sources = {mutant.path: read_source(snapshot, mutant.path)}
+            result = WorkerExecutor(pool, pool.workers[0], sources, limits).run(
+                Run(Route.PLAIN, mutant=mutant), ()
+            )
+            self.confirmed = mutant if result.passed else None
+            if result.passed and result.seconds > LONG_SUITE_SECONDS and self.findings() is not None:
+                self.has_stopped_session = True
+                session.stop()
