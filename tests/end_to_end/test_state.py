@@ -91,3 +91,19 @@ def test_in_a_large_project_state_is_seen_in_the_variables_that_code_names(shop)
     shop.write({"src/shop/store.py": store, "src/shop/calc.py": source, "tests/test_calc.py": tests})
     shop.mutgate("run", "--scope", "calc")
     assert shop.statuses()["strong_value"] == shop.statuses()["strong_attribute"] == {"Killed"}
+
+
+def test_a_file_that_waits_for_the_garbage_collector_is_no_state(shop):
+    """Only with the edit is one still open between the two tests."""
+    tests = """
+        import sqlite3
+        from shop.calc import weak
+        def test_one(tmp_path):
+            cycle = [sqlite3.connect(tmp_path / "db")]
+            cycle.append(cycle if weak(2, 3) != 6 else None)
+        def test_two():
+            weak(2, 3)
+    """
+    shop.write({"tests/test_calc.py": tests})
+    assert "slower" not in shop.mutgate("run").out
+    assert shop.statuses()["weak"] == {"Survived"}

@@ -12,13 +12,13 @@ from itertools import pairwise
 from mutgate import log
 from mutgate.engine.readers import ReaderIndex
 from mutgate.results.coverage import CoverageRun
+from mutgate.worker.protocol import RESOURCE_PLACES
 
 # The server's budget: a fixed part, a share of the suite's time, and a part for each mutant.
 _SERVER_SECONDS, _SERVER_SHARE, _SERVER_SECONDS_PER_MUTANT = 0.25, 0.05, 0.002
 # A child pays for earlier tests once for each mutant.
 _CHILD_SECONDS, _CHILD_SECONDS_FOR_RARE_STATE = 0.03, 0.5
 _COMMON = 20  # a place that this many tests change is a cache or a counter
-_NOT_VALUES = frozenset({"threads", "open files", "unraisable exceptions"})
 _MOST_RESTARTS = 3
 
 
@@ -35,7 +35,7 @@ class EarlierTests:
     def _find_writers(self) -> dict[str, list[int]]:
         writers = defaultdict(list)
         for number, test in enumerate(self._coverage.tests):
-            for place in set(test.changes) - _NOT_VALUES:
+            for place in set(test.changes) - RESOURCE_PLACES:
                 writers[place].append(number)
         for (
             place

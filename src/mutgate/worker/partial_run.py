@@ -58,7 +58,8 @@ class PartialRun:
             tracker.report.entries_by_test = self._entries.by_test if self._entries else ()
             with own_errors(tracker):
                 _collect_garbage()
-                _add_changes(changed, state)
+                state.await_ending_threads()
+                _add_changes(changed, state, is_last_look=True)
                 tracker.report.state = changed
 
     def _run_until_failure(self, state: SharedState | None, edit: Swap | None) -> dict[str, int]:
@@ -85,7 +86,7 @@ class PartialRun:
                     edit or contextlib.nullcontext(),
                     own_errors(tracker),
                 ):  # entering it again undoes the edit
-                    _add_changes(changed, state)
+                    _add_changes(changed, state, is_last_look=False)
         return changed
 
     def finish(self) -> None:
@@ -132,10 +133,10 @@ def _collect_garbage() -> None:
     gc.collect()
 
 
-def _add_changes(changed: dict[str, int], state: SharedState) -> None:
+def _add_changes(changed: dict[str, int], state: SharedState, *, is_last_look: bool) -> None:
     coverage_map = current.coverage_map
     coverage_map.begin(NO_TEST)
     entries = [*coverage_map.entries(), coverage_map.header[EDITED_FILE]]  # edited code has no probes
-    for place, value in state.changes(entries, with_new_modules=True).items():
+    for place, value in state.changes(entries, with_new_modules=True, with_resources=is_last_look).items():
         is_first = place not in changed or value == UNKNOWN_CHECKSUM
         changed[place] = value if is_first else checksum([changed[place], value])

@@ -19,6 +19,8 @@ Stage = Literal["start", "conftests", "collection"]
 # A place is somewhere that holds state between tests. A variable's place is `path:name`, with the
 # path from the top of the worktree. Any other place is a description that has no colon.
 FIXTURE_PLACE, PARAMETERS_PLACE = "fixture ", "parameters of test "
+# What is there between two tests depends on the garbage collector and the scheduler.
+RESOURCE_PLACES = frozenset({"threads", "open files", "unraisable exceptions"})
 # The checksum of a place that is too large to compare.
 UNKNOWN_CHECKSUM = -1
 

@@ -6,6 +6,7 @@ a fixture or a file. So a survivor must leave the same state as the unedited cod
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import re
@@ -22,10 +23,11 @@ import pytest
 from . import current, events
 from .checksums import Watched, checksum
 from .file_state import files_checksum
-from .protocol import FIXTURE_PLACE, UNKNOWN_CHECKSUM
+from .protocol import FIXTURE_PLACE, RESOURCE_PLACES, UNKNOWN_CHECKSUM
 from .variables import Variables
 
 _FILES = "files"
+_MOST_THREADS_AWAITED, _SECONDS_TO_END = 4, 0.005
 _ENVIRONMENT: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
 _OF_THE_WORKER = dict.fromkeys((b"MUTGATE_WORKER", b"CUDA_VISIBLE_DEVICES"))  # these differ between workers
 # pytest numbers the folder that it makes for each test, and links to the newest.
@@ -97,6 +99,12 @@ class SharedState:
             parts = [self._changed_fixtures.get(place), fixture.checksum]
             self._changed_fixtures[place] = UNKNOWN_CHECKSUM if UNKNOWN_CHECKSUM in parts else checksum(parts)
 
+    def await_ending_threads(self) -> None:
+        """One that was told to stop takes a moment to go."""
+        for thread in threading.enumerate()[len(self._process["threads"]) :][:_MOST_THREADS_AWAITED]:
+            with contextlib.suppress(RuntimeError, AssertionError):  # one that C code made cannot be joined
+                thread.join(_SECONDS_TO_END)
+
     def has_own_files(self) -> bool:
         """Whether a fixture that this process set up still needs files, which are swept after each run."""
         return any(fixture.paths and fixture.process == os.getpid() for fixture in self._fixtures)
@@ -106,7 +114,9 @@ class SharedState:
         process = {**self._process, "warning filters": [repr(each) for each in warnings.filters]}
         return {**self._variables.checksums(), **{place: checksum(value) for place, value in process.items()}}
 
-    def changes(self, entries: Iterable[int], *, with_new_modules: bool = False) -> dict[str, int]:
+    def changes(
+        self, entries: Iterable[int], *, with_new_modules: bool = False, with_resources: bool = True
+    ) -> dict[str, int]:
         """Since the last call. `entries` are the slots of the code that ran."""
         for fixture in self._fixtures:
             self._note_change(fixture)
@@ -115,6 +125,7 @@ class SharedState:
         new_modules = self._variables.add_new_modules()
         changed.update(new_modules if with_new_modules else {})
         before, self._process = self._process, self._process_state()
+        self._process.update(() if with_resources else ((place, before[place]) for place in RESOURCE_PLACES))
         changed.update((place, checksum(now)) for place, now in self._process.items() if now != before[place])
         if (files := files_checksum(self._loose_files())) is not None:
             changed[_FILES] = files
@@ -130,7 +141,7 @@ class SharedState:
             if not (f"{path}/".startswith(of_fixtures) or _TESTS_OWN_FOLDER.match(path, len(current.home)))
         }
 
-    def _process_state(self) -> dict[str, object]:
+    def _process_state(self) -> dict[str, Any]:
         loggers = [logging.root, *logging.root.manager.loggerDict.values()]
         try:
             folder = getcwd()
