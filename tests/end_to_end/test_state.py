@@ -96,10 +96,10 @@ def test_in_a_large_project_state_is_seen_in_the_variables_that_code_names(shop)
 def test_a_file_that_waits_for_the_garbage_collector_is_no_state(shop):
     """Only with the edit is one still open between the two tests."""
     tests = """
-        import sqlite3
+        import os
         from shop.calc import weak
-        def test_one(tmp_path):
-            cycle = [sqlite3.connect(tmp_path / "db")]
+        def test_one():
+            cycle = [open(os.devnull)]
             cycle.append(cycle if weak(2, 3) != 6 else None)
         def test_two():
             weak(2, 3)
