@@ -777,6 +777,10 @@ def test_the_last_killer_of_code_that_runs_at_import_is_tried_though_it_reads_no
         {"a": unrelated(), "b": unrelated(kills)}, mutant_at("LIMIT"), hints={"m": Hints("b")}
     )
     assert measured.runs.startswith("fE1 ")
+    hanging = Measured(
+        {"a": unrelated(), "b": unrelated(with_edit(SPIN))}, mutant_at("LIMIT"), hints={"m": Hints("b")}
+    )
+    assert hanging.judgement.verdict is Verdict.TIMEOUT
 
 
 @pytest.mark.parametrize(
@@ -791,7 +795,8 @@ def test_the_last_killer_of_code_that_runs_at_import_is_tried_alone_first(behave
     tests = {"a": Scripted(behave, runs=("limit",)), "b": Scripted(kills, runs=("limit",))}
     measured = Measured(tests, mutant_at("LIMIT"), hints={"m": Hints("a")})
     assert (measured.judgement.test, measured.runs) == (killer, runs)
-    assert (measured.executor.runs[0][0].quick, measured.executor.runs[0][0].repeat) == (True, True)
+    first = measured.executor.runs[0][0]
+    assert (first.quick, first.repeat, first.compare_state) == (True, True, False)
 
 
 def test_a_hang_is_given_the_full_limit_only_once():

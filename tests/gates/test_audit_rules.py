@@ -146,7 +146,7 @@ def test_reading_follows_the_projects_names_for_tests(text, names):
 def test_tests_that_pytest_drops_are_warned_of():
     init, test = "\n  def __init__(self): ...", "\n  def test_b(self): ..."
     lines = (
-        "def test_a(): ...\ndef test_a(): ...\ndef aid(): ...\ndef aid(): ...",
+        "def test_a(): ...\ndef test_a(): ...\ndef __init__(): ...\ndef __init__(): ...",
         f"class TestInit:{init}{test}",
         f"class Helper:{init}{test}",
         f"class TestOld(TestCase):{init}{test}",

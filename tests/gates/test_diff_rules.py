@@ -54,6 +54,7 @@ def test_the_summary_counts_undecided_tests_and_a_function_with_no_mutant_is_nam
     facts = diff.DiffInput("main", measured("k"), [], [], 2, of_tests, diff.Nearby(), {}, ["a.py:f"])
     result = diff.check_diff(facts, {})
     assert result.summary.endswith("tests, of which 1 cannot fail and 1 could not be judged.")
+    assert result.findings[1].rule == "not-decided"
     named = result.findings[-2]
     assert (named.rule, named.level, named.message[-9:]) == ("not-checked", "note", ": a.py:f.")
 

@@ -71,6 +71,7 @@ def test_a_new_file_of_settings_makes_a_proof_stale_if_pytest_could_choose_it(pa
     names = observed_names([], tree({}), declared)
     assert names == {"settings-above tests"}
     assert (observed_triggers(names, tree({})) != observed_triggers(names, tree({path: text}))) == is_stale
+    assert observed_triggers(names, tree({"pytest.toml": ""})) != observed_triggers(names, tree({path: text}))
 
 
 def test_a_file_that_is_gone_has_no_digest():
