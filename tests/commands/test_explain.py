@@ -22,10 +22,13 @@ BANK = """
         return -a
     def allowed(tries, most=9):
         return 0 <= tries < most
+    def refuse(names):
+        names.sort(key=lambda name: name)
+        raise KeyError(7)
 """
 TESTS = """
     import pytest
-    from shop.bank import Account, allowed, pay, report, stamp
+    from shop.bank import Account, allowed, pay, refuse, report, stamp
     def test_pay():
         report(Account(700))
         with pytest.raises(ValueError):
@@ -36,12 +39,15 @@ TESTS = """
         account = stamp(0)
     def test_allowed():
         assert allowed(0)
+    def test_refuse():
+        with pytest.raises(KeyError):
+            refuse(["a"])
 """
 
 
 def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(shop):
     shop.write({"src/shop/bank.py": BANK, "tests/test_bank.py": TESTS})
-    shown = shop.mutgate("show", "bank.py:11-21", "--explain", "--format", "json").json()["mutants"]
+    shown = shop.mutgate("show", "bank.py:11-24", "--explain", "--format", "json").json()["mutants"]
     by_edit = {
         next(line for line in each["diff"].splitlines() if line[0] == "+")[1:].strip(): each for each in shown
     }
@@ -54,6 +60,12 @@ def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(sh
     assert "Try the two sides of the edited operator equal." in chained
     # No assertion can look at a number that stays inside the function.
     assert "At the end of" not in by_edit["def allowed(tries, most=10):"]["explanation"]["text"]
+
+    assert (
+        "In what `refuse` raised, `.args` was (7,), and (8,)"
+        in by_edit["raise KeyError(8)"]["explanation"]["text"]
+    )
+    assert "check that effect" in by_edit["names.sort(key=None)"]["explanation"]["text"]
 
     result = by_edit["return account.balance + amount"]
     assert "`pay` returned 660, and 740 with the edit" in result["explanation"]["text"]

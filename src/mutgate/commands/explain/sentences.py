@@ -70,6 +70,8 @@ def _said(difference: Difference, watched: Sequence[Watched]) -> str:
         said = f"{subject} {'returned' if path == RETURNED else 'raised'} {before}"
     elif path.startswith((f"{RETURNED}.", f"{RETURNED}[")):
         said = f"In what {subject} returned, `{path.removeprefix(RETURNED)}` was {before}"
+    elif path.startswith(f"{RAISED}."):
+        said = f"In what {subject} raised, `{path.removeprefix(RAISED)}` was {before}"
     else:
         said = f"At the end of {subject}, `{path}` was {before}"
     return f"{said}, and {after} with the edit{'' if where.endswith(key) else f', {where}'}."
@@ -79,11 +81,13 @@ def _never_differed(mutant: Mutant, unedited: Observations) -> Iterator[str]:
     seen = [
         number for number, each in enumerate(unedited.watched) if each.code and _sightings(unedited, number)
     ]
-    if seen:
+    # A call that gives None is there for its effect.
+    if seen and any(each.operands or each.parts != {"": "None"} for each in _sightings(unedited, seen[0])):
         yield from _same(mutant, unedited, seen[0], "never differed")
     else:
         yield "The statement ran, but no function returned or left anything else with the edit."
-        yield "Try a case in which something is left to do after it."
+        advice = "its effect differs, and check that effect" if seen else "something is left to do after it"
+        yield f"Try a case in which {advice}."
 
 
 def _where_lost(

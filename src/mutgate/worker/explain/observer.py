@@ -70,13 +70,13 @@ class Observer:
             sys.settrace(lambda *_: None)
 
     def _tracer(self, depth: int) -> Callable[[FrameType, str, Any], Any]:
-        raised = ""
+        raised: dict[str, str] = {}
 
         def trace(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal raised
             code = frame.f_code
             if event == "exception":
-                raised = brief(argument[0])
+                raised = {**flatten([(RAISED, argument[1])]), RAISED: brief(argument[0])}
             elif event == "return":
                 is_normal = not raised or dis.opname[code.co_code[frame.f_lasti]].startswith(
                     _LEAVING_NORMALLY
@@ -86,7 +86,7 @@ class Observer:
                     named = _within_reach(frame)
                     if is_normal:
                         return Sighting(flatten([(RETURNED, argument), *named]))
-                    return Sighting({RAISED: raised, **flatten(named)})
+                    return Sighting({**raised, **flatten(named)})
 
                 self._record(getattr(code, "co_qualname", code.co_name), read, depth)
             return trace
