@@ -18,7 +18,10 @@ from scripted import (
     WAIT,
     Measured,
     Scripted,
+    ScriptedExecutor,
     collection_error,
+    context_of,
+    coverage_of,
     kills,
     mutant_at,
     slot,
@@ -27,6 +30,8 @@ from scripted import (
 )
 
 from mutgate.cache.verdicts import Hints
+from mutgate.engine.kill_check import KillCheck
+from mutgate.engine.runs import Run, StartAgain
 from mutgate.errors import CannotCheck
 from mutgate.execution.requests import RunResult, Status
 from mutgate.results.verdict import Judgement, Route, Verdict
@@ -812,3 +817,22 @@ def test_where_only_kills_count_no_state_is_compared():
     assert (hasty.summary, hasty.runs) == ("survived | swap", "sE0")
     assert "sE01" in usual.runs
     assert not any(run.compare_state for run, _ in hasty.executor.runs)
+
+
+@pytest.mark.parametrize(("was_alone", "flaky"), [(False, set()), (True, {0})])
+def test_a_collision_that_another_worker_has_just_found_does_not_make_a_test_flaky(was_alone, flaky):
+    tests = {"a": Scripted(fails_if(lambda now: now.count == 1), runs=OUTGOING)}
+    executor, context = ScriptedExecutor(tests), context_of(coverage_of(tests), workers=2)
+
+    def trial():
+        check, run = KillCheck(context, mutant_at("body")), Run(Route.SWAP, (0,), alone=was_alone)
+        failure = yield from check.edited(run)
+        context.reliability.colliding = frozenset({0})
+        yield from check.examine(run, failure)
+
+    steps = trial()
+    run = next(steps)
+    with pytest.raises(StartAgain):  # noqa: PT012
+        while True:
+            run = steps.send(executor.run(run, ()))
+    assert context.reliability.flaky == flaky

@@ -43,6 +43,7 @@ class KillCheck:
         self._context, self._reliability, self._mutant = context, context.reliability, mutant
         self.entries: set[int] = set()  # all that ran with the edit
         self._unexplained = 0
+        self._failed_beside_others: set[int] = set()  # tests whose latest failure was not in a run alone
         self._has_passed: set[int] = set()  # tests that failed with the edit, and then passed in that process
         self.unclear: dict[int, Judgement] = {}  # tests that gave no clear answer for this edit
 
@@ -70,6 +71,8 @@ class KillCheck:
                 ),
             )
         result = yield run
+        if not result.passed:
+            (self._failed_beside_others.discard if run.alone else self._failed_beside_others.add)(result.test)
         match result.status:
             case Status.CANNOT_FORK if result.test != NO_TEST:
                 name = self._context.test_id(result.test)
@@ -137,7 +140,11 @@ class KillCheck:
             case Diagnosis.FLAKY:
                 self._reliability.note_flaky(each.test for each in failed_controls)
             case Diagnosis.PASSES_ALONE:
-                self._reliability.note_passes_alone(failure, shares_device=self._context.shares_devices)
+                self._reliability.note_passes_alone(
+                    failure,
+                    shares_device=self._context.shares_devices,
+                    was_alone=failure.test not in self._failed_beside_others,
+                )
                 self._context.earlier.bar(self._reliability.colliding & self._context.coverage.outgoing)
             case Diagnosis.RANDOM_WITH_EDIT:
                 self.call_unclear(failures[-1], "with the edit the test sometimes fails and sometimes passes")

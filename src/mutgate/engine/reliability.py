@@ -63,14 +63,14 @@ class TestReliability:
     def note_flaky(self, tests: Iterable[int]) -> None:
         self.flaky |= set(tests) - {NO_TEST}
 
-    def note_passes_alone(self, failure: RunResult, *, shares_device: bool) -> None:
+    def note_passes_alone(self, failure: RunResult, *, shares_device: bool, was_alone: bool = False) -> None:
         """A test that waits may be talking to a server through C code, where no event shows it."""
         may_share = self._coverage.outgoing.union(
             n for n, test in enumerate(self._coverage.tests) if test.waits
         )
         if shares_device or not {WENT_OUTSIDE, SPAWNED}.isdisjoint(failure.entries):
             may_share |= {failure.test}
-        if self._is_parallel and failure.test in may_share - self.colliding:
+        if self._is_parallel and failure.test in may_share and not was_alone:
             self.colliding |= may_share
             self._first_collision = self._first_collision or self.name(failure)
         else:
