@@ -59,6 +59,8 @@ def test_it_fails_on_the_changes_survivors_and_hollow_tests_until_they_are_accep
     assert [each["message"] for each in found["new-pragma"]] == ["A pragma now suppresses 2 mutants here."]
     assert "test_skipped" in found["not-checked"][0]["message"]
     assert summary.startswith("Since main: 6 new mutants (5 killed, 1 survived) and 6 new or changed tests")
+    assert "did not try it" in shop.mutgate("verify", "calc.py:2", expect=2).out
+    assert "each side of the limit" in shop.mutgate("show", survivor["subject"], "--explain").out
 
     shop.edit("src/shop/calc.py", "LIMIT = 3  # pragma: no mutate", "")
     subjects = [each["subject"] for each in (survivor, *found["cannot-fail"])]

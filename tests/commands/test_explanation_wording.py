@@ -61,6 +61,7 @@ def observed(watched, seen):
         ),
         (PLAIN, {"0": ["1"]}, {"0": ["1"]}, "same", "`a` never differed in 1 evaluation."),
         ([Watched("", 0)], {"0": ["None"]}, {"0": ["None"]}, "same", "something is left to do after it"),
+        ([Watched("", 0)], {"0": ["None"]}, {"0": ["None"] * 2}, "unchecked", "The statement ran 1 time"),
     ],
 )
 def test_it_says_how_far_a_difference_got(watched, before, after, answer, said):
