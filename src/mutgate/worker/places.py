@@ -74,9 +74,8 @@ class Places:
         self.checksums: dict[str, int] = {}
         self.unknown: dict[str, ModuleVariables] = {}  # by place
         self.by_last_name: dict[str, set[Variable]] = defaultdict(set)  # of the project
-        self._watched: dict[
-            tuple[int, bool], Watched
-        ] = {}  # by the value's id, and whether it is a library's
+        # By the value's id, and whether it is a library's.
+        self._watched: dict[tuple[int, bool], Watched] = {}
         self._names: dict[Watched, set[Variable]] = defaultdict(set)
         self._holding: dict[int, set[Watched]] = defaultdict(set)  # by the id of an object that can change
         self._watchlists: dict[Watched | ModuleVariables, set[Watchlist]] = defaultdict(set)

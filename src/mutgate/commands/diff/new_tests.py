@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 from mutgate.cache.mutants import MutantRequest, load_mutants
 from mutgate.commands.guard.runner import GuardRunner
@@ -143,19 +143,13 @@ class _Trial:
         def is_named(edit: Mutant) -> bool:
             return edit.function is not None and f"{edit.function.name.rpartition('.')[2]}(" in test.text
 
-        reached = (
-            sorted(
-                (each for each in self._of(path, mutants) if self._slots.reach_slot(each) in slots),
-                key=lambda each: not is_named(each),
-            )
-            for path in paths
-        )
+        for path in paths:
+            reached = (each for each in self._of(path, mutants) if self._slots.reach_slot(each) in slots)
+            yield from sorted(reached, key=lambda each: not is_named(each))
         at_import = (each for path in paths for each in self._of(path, mutants) if each.site is Site.MODULE)
         words = set(re.findall(r"\w+", test.text))
         names_a_value = any(words & _values(self._source(path)) for path in paths)
-        return chain(
-            chain.from_iterable(reached), islice(at_import, None if names_a_value else _FEW_AT_IMPORT)
-        )
+        yield from islice(at_import, None if names_a_value else _FEW_AT_IMPORT)
 
     def _source(self, path: str) -> Source:
         if path not in self._sources:
