@@ -64,10 +64,11 @@ def limit(project: Project) -> dict:
 
 
 def all_mutants(project: Project) -> dict:
-    """With the mutants that run at import too, which mutmut does not make."""
-    trace = project.root.with_name("all-mutants.trace")
-    run = _mutgate(project.root, project.python, "--no-cache", "--trace", str(trace), mutants="all")
-    return {**_summary(*run), **summarise_trace(trace)}
+    """Adds those that mutmut does not make. The verdicts of the others come from the first run."""
+    _first_run(project)
+    trace = project.root.with_name(f"{project.root.name}.more")
+    run = _mutgate(project.root, project.python, "--trace", str(trace), mutants="all")
+    return {**_summary(*run), **summarise_trace(_trace(project.root), trace)}
 
 
 def dozen(project: Project) -> dict:

@@ -7,12 +7,13 @@ from pathlib import Path
 _WORKERS = 2
 
 
-def summarise_trace(path: Path) -> dict:
+def summarise_trace(*paths: Path) -> dict:
     """The limit is one killing test for each killed mutant and the covering tests for each survivor.
 
     It is timed in the coverage run, and shared among the workers.
     """
-    events = [json.loads(line) for line in path.read_text().splitlines()]
+    traces = [list(map(json.loads, path.read_text().splitlines())) for path in paths]
+    events = [event for trace in traces for event in trace]
     mutants = [event for event in events if event["event"] == "mutant" and "runs" in event]
     seconds: Counter[str] = Counter()
     for event in events:
@@ -23,7 +24,8 @@ def summarise_trace(path: Path) -> dict:
     for mutant in filter(lambda each: each["route"], mutants):
         cause = mutant["slower_because"][-1].partition(" (")[0] if mutant["slower_because"] else ""
         seconds[", ".join(filter(None, (mutant["verdict"], mutant["route"], cause)))] += mutant["seconds"]
-    wall, limit = events[-1]["at"], sum(mutant["least_seconds"] for mutant in mutants) / _WORKERS
+    wall = sum(trace[-1]["at"] for trace in traces)
+    limit = sum(mutant["least_seconds"] for mutant in mutants) / _WORKERS
     return {
         "limit": round(limit, 2),
         "times_the_limit": round(wall / limit, 1),
