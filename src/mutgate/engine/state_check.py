@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import repeat
 
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.kill_check import KillCheck
@@ -11,7 +12,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.results.causes import Cause
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST
-from mutgate.worker.protocol import UNKNOWN_CHECKSUM
+from mutgate.worker.protocol import RESOURCE_PLACES, UNKNOWN_CHECKSUM
 
 
 def differing_places(
@@ -27,11 +28,8 @@ def differing_places(
     differing.update(
         place for place, value in result.report.import_state.items() if value == UNKNOWN_CHECKSUM
     )
-    if (
-        run.route is Route.SWAP
-        and result.state.keys() == unknown
-        and context.earlier.writers.isdisjoint(tests)
-    ):
+    is_as_recorded = _is_as_recorded(context, tests, result, unknown)
+    if run.route is Route.SWAP and is_as_recorded:
         return differing
     changed = set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
     if run.route is Route.SWAP and _has_all_readers(context, tests, changed):
@@ -46,13 +44,36 @@ def differing_places(
         if run.route is Route.SWAP
         else any(":" not in place for place in _differences(result.report.import_state, imports))
     )
-    if not usual or is_doubtful:
+    if is_doubtful or not (imports if is_as_recorded else usual):
         unedited = yield from check.unedited(control)
         if not unedited.passed:
             yield from check.examine(run.up_to(unedited.test), unedited, repeats=0)
         usual.append(unedited.state)
         imports.append(unedited.report.import_state)
-    return differing | _differences(result.report.import_state, imports) | _differences(result.state, usual)
+    differing |= _differences(result.report.import_state, imports)
+    return differing if is_as_recorded else differing | _differences(result.state, usual)
+
+
+def _is_as_recorded(
+    context: SuiteContext, tests: tuple[int, ...], result: RunResult, unknown: set[str]
+) -> bool:
+    """Whether each look found what these tests left in the coverage run, which then serves as the control."""
+    looks = {look.after: look.changes for look in result.report.looks}
+    if not looks.keys() <= set(tests) or result.state.keys() - set[str]().union(*looks.values()):
+        return False
+    untracked = filter(None, map(context.readers.of, context.coverage.recording.untracked_places))
+    if not all(readers.tests.isdisjoint(tests) for readers in untracked):
+        return False
+    recorded, found = dict[str, int](), dict[str, int]()
+    for number in tests:
+        test = context.coverage.tests[number]
+        recorded.update(zip(test.changes, test.checksums or repeat(UNKNOWN_CHECKSUM), strict=False))
+        if number in looks:
+            found.update(looks[number])
+            places = {*found, *(recorded.keys() - RESOURCE_PLACES)} - unknown
+            if any(found.get(place) != recorded.get(place) for place in places):
+                return False
+    return not tests or tests[-1] in looks
 
 
 def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], places: set[str]) -> bool:

@@ -52,7 +52,7 @@ _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _FENCE = (object(),)  # between holders, so that a move from one to the next shows
 _FENCE_OF_KEYS = dict.fromkeys(_FENCE)
 _MEMO = type(cache(len))
-_NEVER_WALKED = (ModuleType, CodeType, FrameType)
+_NEVER_WALKED = (ModuleType, CodeType, FrameType, type(os.environ))  # the last is a place of its own
 _FRAMEWORKS = ("_pytest", "pluggy", "typing", "hypothesis")
 # What a test's decorators hold: its marks and parameters, and a fixture's.
 _DECORATIONS = re.compile(r"Mark|MarkDecorator|ParameterSet|FixtureFunction\w+|Approx\w+|Raises\w+")

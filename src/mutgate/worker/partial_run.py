@@ -15,7 +15,7 @@ from . import current
 from .checksums import checksum
 from .coverage_map import EDITED_FILE, NO_TEST
 from .entries import EntriesByTest
-from .protocol import PARAMETERS_PLACE, UNKNOWN_CHECKSUM
+from .protocol import PARAMETERS_PLACE, UNKNOWN_CHECKSUM, Look
 from .state import SharedState
 from .swap import CannotSwap, Swap
 from .tracker import Outcome, RunTracker, forget_last_run, outcome_of
@@ -59,7 +59,7 @@ class PartialRun:
             with own_errors(tracker):
                 _collect_garbage()
                 state.await_ending_threads()
-                _add_changes(changed, state, is_last_look=True)
+                self._look(changed, state, is_last=True)
                 tracker.report.state = changed
 
     def _run_until_failure(self, state: SharedState | None, edit: Swap | None) -> dict[str, int]:
@@ -86,8 +86,18 @@ class PartialRun:
                     edit or contextlib.nullcontext(),
                     own_errors(tracker),
                 ):  # entering it again undoes the edit
-                    _add_changes(changed, state, is_last_look=False)
+                    self._look(changed, state, is_last=False)
         return changed
+
+    def _look(self, changed: dict[str, int], state: SharedState, *, is_last: bool) -> None:
+        coverage_map = current.coverage_map
+        coverage_map.begin(NO_TEST)
+        entries = [*coverage_map.entries(), coverage_map.header[EDITED_FILE]]  # edited code has no probes
+        changes = state.changes(entries, with_new_modules=True, with_resources=is_last)
+        self._tracker.report.looks.append(Look(self._tracker.running, changes))
+        for place, value in changes.items():
+            is_first = place not in changed or value == UNKNOWN_CHECKSUM
+            changed[place] = value if is_first else checksum([changed[place], value])
 
     def finish(self) -> None:
         """Fixtures may hold something outside the worktree, such as a database."""
@@ -131,12 +141,3 @@ def _collect_garbage() -> None:
     for name in ("last_type", "last_value", "last_traceback", "last_exc"):
         vars(sys).pop(name, None)  # pytest keeps a failure's frames here, and so its open files
     gc.collect()
-
-
-def _add_changes(changed: dict[str, int], state: SharedState, *, is_last_look: bool) -> None:
-    coverage_map = current.coverage_map
-    coverage_map.begin(NO_TEST)
-    entries = [*coverage_map.entries(), coverage_map.header[EDITED_FILE]]  # edited code has no probes
-    for place, value in state.changes(entries, with_new_modules=True, with_resources=is_last_look).items():
-        is_first = place not in changed or value == UNKNOWN_CHECKSUM
-        changed[place] = value if is_first else checksum([changed[place], value])

@@ -153,6 +153,12 @@ class Skip(Message):
     reason: str
 
 
+@dataclass(frozen=True)
+class Look(Message):
+    after: int  # a test
+    changes: Mapping[str, int]  # since the look before
+
+
 @dataclass
 class RecordedTest(Message):
     key: str  # the same in every process, which pytest's id need not be
@@ -209,6 +215,7 @@ class Report(Message):
     passed_unedited: bool = False  # the failed test, in the same process
     failed_again: bool | None = None  # None if the failed test was not repeated
     state: Mapping[str, int] = field(default_factory=dict)  # a checksum of each place that was changed
+    looks: list[Look] = field(default_factory=list)  # that make up `state`
     import_state: Mapping[str, int] = field(default_factory=dict)  # of every place, after collection
     cannot_swap: str = ""  # why the edit could not be made in this process
     error: str = ""  # a traceback, if mutgate's own code raised
