@@ -107,3 +107,33 @@ def test_a_file_that_waits_for_the_garbage_collector_is_no_state(shop):
     shop.write({"tests/test_calc.py": tests})
     assert "slower" not in shop.mutgate("run").out
     assert shop.statuses()["weak"] == {"Survived"}
+
+
+def test_a_table_that_each_garbage_collection_changes_can_be_watched(shop):
+    """Weak references' callbacks do that, and Python 3.11 collects wherever it allocates."""
+    tests = """
+        import gc, sys
+        def add_module(_phase, _info):
+            sys.modules[f"made_{len(sys.modules)}"] = sys
+        def test_imports():
+            sys.modules.update((f"filler_{number}", sys) for number in range(5_000))
+            gc.callbacks.append(add_module)
+            import shop.late
+    """
+    shop.write({"src/shop/late.py": "", "tests/test_zlast.py": tests})
+    assert "own code" not in shop.mutgate("run", "--mutants", "stock").out
+    assert shop.statuses()["weak"] == {"Survived"}
+
+
+def test_an_error_in_watching_state_is_not_blamed_on_the_tests(shop):
+    tests = """
+        import logging
+        def test_spoils():
+            logging.getLogger("odd").filters = None
+    """
+    shop.write({"tests/test_zlast.py": tests})
+    failed = shop.mutgate("run", "--mutants", "stock", expect=2)
+    assert "mutgate's own code raised" in failed.err
+    assert "TypeError" in failed.err
+    shop.mutgate("run", "--mutants", "stock", "--runner", "plain")
+    assert shop.statuses()["weak"] == {"Survived"}

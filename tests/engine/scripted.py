@@ -16,7 +16,7 @@ from mutgate.results.causes import Cause
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import LOADED, NO_TEST, READ, WENT_OUTSIDE, line_slot
-from mutgate.worker.protocol import Failure, RecordedTest, Recording, Report, Skip
+from mutgate.worker.protocol import Failure, Look, RecordedTest, Recording, Report, Skip
 
 PASS, FAIL, SKIP, CRASH, SPIN, WAIT, SLOW = "pass", "fail", "skip", "crash", "spin", "wait", "slow"
 FILES = {
@@ -152,7 +152,9 @@ class ScriptedExecutor:
             entries.update(map(slot, set(test.runs) - {"body"}))
             self.ran += [name] * now.edited
             done.append(name)
-            state.update(test.leaves(now) if test.leaves and run.compare_state else {})
+            if run.compare_state:
+                report.looks.append(Look(number, test.leaves(now) if test.leaves else {}))
+                state.update(report.looks[-1].changes)
             if outcome == SKIP:
                 report.skipped.append(Skip(number, name, ""))
             elif outcome == FAIL and number in run.tolerate:

@@ -292,6 +292,53 @@ STATE = {
         "survived | swap",
         "sE0x2 s0",
     ),
+    "the same state as in the coverage run": (
+        {"a": Scripted(leaves=leaves(SEEN), facts={"checksums": [1]}), "z": unrelated(runs=("seen",))},
+        {},
+        "survived | swap",
+        "sE0x2",
+    ),
+    "state unlike the coverage run's": (
+        {
+            "a": Scripted(leaves=leaves(SEEN, edited=2), facts={"checksums": [1]}),
+            "z": unrelated(kills, runs=("seen",)),
+        },
+        {},
+        "killed | z | swap",
+        "sE0x2 s0 sE01 s01",
+    ),
+    "state that the coverage run saw and the edit fails to leave": (
+        {
+            "a": Scripted(leaves=lambda now: {} if now.edited else {SEEN: 1}, facts={"checksums": [1]}),
+            "z": unrelated(kills, runs=("seen",)),
+        },
+        {},
+        "killed | z | swap",
+        "sE0x2 s0 sE01 s01",
+    ),
+    "state that the coverage run gave up on and the edit fails to leave": (
+        {
+            "a": Scripted(
+                runs=("work", "body", "seen"),
+                leaves=lambda now: {} if now.edited else {SEEN: 1},
+                facts={"changes": ()},
+            ),
+            "z": unrelated(kills, runs=("seen",)),
+        },
+        {"recorded": {"untracked_places": [SEEN]}},
+        "killed | z | swap",
+        "sE0x2 s0 sE01 s01",
+    ),
+    "only the place that differs goes to its readers, and they need no control": (
+        {
+            "a": Scripted(leaves=lambda now: {LIMIT: 1, SEEN: 1 + now.edited}, facts={"checksums": [1, 1]}),
+            "y": unrelated(runs=("limit",)),
+            "z": unrelated(runs=("seen",)),
+        },
+        {},
+        "survived | swap",
+        "sE0x2 s0 sE02",
+    ),
     "other state goes to its readers only": (
         {
             "a": Scripted(leaves=leaves(SEEN, edited=2)),
@@ -809,6 +856,14 @@ def test_a_hang_is_given_the_full_limit_only_once():
     measured = Measured(tests)
     assert measured.judgement.verdict is Verdict.TIMEOUT
     assert [run.quick for run, _ in measured.executor.runs if run.mutant] == [True, False, True]
+
+
+@pytest.mark.parametrize(("seconds", "controls"), [(0.0005, 1), (0.002, 2)])
+def test_a_second_control_is_made_only_if_it_costs_less_than_the_readers(seconds, controls):
+    tests = {"a": Scripted(leaves=leaves(SEEN, edited=2)), "z": unrelated(runs=("seen",), seconds=seconds)}
+    measured = Measured(tests, mutant_at("body"), mutant_at("body", "n"))
+    assert sum(not run.mutant for run, _ in measured.executor.runs) == controls
+    assert measured.executor.ran.count("z") == 2
 
 
 def test_where_only_kills_count_no_state_is_compared():

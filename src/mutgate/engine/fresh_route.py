@@ -100,7 +100,7 @@ class FreshRoute:
 
     def _confirm(self, attempt: Run, failure: RunResult) -> Steps[Detection | None]:
         seen = attempt.up_to(failure.test).tests or ()
-        needed = self._after_undoing_tests(seen, {failure.test} - {NO_TEST})
+        needed = attempt if failure.test == NO_TEST else self._after_undoing_tests(seen, [failure.test])
         if failure.status is not Status.HUNG and set(needed.tests or ()) <= set(seen):
             return (yield from self._target.check.confirm(attempt, failure))
         found = yield from self._target.check.attempt(needed)

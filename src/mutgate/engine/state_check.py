@@ -1,6 +1,6 @@
 """Whether tests that passed with an edit left other state than they do without it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import repeat
 
@@ -28,62 +28,81 @@ def differing_places(
     differing.update(
         place for place, value in result.report.import_state.items() if value == UNKNOWN_CHECKSUM
     )
-    is_as_recorded = _is_as_recorded(context, tests, result, unknown)
-    if run.route is Route.SWAP and is_as_recorded:
-        return differing
-    changed = set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
-    if run.route is Route.SWAP and _has_all_readers(context, tests, changed):
-        return changed  # whether they differ cannot matter to this suite, so no control is spent on it
     control = replace(run, unprobed=mutant.path if run.route is Route.FRESH else None)
     key = (control.unprobed, len(context.earlier.in_server(run.start)), hash(frozenset(tests)))
     usual, imports = context.usual_states[key], context.usual_imports[control.unprobed]
+    left = _without_control(context, mutant, run, result, usual)
     # A control in another process can differ by an address alone, so a difference is checked again here.
     # After an import, that is worth a run only for a library's variable, which any test may read.
-    is_doubtful = (
-        result.state not in usual
-        if run.route is Route.SWAP
-        else any(":" not in place for place in _differences(result.report.import_state, imports))
-    )
-    if is_doubtful or not (imports if is_as_recorded else usual):
+    if run.route is Route.SWAP:
+        needs_control = left is None
+    else:
+        in_library = any(":" not in place for place in _differences(result.report.import_state, imports))
+        needs_control = in_library or not imports or (left is None and not usual)
+    if needs_control:
         unedited = yield from check.unedited(control)
         if not unedited.passed:
             yield from check.examine(run.up_to(unedited.test), unedited, repeats=0)
         usual.append(unedited.state)
         imports.append(unedited.report.import_state)
-    differing |= _differences(result.report.import_state, imports)
-    return differing if is_as_recorded else differing | _differences(result.state, usual)
+    differing |= _differences(result.state, usual) if left is None else left
+    return differing | _differences(result.report.import_state, imports)
 
 
-def _is_as_recorded(
-    context: SuiteContext, tests: tuple[int, ...], result: RunResult, unknown: set[str]
-) -> bool:
-    """Whether each look found what these tests left in the coverage run, which then serves as the control."""
+def _without_control(
+    context: SuiteContext, mutant: Mutant, run: Run, result: RunResult, usual: Collection[Mapping[str, int]]
+) -> set[str] | None:
+    """All the places that may differ. None if a control that narrows them down would be worth its time."""
+    tests, coverage = run.tests or (), context.coverage
+    unknown = {place for place, value in result.state.items() if value == UNKNOWN_CHECKSUM}
+    untracked = {
+        place for place in coverage.recording.untracked_places if context.readers.can_read(tests, place)
+    }
+    recorded = set[str]().union(*(coverage.tests[test].changes for test in tests)) - RESOURCE_PLACES
+    # Each of these holds all that the edit has changed.
+    if followed := set(filter(context.readers.of, untracked)):
+        candidates = [{*result.state, *recorded, *followed}]
+    else:
+        candidates = [{*result.state, *recorded}, _unlike_recorded(context, tests, result)]
+    candidates += [_differences(result.state, usual)] if usual else []
+    if not (places := min((each - unknown for each in candidates), key=len)):
+        return places
+    readers = _later_readers(context, run, places | untracked)
+    if readers is None or list(tests) != sorted(tests):
+        return None
+    if readers.issubset(tests):  # whether they differ cannot matter to this suite
+        return places
+    # What differs from a control will most likely differ from the next, and the readers must then run anyway.
+    further = readers.difference(tests, context.covering(mutant).tests)
+    is_cheap = run.route is Route.SWAP and coverage.seconds(further) < coverage.seconds(tests)
+    return places if usual and is_cheap else None
+
+
+def _unlike_recorded(context: SuiteContext, tests: tuple[int, ...], result: RunResult) -> set[str]:
+    """Where a look found other state than these tests left in the coverage run."""
     looks = {look.after: look.changes for look in result.report.looks}
-    if not looks.keys() <= set(tests) or result.state.keys() - set[str]().union(*looks.values()):
-        return False
-    untracked = filter(None, map(context.readers.of, context.coverage.recording.untracked_places))
-    if not all(readers.tests.isdisjoint(tests) for readers in untracked):
-        return False
+    if not (tests and tests[-1] in looks and looks.keys() <= set(tests)):  # the edit added or removed a case
+        return set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
+    unlike = set(result.state).difference(*looks.values())
     recorded, found = dict[str, int](), dict[str, int]()
     for number in tests:
         test = context.coverage.tests[number]
         recorded.update(zip(test.changes, test.checksums or repeat(UNKNOWN_CHECKSUM), strict=False))
         if number in looks:
             found.update(looks[number])
-            places = {*found, *(recorded.keys() - RESOURCE_PLACES)} - unknown
-            if any(found.get(place) != recorded.get(place) for place in places):
-                return False
-    return not tests or tests[-1] in looks
+            places = {*found, *(recorded.keys() - RESOURCE_PLACES)}
+            unlike.update(place for place in places if found.get(place) != recorded.get(place))
+    return unlike
 
 
-def _has_all_readers(context: SuiteContext, tests: tuple[int, ...], places: set[str]) -> bool:
-    """Whether every later test that can read these places has run, in order."""
-    if not tests or list(tests) != sorted(tests):
-        return False
-    for readers in map(context.readers.of, places.union(context.coverage.recording.untracked_places)):
-        if not readers or any(test > tests[0] for test in readers.tests.difference(tests)):
-            return False
-    return True
+def _later_readers(context: SuiteContext, run: Run, places: set[str]) -> set[int] | None:
+    """None if any test may be one."""
+    first, found = min(run.tests or (), default=0) if run.route is Route.SWAP else 0, set[int]()
+    for readers in map(context.readers.of, places):
+        if not readers:
+            return None
+        found.update(test for test in readers.tests if test >= first)
+    return found
 
 
 def _differences(found: Mapping[str, int], controls: Iterable[Mapping[str, int]]) -> set[str]:

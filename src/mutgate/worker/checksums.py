@@ -14,7 +14,7 @@ import sys
 import threading
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from functools import cache, partial
 from itertools import chain, takewhile
@@ -52,10 +52,22 @@ _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _FENCE = (object(),)  # between holders, so that a move from one to the next shows
 _FENCE_OF_KEYS = dict.fromkeys(_FENCE)
 _MEMO = type(cache(len))
-_NEVER_WALKED = (ModuleType, CodeType, FrameType, type(os.environ))  # the last is a place of its own
+_NEVER_WALKED = (ModuleType, CodeType, FrameType)
 _FRAMEWORKS = ("_pytest", "pluggy", "typing", "hypothesis")
 # What a test's decorators hold: its marks and parameters, and a fixture's.
 _DECORATIONS = re.compile(r"Mark|MarkDecorator|ParameterSet|FixtureFunction\w+|Approx\w+|Raises\w+")
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """A collection runs finalizers and weak references' callbacks, which change what is being read."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def checksum(value: object) -> int:
@@ -171,11 +183,8 @@ class _Walk:
             return [*thing, *thing.values()]
         if kind is WeakKeyDictionary:  # only a test that holds the very same key can read an entry
             self.holders.visible.append(thing.data)
-            return [
-                entry
-                for entry in thing.items()
-                if issubclass(type(entry[0]), (type, FunctionType, ModuleType))
-            ]
+            entries = ((key(), value) for key, value in list(thing.data.items()))
+            return [each for each in entries if issubclass(type(each[0]), (type, FunctionType, ModuleType))]
         if kind is ContextVar:
             self.holders.variables.append(thing)
             return [_present_value(thing)]
@@ -202,12 +211,13 @@ class _Walk:
             return [module, name]
         namespace = class_namespace(cls)
         self.holders.visible.append(namespace)
-        return [part for entry in namespace.items() if entry[0] not in BOOKKEEPING for part in entry]
+        entries = list(namespace.items())  # in one step, since a thread may be changing it
+        return [part for entry in entries if entry[0] not in BOOKKEEPING for part in entry]
 
     def _is_opaque(self, kind: type) -> bool:
         package = _module_of(kind).partition(".")[0]
         if package not in _FRAMEWORKS:
-            return issubclass(kind, _NEVER_WALKED)
+            return issubclass(kind, _NEVER_WALKED) or kind is os._Environ  # which is a place of its own
         is_decoration = package in ("typing", "hypothesis") or _DECORATIONS.fullmatch(qualified_name(kind))
         return not (self._with_decorations and is_decoration)
 

@@ -192,7 +192,7 @@ def is_in_worktree(path: str | None) -> bool:
 
 def loaded_libraries() -> dict[str, str]:
     """The file of each imported module from outside the worktree, except mutgate's own."""
-    files = {name: module_file(module) for name, module in list(sys.modules.items())}
+    files = {name: module_file(module) for name, module in sys.modules.copy().items()}
     others = ((name, file) for name, file in files.items() if file and "mutgate_worker" not in file)
     return {name: file for name, file in others if not is_in_worktree(file)}
 

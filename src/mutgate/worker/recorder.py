@@ -13,6 +13,7 @@ import pytest
 
 from . import current, loader
 from .coverage_map import ENTRY, SPAWNED, STATEMENT, WENT_OUTSIDE
+from .partial_run import own_errors
 from .protocol import RecordedTest, Recording, Stage
 from .session_end import PROJECT, exit_status_setters, package_of
 from .shortcuts import compiled_patterns
@@ -103,7 +104,8 @@ class Recorder:
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         self._source_reads = SourceReads()
         if self._tracker.request.compare_state:
-            self._state = StateRecorder(session)
+            with own_errors(self._tracker):
+                self._state = StateRecorder(session)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> _HookWrapper:
@@ -165,7 +167,8 @@ class Recorder:
         self._tests.append((test, self._intern(frozenset(slots)), self._intern(self._fixtures)))
         if self._state:
             is_last_case = nextitem is None or function_key(nextitem) != function_key(item)
-            self._state.after_test(test, slots, is_last_case=is_last_case)
+            with own_errors(self._tracker):
+                self._state.after_test(test, slots, is_last_case=is_last_case)
 
     def _intern(self, value: Any) -> Any:
         return self._interned.setdefault(value, value)

@@ -21,7 +21,7 @@ from typing import Any
 import pytest
 
 from . import current, events
-from .checksums import Watched, checksum
+from .checksums import Watched, checksum, collector_paused
 from .file_state import files_checksum
 from .protocol import FIXTURE_PLACE, RESOURCE_PLACES, UNKNOWN_CHECKSUM
 from .variables import Variables
@@ -37,6 +37,7 @@ _TESTS_OWN_FOLDER = re.compile(r"/\w/pytest(/[^/]*(\d|current)(/|$)|$)")
 class _WideFixture:
     """Its value, and the files that it made while it was set up."""
 
+    @collector_paused()
     def __init__(self, value: object, paths: set[str], budget: int | None) -> None:
         self._value, self._budget = Watched(value), budget
         self.paths = {path for path in paths if os.path.dirname(path) not in paths}
@@ -44,6 +45,7 @@ class _WideFixture:
         self.checksum = 0
         self.has_changed()
 
+    @collector_paused()
     def has_changed(self) -> bool:
         """Since the last call. One whose state is unknown always has."""
         if self.checksum == UNKNOWN_CHECKSUM:
@@ -60,6 +62,7 @@ class _WideFixture:
 
 
 class SharedState:
+    @collector_paused()
     def __init__(self, *, with_decorations: bool = False, budget: int | None = None) -> None:
         """A value is given up once its walks have met `budget` objects in all."""
         self._variables, self._budget = Variables(with_decorations=with_decorations, budget=budget), budget
@@ -114,6 +117,7 @@ class SharedState:
         process = {**self._process, "warning filters": [repr(each) for each in warnings.filters]}
         return {**self._variables.checksums(), **{place: checksum(value) for place, value in process.items()}}
 
+    @collector_paused()
     def changes(
         self, entries: Iterable[int], *, with_new_modules: bool = False, with_resources: bool = True
     ) -> dict[str, int]:
