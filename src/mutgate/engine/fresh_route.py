@@ -99,9 +99,12 @@ class FreshRoute:
         return target.in_order(Route.FRESH, {*tests, *target.usable(undoing - target.waiters, Route.FRESH)})
 
     def _confirm(self, attempt: Run, failure: RunResult) -> Steps[Detection | None]:
+        """A failure counts only after the earlier tests that its own test needs."""
+        needed = (
+            attempt if failure.test == NO_TEST else self._after_undoing_tests([failure.test], [failure.test])
+        )
         seen = attempt.up_to(failure.test).tests or ()
-        needed = attempt if failure.test == NO_TEST else self._after_undoing_tests(seen, [failure.test])
-        if failure.status is not Status.HUNG and set(needed.tests or ()) <= set(seen):
+        if failure.status is not Status.HUNG and (needed is attempt or set(needed.tests or ()) <= set(seen)):
             return (yield from self._target.check.confirm(attempt, failure))
         found = yield from self._target.check.attempt(needed)
         return found if isinstance(found, Detection) else None

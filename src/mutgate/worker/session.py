@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Generator
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import pytest
@@ -59,11 +60,18 @@ class RequestedTests:
 
     @cached_property
     def _wanted(self) -> set[str] | None:
-        """The requested tests' files, and their outermost classes. It is first needed after any fork."""
+        """The requested tests' files, classes and functions. It is first needed after any fork."""
         if self._tracker.request.tests is None:
             return None
-        keys = (self._tracker.keys[number].split("::") for number in self._tracker.request.tests)
-        return {"::".join(parts[:depth]) for parts in keys for depth in (1, 2)}
+        functions = {self._tracker.keys[number].rpartition("#")[0] for number in self._tracker.request.tests}
+        return {each for function in functions for each in accumulate(function.split("::"), "{}::{}".format)}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
+        """Making a function's cases can cost more than running the requested tests."""
+        function = f"{collector.nodeid}::{name}"
+        is_left_out = self._wanted is not None and function not in self._wanted
+        return [] if is_left_out and self._tracker.is_test_function(function) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:

@@ -62,6 +62,9 @@ class RunTracker:
         self.report.exit_code = exit_code
         self.save()
 
+    def is_test_function(self, key: str) -> bool:
+        return f"{key}#0" in self._number_of
+
     def items(self, tests: Sequence[int]) -> Iterator[pytest.Item]:
         """An edit that runs at collection can remove cases from a test function, or add more after them."""
         for key in (self.keys[number] for number in tests):
