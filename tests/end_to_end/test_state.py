@@ -137,3 +137,25 @@ def test_an_error_in_watching_state_is_not_blamed_on_the_tests(shop):
     assert "TypeError" in failed.err
     shop.mutgate("run", "--mutants", "stock", "--runner", "plain")
     assert shop.statuses()["weak"] == {"Survived"}
+
+
+def test_the_fresh_route_collects_only_the_functions_that_it_runs(shop, tmp_path):
+    conftest = f"""
+        import pathlib
+        def pytest_itemcollected(item):
+            if "True" not in pathlib.Path("src/shop/flag.py").read_text():
+                with open({str(tmp_path / "made")!r}, "a") as log:
+                    print(item.name, file=log)
+    """
+    tests = """
+        from shop import flag as settings
+        def test_flag():
+            assert settings.IS_ON is True
+        def test_slow_neighbour():
+            __import__("time").sleep(0.05)
+    """
+    shop.write({"src/shop/flag.py": "IS_ON = True\n", "tests/test_flag.py": tests})
+    shop.write({"tests/conftest.py": conftest})
+    shop.mutgate("run", "--scope", "shop.flag")
+    assert shop.statuses()["<module>"] == {"Killed"}
+    assert set((tmp_path / "made").read_text().split()) == {"test_flag"}

@@ -116,11 +116,12 @@ class References:
     """Asks the garbage collector, in one call, what some objects hold now."""
 
     def __init__(self, holders: Sequence[Holders]) -> None:
-        visible = [holder for each in holders for holder in each.visible]
+        visible = {id(holder): holder for each in holders for holder in each.visible}.values()  # each once
         self._fenced = [each for holder in visible for each in (holder, _FENCE)]
         dicts = (holder for holder in visible if issubclass(type(holder), dict))
         self._dicts: list[Any] = [each for holder in dicts for each in (holder, _FENCE_OF_KEYS)]
-        self._hiding = [(thing, _hidden_state(thing)) for each in holders for thing in each.hiding]
+        hiding = {id(thing): thing for each in holders for thing in each.hiding}.values()
+        self._hiding = [(thing, _hidden_state(thing)) for thing in hiding]
         self._variables = [variable for each in holders for variable in each.variables]
         self._held = self._held_now()
 
