@@ -35,6 +35,7 @@ FILES = {
 }
 LINES = {"LIMIT": 1, "work": 3, "body": 4, "limit": 5, "seen": 7, "register": 9, "SETTING": 10}
 _MOST_RUNS = 400
+_OTHER_STATE = 99  # so that a test needs a control, unless its facts have checksums
 
 
 def text_of(files, path):
@@ -108,7 +109,12 @@ def coverage_of(tests, *, at_import=(), in_hook=(), fixtures=None, recorded=None
                     "id": name,
                     "seconds": test.seconds,
                     "slots": number,
-                    "changes": sorted(test.leaves(usual)) if test.leaves else (),
+                    "changes": (
+                        changes := test.facts.get(
+                            "changes", sorted(test.leaves(usual) if test.leaves else ())
+                        )
+                    ),
+                    "checksums": [_OTHER_STATE] * len(changes),
                     **test.facts,
                 }
             )

@@ -891,3 +891,13 @@ def test_a_collision_that_another_worker_has_just_found_does_not_make_a_test_fla
         while True:
             run = steps.send(executor.run(run, ()))
     assert context.reliability.flaky == flaky
+
+
+def test_a_killer_at_import_that_ran_without_the_test_before_it_is_tried_again_after_it():
+    """The search brings such a test along only for its first six."""
+    tests = {
+        **{f"t{number}": unrelated(runs=("limit",)) for number in range(6)},
+        "undoes": unrelated(runs=("limit",), seconds=0.5),
+        "b": unrelated(kills, runs=("limit",), seconds=0.002),
+    }
+    assert Measured(tests, mutant_at("LIMIT")).runs == "fE0123457 fE67 f67"

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from itertools import repeat
 
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.kill_check import KillCheck
@@ -67,9 +66,10 @@ def _without_control(
     candidates += [_differences(result.state, usual)] if usual else []
     if not (places := min((each - unknown for each in candidates), key=len)):
         return places
-    readers = _later_readers(context, run, places | untracked)
-    if readers is None or list(tests) != sorted(tests):
+    by_place = list(map(context.readers.of, places | untracked))
+    if not all(by_place) or list(tests) != sorted(tests):
         return None
+    readers = {test for each in filter(None, by_place) for test in each.tests if test >= run.start}
     if readers.issubset(tests):  # whether they differ cannot matter to this suite
         return places
     # What differs from a control will most likely differ from the next, and the readers must then run anyway.
@@ -87,22 +87,13 @@ def _unlike_recorded(context: SuiteContext, tests: tuple[int, ...], result: RunR
     recorded, found = dict[str, int](), dict[str, int]()
     for number in tests:
         test = context.coverage.tests[number]
-        recorded.update(zip(test.changes, test.checksums or repeat(UNKNOWN_CHECKSUM), strict=False))
+        recorded.update(dict.fromkeys(test.changes, UNKNOWN_CHECKSUM))  # joined recordings have no checksums
+        recorded.update(zip(test.changes, test.checksums, strict=False))
         if number in looks:
             found.update(looks[number])
             places = {*found, *(recorded.keys() - RESOURCE_PLACES)}
             unlike.update(place for place in places if found.get(place) != recorded.get(place))
     return unlike
-
-
-def _later_readers(context: SuiteContext, run: Run, places: set[str]) -> set[int] | None:
-    """None if any test may be one."""
-    first, found = min(run.tests or (), default=0) if run.route is Route.SWAP else 0, set[int]()
-    for readers in map(context.readers.of, places):
-        if not readers:
-            return None
-        found.update(test for test in readers.tests if test >= first)
-    return found
 
 
 def _differences(found: Mapping[str, int], controls: Iterable[Mapping[str, int]]) -> set[str]:
