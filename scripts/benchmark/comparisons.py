@@ -39,6 +39,10 @@ def _judged(report: dict) -> list[dict]:
     ]
 
 
+def _ids(report: dict) -> set[str]:
+    return {each["id"] for each in _judged(report)}
+
+
 def _summary(timing: Timing, report: dict) -> dict:
     verdicts = Counter(each["status"] for each in _judged(report))
     rate = round(verdicts.total() / timing.wall, 1)
@@ -60,7 +64,8 @@ def _suite_seconds(project: Project) -> float:
 
 
 def limit(project: Project) -> dict:
-    return {**_summary(*_first_run(project)), **summarise_trace(_trace(project.root))}
+    run = _first_run(project)
+    return {**_summary(*run), **summarise_trace(_trace(project.root), ids=_ids(run[1]))}
 
 
 def all_mutants(project: Project) -> dict:
@@ -68,7 +73,7 @@ def all_mutants(project: Project) -> dict:
     _first_run(project)
     trace = project.root.with_name(f"{project.root.name}.more")
     run = _mutgate(project.root, project.python, "--trace", str(trace), mutants="all")
-    return {**_summary(*run), **summarise_trace(_trace(project.root), trace)}
+    return {**_summary(*run), **summarise_trace(_trace(project.root), trace, ids=_ids(run[1]))}
 
 
 def dozen(project: Project) -> dict:

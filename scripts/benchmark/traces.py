@@ -2,19 +2,21 @@
 
 import json
 from collections import Counter
+from collections.abc import Container
 from pathlib import Path
 
 _WORKERS = 2
 
 
-def summarise_trace(*paths: Path) -> dict:
+def summarise_trace(*paths: Path, ids: Container[str]) -> dict:
     """The limit is one killing test for each killed mutant and the covering tests for each survivor.
 
-    It is timed in the coverage run, and shared among the workers.
+    It is timed in the coverage run, and shared among the workers. Each of `ids` counts by its last trial.
     """
     traces = [list(map(json.loads, path.read_text().splitlines())) for path in paths]
     events = [event for trace in traces for event in trace]
-    mutants = [event for event in events if event["event"] == "mutant" and "runs" in event]
+    trials = (event for event in events if event["event"] == "mutant" and "runs" in event)
+    mutants = {trial["mutant"]: trial for trial in trials if trial["mutant"] in ids}.values()
     seconds: Counter[str] = Counter()
     for event in events:
         if event["event"] == "server":
