@@ -3,6 +3,7 @@
 import collections
 import itertools
 import logging
+import os
 import types
 import weakref
 
@@ -138,3 +139,9 @@ def test_a_class_that_cannot_be_hashed_is_walked_like_any_other():
     units.append(unhashable())
     watched.refresh()
     assert watched.checksum != before
+
+
+def test_a_value_that_holds_the_environment_does_not_change_with_it(monkeypatch):
+    watched = Watched([os.environ])
+    monkeypatch.setenv("SET_BY_THIS_TEST", "1")
+    assert watched.refresh() == []

@@ -104,7 +104,7 @@ class FreshRoute:
             attempt if failure.test == NO_TEST else self._after_undoing_tests([failure.test], [failure.test])
         )
         seen = attempt.up_to(failure.test).tests or ()
-        if failure.status is not Status.HUNG and (needed is attempt or set(needed.tests or ()) <= set(seen)):
+        if failure.status is not Status.HUNG and set(needed.tests or ()) <= set(seen):
             return (yield from self._target.check.confirm(attempt, failure))
         found = yield from self._target.check.attempt(needed)
         return found if isinstance(found, Detection) else None

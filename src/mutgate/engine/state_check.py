@@ -59,10 +59,10 @@ def _without_control(
     }
     recorded = set[str]().union(*(coverage.tests[test].changes for test in tests)) - RESOURCE_PLACES
     # Each of these holds all that the edit has changed.
-    if followed := set(filter(context.readers.of, untracked)):
-        candidates = [{*result.state, *recorded, *followed}]
-    else:
-        candidates = [{*result.state, *recorded}, _unlike_recorded(context, tests, result)]
+    followed = set(filter(context.readers.of, untracked))
+    candidates = [{*result.state, *recorded, *followed}]
+    if not followed and (unlike := _unlike_recorded(context, tests, result)) is not None:
+        candidates.append(unlike)
     candidates += [_differences(result.state, usual)] if usual else []
     if not (places := min((each - unknown for each in candidates), key=len)):
         return places
@@ -78,11 +78,11 @@ def _without_control(
     return places if usual and is_cheap else None
 
 
-def _unlike_recorded(context: SuiteContext, tests: tuple[int, ...], result: RunResult) -> set[str]:
-    """Where a look found other state than these tests left in the coverage run."""
+def _unlike_recorded(context: SuiteContext, tests: tuple[int, ...], result: RunResult) -> set[str] | None:
+    """Where a look found other state than these tests left in the coverage run. None if other tests ran."""
     looks = {look.after: look.changes for look in result.report.looks}
     if not (tests and tests[-1] in looks and looks.keys() <= set(tests)):  # the edit added or removed a case
-        return set(result.state).union(*(context.coverage.tests[test].changes for test in tests))
+        return None
     unlike = set(result.state).difference(*looks.values())
     recorded, found = dict[str, int](), dict[str, int]()
     for number in tests:
