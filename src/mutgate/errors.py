@@ -20,12 +20,28 @@ class CannotCheck(Exception):
         return f"{self.cause} {self.remedy}"
 
 
+class OwnError(Exception):
+    """mutgate's own code raised in a test process. Nothing that excuses a failing test may catch this."""
+
+    def __init__(self, traceback: str) -> None:
+        super().__init__(traceback)
+        self.add_note(traceback)
+
+    def __repr__(self) -> str:
+        return str(self).strip().splitlines()[-1]
+
+
 class NoTests(CannotCheck):
     """The selection has no test that runs."""
 
 
 class Unreadable(CannotCheck):
     """No mutants can be made of one source file. The others can still be measured."""
+
+    @classmethod
+    def too_deep(cls, path: str) -> "Unreadable":
+        remedy = "Split its longest chain of branches or operators, or exclude its scope."
+        return cls(f"{path} is nested too deeply.", remedy)
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str) -> str:

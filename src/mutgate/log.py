@@ -2,12 +2,19 @@
 
 import json
 import logging
+from functools import cache
 
 LOGGER = logging.getLogger("mutgate")
 
 
 def event(kind: str, message: str, **fields: object) -> None:
     LOGGER.info("%s", message, extra={"event": kind, "fields": fields})
+
+
+@cache
+def warn_once(message: str) -> None:
+    """For something that holds of the machine, whatever the command."""
+    LOGGER.warning("%s", message, extra={"event": "warning", "fields": {}})
 
 
 def detail(kind: str, message: str, **fields: object) -> None:
@@ -28,6 +35,10 @@ def mutant_event(mutant: str, location: str, verdict: str, how: str, **fields: o
 
 def phase_event(name: str, seconds: float) -> None:
     event("phase", f"{name.capitalize()} took {seconds:.2f} s.", phase=name, seconds=round(seconds, 3))
+
+
+def is_verbose() -> bool:
+    return any(handler.level == logging.INFO for handler in LOGGER.handlers)
 
 
 def is_tracing() -> bool:

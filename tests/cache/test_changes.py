@@ -4,6 +4,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from parsing import parse
 
 from mutgate.cache.changes import ChangesEverything, Comparer
 from mutgate.cache.segments import cut
@@ -33,8 +34,8 @@ def touched(old=OLD, mode="a", **now):
     inputs = SimpleNamespace(
         snapshot=snapshot,
         digest_of=lambda _: mode,
-        segments=lambda path: cut(facts.loaded[path]),
-        earlier_segments=lambda content: content and cut(content),
+        segments=lambda path: cut("a.py", facts.loaded[path], parse),
+        earlier_segments=lambda content: content and cut("a.py", content, parse),
     )
     of = {"app.py:LIMIT": Readers(frozenset({0, 3}))}.get
     try:

@@ -1,6 +1,7 @@
 """Which parts of a file an edit changes."""
 
 import pytest
+from parsing import parse
 
 from mutgate.cache.segments import cut
 
@@ -39,7 +40,7 @@ class Entry:
 
 
 def parts(text):
-    segments = vars(cut(text.encode()))
+    segments = vars(cut("a.py", text.encode(), parse))
     tables = ("functions", "prose", "values", "imports")
     found = {f"{table} {name}": value for table in tables for name, value in segments[table].items()}
     return {*found.items(), ("effects", segments["effects"])}
@@ -88,10 +89,10 @@ def test_an_edit_changes_only_its_part(old, new, changed):
 
 
 def test_a_line_belongs_to_the_function_around_it_from_its_first_decorator():
-    segments = cut(BEFORE.encode())
+    segments = cut("a.py", BEFORE.encode(), parse)
     found = [segments.function_at(line) for line in (1, 8, 12, 13, 15, 16, 20, 24, 26, 27)]
     assert found == [None, "windows", None, "plain", "plain", "routed", None, "Row.size", "Row.size", None]
 
 
 def test_a_file_that_cannot_be_parsed_is_one_part():
-    assert cut(b"def (1").skeleton != cut(b"def (2").skeleton
+    assert cut("a.py", b"def (1", parse).skeleton != cut("a.py", b"def (2", parse).skeleton

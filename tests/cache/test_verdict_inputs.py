@@ -32,7 +32,7 @@ NAMES = {
     "mode": "variable:SHOP_MODE",
     "path": "variable:PATH",
 }
-PYTHON = Interpreter("python", (3, 11), "build", "linux", "", "", "", (), ("pytest 9",), ())
+PYTHON = Interpreter("python", (3, 11), "build", "linux", "", "", "", (), ("pytest 9",), "9", ())
 
 
 class Shelved(dict):

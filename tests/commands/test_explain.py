@@ -75,3 +75,26 @@ def test_it_says_which_value_differed_or_which_operands_never_made_one_differ(sh
     assert "time" not in (same := by_edit["return Account(a * 2)"]["explanation"])["text"]
     assert (same["answer"], by_edit["return +a"]["explanation"]["answer"]) == ("same", "unreached")
     assert by_edit["pay(None, 40)"]["explanation"]["answer"] == "detected"
+
+
+def test_it_says_when_it_cannot_tell(shop):
+    source = """
+        import time
+        def letters(text, walk=iter):
+            return walk(text) if text else reversed(text)
+        def later(now=time.time):
+            return now() * 2
+    """
+    tests = "from shop.odd import *\ndef test_both():\n    assert letters('a') and later()\n"
+    shop.write({"src/shop/odd.py": source, "tests/test_odd.py": tests})
+    shown = shop.mutgate("show", "odd.py:3-5", "--explain").out
+    assert "differ from run to run" in shown
+    assert "mutgate cannot compare that" in shown
+
+
+def test_output_that_it_repeats_has_no_secret(shop):
+    shop.env["API_TOKEN"] = "made-up-9f8e7d6c5b4a3928"
+    shop.append("tests/test_calc.py", "def test_red(): assert not __import__('os').environ['API_TOKEN']\n")
+    said = shop.mutgate("run", expect=2).err
+    assert "characters of $API_TOKEN" in said
+    assert "9f8e7d6c" not in said

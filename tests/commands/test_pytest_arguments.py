@@ -10,15 +10,11 @@ from mutgate.cli.arguments import WithPytestArguments
     ("given", "ids", "arguments"),
     [
         ("3f -- -k add", ["3f"], ["-k", "add"]),
-        ("-- 3f a.py:1-4 a.x_f__mutmut_2", ["3f", "a.py:1-4", "a.x_f__mutmut_2"], []),
-        ("-- -x 3fa9c1 --maxfail 2 t.py::test", ["3fa9c1"], ["-x", "--maxfail", "2", "t.py::test"]),
-        ("-- e2e", [], ["e2e"]),
+        ("-- 3f a.py:1-4", [], ["3f", "a.py:1-4"]),
         ("", [], []),
     ],
 )
-def test_only_what_names_a_mutant_stays_an_id(given, ids, arguments, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "e2e").mkdir()
+def test_everything_after_the_dashes_goes_to_pytest(given, ids, arguments):
     command = WithPytestArguments("run", params=[click.Argument(["ids"], nargs=-1)])
     assert command.make_context("run", given.split()).params == {
         "ids": tuple(ids),

@@ -24,6 +24,7 @@ def harmed(project, mark):
                 ctypes.CDLL(None).mkdir({bytes(mark)!r}, 0o700)
     """
     project.write({**SHOP, "src/shop/calc.py": SOURCE, "tests/test_calc.py": tests})
+    project.append("pyproject.toml", f"[tool.mutgate]\nwritable = [{str(mark)!r}]\n")
     return project
 
 

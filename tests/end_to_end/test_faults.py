@@ -113,7 +113,7 @@ def test_a_flaky_test_is_named_and_kills_nothing(shop, tmp_path, fails_on):
 
 @pytest.mark.parametrize("damage", ["os.mkdir(MARK)", "os.system('mkdir ' + MARK)"])
 @pytest.mark.unmeasured
-def test_damage_outside_the_worktree_makes_no_false_kills(project, tmp_path, damage):
+def test_damage_in_a_writable_folder_makes_no_false_kills(project, tmp_path, damage):
     source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("harmful", "later", "strong"))
     tests = f"""
         import os
@@ -136,7 +136,7 @@ def test_damage_outside_the_worktree_makes_no_false_kills(project, tmp_path, dam
         def test_strong():
             assert calc.strong(2, 3) == 5
     """
-    build(project, source, tests)
+    build(project, source, tests, f"writable = [{str(tmp_path)!r}]")
     result = project.mutgate("run", "--jobs", 1)
     statuses = project.statuses()
     assert (statuses["later"], statuses["strong"]) == ({"RuntimeError"}, {"Killed"})
@@ -182,7 +182,7 @@ def stalling(project, tmp_path):
                 open({str(tmp_path / "stalled")!r}, "w").close()
                 time.sleep(600)
     """
-    build(project, source, tests, "timeout = 600")
+    build(project, source, tests, f"timeout = 600\nwritable = [{str(tmp_path)!r}]")
     (tmp_path / "hold").touch()
     return project
 

@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from parsing import parse
+
 from mutgate.cache.verdicts import Hints
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.job import Job
@@ -230,6 +232,7 @@ def context_of(coverage, *, workers=1, **options):
         coverage,
         SLOTS,
         lambda path: text_of(FILES, path),
+        parse,
         {"app.py": Source("app.py", "")},
         workers=workers,
         **options,

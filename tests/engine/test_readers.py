@@ -3,6 +3,7 @@
 import ast
 
 import pytest
+from parsing import parse
 from scripted import slots_of, text_of
 
 from mutgate.engine.readers import ReaderIndex
@@ -41,7 +42,7 @@ def index_of(files, *, by_library=(), in_hook=(), doctest=False):
         patterns=(),
         libraries={},
     )
-    return ReaderIndex(CoverageRun(recording), slots, lambda path: text_of(files, path)), tests
+    return ReaderIndex(CoverageRun(recording), slots, lambda path: text_of(files, path), parse), tests
 
 
 def readers(place, files, **more):

@@ -13,7 +13,6 @@ from mutgate.worker.protocol import PytestRequest, Report, encode
     [
         (Report(exit_code=0), Status.PASSED, ""),
         (Report(exit_code=0, cannot_swap="why"), Status.CANNOT_SWAP, "why"),
-        (Report(exit_code=0, error="traceback"), Status.OWN_ERROR, "traceback"),
         (Report(exit_code=3), Status.FAILED, "pytest's exit code 3"),
         (Report(), Status.CRASHED, "ended the process"),
     ],

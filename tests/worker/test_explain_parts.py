@@ -9,7 +9,7 @@ from mutgate.mutants.generate import generate
 from mutgate.mutants.model import Source
 from mutgate.project.config import Filters, MutantSet
 from mutgate.worker.explain.instrument import instrument
-from mutgate.worker.explain.values import flatten
+from mutgate.worker.explain.values import sighting
 
 EVERY_SITE = """
 LIMIT = 3
@@ -84,11 +84,13 @@ class Slotted:
     ids=range(6),
 )
 def test_a_value_is_read_without_running_its_code(value, parts):
-    assert flatten([("", value)]) == parts
+    assert sighting([("", value)]).parts == parts
 
 
 def test_an_iterator_is_not_advanced_and_a_large_value_is_cut():
     numbers = iter([1])
-    parts = flatten([("a", numbers), ("b", "x" * 10**6), ("c", [list(range(99))] * 10**4), ("d", 10**9999)])
+    parts = sighting(
+        [("a", numbers), ("b", "x" * 10**6), ("c", [list(range(99))] * 10**4), ("d", 10**9999)]
+    ).parts
     assert next(numbers) == 1
     assert sum(map(len, parts.values())) < 10_000

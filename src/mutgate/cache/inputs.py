@@ -9,7 +9,7 @@ import re
 import shutil
 from collections.abc import Iterable
 from fnmatch import fnmatch
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from mutgate.cache.segments import Segments, cut
@@ -19,6 +19,7 @@ from mutgate.project.pytest_settings import pytest_settings
 from mutgate.project.tables import read_toml
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.snapshot import Snapshot
+from mutgate.workspace.syntax import parse
 
 EVERYTHING = "everything:"
 _TOOL_OUTPUT = (
@@ -78,7 +79,7 @@ class Inputs:
         if path not in self._segments:
             content = self.snapshot.files[path]
             if not (segments := self.earlier_segments(content)):
-                segments = cut(self.snapshot.read(path))
+                segments = cut(path, self.snapshot.read(path), partial(parse, self._interpreter.path))
                 self._store.put(_segments_key(content), vars(segments))
             self._segments[path] = segments
         return self._segments[path]

@@ -34,10 +34,7 @@ class MutantRequest:
         except Unreadable as error:
             return error
         except RecursionError:
-            cause = f"{self.source.path} is nested too deeply."
-            return Unreadable(
-                cause, "Split its longest chain of branches or operators, or exclude its scope."
-            )
+            return Unreadable.too_deep(self.source.path)
         everything = self.mutants and MutantSet.ALL
         others = (MutantRequest(source, Filters(), everything).make() for source in self.namesakes)
         taken = {each.id for listed in others if isinstance(listed, list) for each in listed}

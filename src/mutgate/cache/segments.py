@@ -2,11 +2,12 @@
 
 import ast
 import re
-import warnings
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
+from mutgate.errors import Unreadable
 from mutgate.files import digest
+from mutgate.workspace.syntax import Parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
@@ -41,13 +42,11 @@ class Segments:
         return self.spans[index - 1][2] if index and line <= self.spans[index - 1][1] else None
 
 
-def cut(content: bytes) -> Segments:
+def cut(path: str, content: bytes, parse: Parse) -> Segments:
     segments = Segments()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(content)
-        _add_block(segments, _without_docstring(segments, "__doc__", tree), "", "")
-    except (SyntaxError, ValueError, RecursionError):  # written for a newer Python than ours
+        _add_block(segments, _without_docstring(segments, "__doc__", parse(path, content)), "", "")
+    except (Unreadable, RecursionError):  # then any change to the file changes everything
         return Segments(effects=digest(content))
     return segments
 

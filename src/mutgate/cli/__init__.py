@@ -1,5 +1,6 @@
 """The command line. Each command's module imports its machinery only when it runs, to keep `--help` quick."""
 
+import contextlib
 import gc
 import importlib
 import signal
@@ -10,6 +11,8 @@ from typing import Any
 
 import click
 
+from mutgate import log
+from mutgate.cli.streams import guard_streams
 from mutgate.errors import DEEPEST_RECURSION, CannotCheck
 
 _COMMANDS = (
@@ -31,33 +34,49 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"mutgate.cli.{cmd_name}"), cmd_name)
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *arguments: Any, **options: Any) -> Any:
         """The one place where errors become messages and exit codes."""
+        guard_streams()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         sys.setrecursionlimit(DEEPEST_RECURSION)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        for stream in (sys.stdout, sys.stderr):
-            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         try:
-            return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort):
-            raise
-        except KeyboardInterrupt:
-            click.echo("mutgate: interrupted. Finished verdicts are kept.", err=True)
-            sys.exit(_INTERRUPTED)
-        except BrokenPipeError:  # the reader has gone, and exit code 1 would say that a gate failed
-            sys.stdout = None
+            try:
+                return super().main(*arguments, **options)
+            finally:
+                sys.stdout.flush()
         except CannotCheck as error:
             _complain(error)
-        except OSError as error:
-            _complain(CannotCheck(f"{error}.", "Check the path, its permissions and the free space."))
         except Exception as error:
-            with tempfile.NamedTemporaryFile("w", prefix="mutgate-bug-", suffix=".log", delete=False) as log:
-                traceback.print_exc(file=log)
-            _complain(CannotCheck(f"A bug in mutgate: {error!r}.", f"Please report it with {log.name}."))
+            _complain(_unforeseen(error))
         finally:
             gc.freeze()  # the collection at exit would take a fifth of a short run
         sys.exit(_CANNOT_CHECK)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """click would turn each of these into exit code 1, which says that a gate failed."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("mutgate: interrupted. Finished verdicts are kept.", err=True)
+            sys.exit(_INTERRUPTED)
+        except (BrokenPipeError, EOFError) as error:
+            raise _unforeseen(error) from error
+
+
+def _unforeseen(error: Exception) -> CannotCheck:
+    trace = "".join(traceback.format_exception(error))
+    shown = trace if log.is_verbose() else ""
+    if isinstance(error, OSError):
+        return CannotCheck(f"{error}.", "Check the path, its permissions and the free space.", shown)
+    remedy = "Please report it, with the traceback that --verbose shows."
+    with (
+        contextlib.suppress(OSError),
+        tempfile.NamedTemporaryFile("w", prefix="mutgate-bug-", suffix=".log", delete=False) as file,
+    ):
+        file.write(trace)
+        remedy = f"Please report it with {file.name}."
+    return CannotCheck(f"A bug in mutgate: {error!r}.", remedy, shown)
 
 
 def _complain(error: CannotCheck) -> None:

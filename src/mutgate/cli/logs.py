@@ -17,13 +17,13 @@ class _Stderr(logging.Handler):
 
 @contextlib.contextmanager
 def logging_to(*, verbose: bool, trace: Path | None) -> Iterator[None]:
-    handlers: list[logging.Handler] = [_Stderr(logging.INFO)] if verbose else []
+    handlers: list[logging.Handler] = [_Stderr(logging.INFO if verbose else logging.WARNING)]
     if trace:
         trace.parent.mkdir(parents=True, exist_ok=True)
         handlers.append(logging.FileHandler(trace, "w", encoding="ascii"))
         handlers[-1].setFormatter(log.TraceFormatter())
     log.LOGGER.handlers = handlers
-    log.LOGGER.setLevel(logging.DEBUG if handlers else logging.WARNING)
+    log.LOGGER.setLevel(logging.DEBUG if verbose or trace else logging.WARNING)
     log.detail(
         "mutgate", "mutgate started."
     )  # by this line a snapshot tells a trace from the project's files
@@ -31,6 +31,6 @@ def logging_to(*, verbose: bool, trace: Path | None) -> Iterator[None]:
         yield
     finally:
         log.detail("end", "mutgate ended.")
-        log.LOGGER.handlers = []
-        for handler in handlers:
+        log.LOGGER.handlers = handlers[:1]  # an error is still to be shown
+        for handler in handlers[1:]:
             handler.close()

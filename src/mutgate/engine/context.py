@@ -12,6 +12,7 @@ from mutgate.execution.slots import Slots
 from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.covering_tests import CoveringTests
+from mutgate.workspace.syntax import Parse
 
 _Controls = deque[Mapping[str, int]]
 _CONTROLS_KEPT = 8
@@ -23,6 +24,7 @@ class SuiteContext:
         coverage: CoverageRun,
         slots: Slots,
         read: Callable[[str], bytes],
+        parse: Parse,
         sources: Mapping[str, Source],
         *,
         workers: int,
@@ -35,7 +37,7 @@ class SuiteContext:
         self.coverage, self.only_plain, self._slots = coverage, only_plain, slots
         self._sources = sources
         self.only_kills = only_kills  # other tests will judge the survivors, so their state is not compared
-        self.readers = ReaderIndex(coverage, slots, read)
+        self.readers = ReaderIndex(coverage, slots, read, parse)
         self.earlier = EarlierTests(coverage, self.readers)
         # A process that has used a device cannot be forked, and may hold memory that no checksum shows.
         self.can_reuse_children = not has_devices

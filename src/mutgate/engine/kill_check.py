@@ -193,6 +193,7 @@ class KillCheck:
             reason = "" if "::" in failure.detail else "collection error"
         else:
             name, reason = None, failure.detail
+        reason = "; ".join(filter(None, (reason, failure.refusal)))
         is_at_collection = (
             run.route is Route.FRESH and failure.test == NO_TEST and failure.exit_code in _NOT_COLLECTED
         )

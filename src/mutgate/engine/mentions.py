@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -40,10 +39,8 @@ class Statement:
 
 
 class Mentions:
-    def __init__(self, content: bytes, module: str) -> None:
-        """`module` is the last part of the module's name. Raises SyntaxError as Python would."""
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(content)
+    def __init__(self, tree: ast.Module, module: str) -> None:
+        """`module` is the last part of the module's name."""
         self._module = module
         self._imported = {_bound_by(node) for node in ast.walk(tree) if isinstance(node, ast.alias)}
         self.functions: list[FunctionBody] = []

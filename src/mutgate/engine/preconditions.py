@@ -6,8 +6,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from mutgate.errors import CannotCheck, NoTests
-from mutgate.execution.requests import RunResult
+from mutgate.errors import CannotCheck, NoTests, OwnError
+from mutgate.execution.requests import RunResult, Status
 from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import Recording
 from mutgate.workspace.snapshot import Snapshot
@@ -31,9 +31,8 @@ def require_tests(result: RunResult, arguments: Sequence[str], *, has_devices: b
     """Lets failed tests through, which may be flaky, but no other kind of failure."""
     tests = result.report.recording.tests if result.report.recording else ()
     command = shlex.join(["pytest", *arguments])
-    if result.report.error:
-        cause = "mutgate's own code raised an error while it watched the unedited tests."
-        raise CannotCheck(cause, "Please report it. Meanwhile, use --runner plain.", result.report.error)
+    if result.status is Status.OWN_ERROR:
+        raise OwnError(result.detail)
     if result.exit_code == _USAGE_ERROR and "conftest" not in result.output:
         remedy = "Install the plugins that its options need, and check tests in [tool.mutgate]."
         raise CannotCheck(f"`{command}` stops with a usage error.", remedy, result.output_tail(_LINES_SHOWN))

@@ -12,12 +12,14 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, reduce
 
 from mutgate.engine.mentions import FunctionBody, Mentions, Statement, as_value, whole_module
+from mutgate.errors import Unreadable
 from mutgate.execution.slots import Slots
 from mutgate.mutants.model import Mutant
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.readers import Readers
 from mutgate.worker.coverage_map import line_slot
 from mutgate.worker.protocol import FIXTURE_PLACE, PARAMETERS_PLACE
+from mutgate.workspace.syntax import Parse
 
 _READ_BY_PYTEST = re.compile(r"pytest_\w+|collect_ignore\w*")
 _READING_PROSE = (
@@ -44,9 +46,11 @@ class _Reach:
 
 
 class ReaderIndex:
-    def __init__(self, coverage: CoverageRun, slots: Slots, read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, coverage: CoverageRun, slots: Slots, read: Callable[[str], bytes], parse: Parse
+    ) -> None:
         """`read` takes a path from the top of the repository."""
-        self._coverage, self._slots, self._read = coverage, slots, read
+        self._coverage, self._slots, self._read, self._parse = coverage, slots, read, parse
         self._found: dict[str, Readers | None] = {}
         self._mentions: dict[str, Mentions | None] = {}
         # In a large project, thousands of places lead to the same names.
@@ -176,8 +180,8 @@ class ReaderIndex:
     def _mentions_in(self, path: str) -> Mentions | None:
         if path not in self._mentions:
             try:
-                self._mentions[path] = Mentions(self._read(path), _module_name(path))
-            except (SyntaxError, ValueError, RecursionError):  # written for a newer Python than ours
+                self._mentions[path] = Mentions(self._parse(path, self._read(path)), _module_name(path))
+            except (Unreadable, RecursionError):  # then any test may be a reader
                 self._mentions[path] = None
         return self._mentions[path]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mutgate.execution.slots import Slots
+from mutgate.worker.allowance import Access
 from mutgate.worker.protocol import SuiteSettings
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.scratch import Scratch
@@ -38,6 +39,7 @@ class PoolConfig:
     devices: tuple[str, ...]  # none in the cpu lane
     jobs: int
     first_number: int  # for MUTGATE_WORKER
+    learnt: list[Access]  # what unedited tests have done outside their worktrees; all pools add to it
 
     def environment(self, number: int, python: Path, root: Path) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
@@ -51,6 +53,12 @@ class PoolConfig:
             "VIRTUAL_ENV": str(python.parent.parent),
             "HYPOTHESIS_STORAGE_DIRECTORY": str(python.parent.parent / "hypothesis"),
         }
+
+    @property
+    def writable(self) -> tuple[Path, ...]:
+        project = self.scratch.snapshot.project
+        named = (project.root / os.path.expanduser(each) for each in project.config.writable)
+        return (*self.scratch.shared, *named)
 
     @property
     def settings(self) -> SuiteSettings:

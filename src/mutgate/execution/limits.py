@@ -11,7 +11,7 @@ QUICK = TimeLimit(computing=0.15, waiting=0.1, factor=5)
 
 def unedited_limits() -> Limits:
     """A configured limit is for mutants; the unedited run only has to spare the machine."""
-    return Limits(int(memory() * 0.8))
+    return Limits(int(memory() * 0.8), confined=False)
 
 
 def mutant_limits(config: Config, usual_memory: int, jobs: int) -> Limits:

@@ -11,9 +11,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, TypeVar
 
-from mutgate.errors import CannotCheck
+from mutgate import log
+from mutgate.errors import CannotCheck, OwnError
 from mutgate.execution.config import PoolConfig
-from mutgate.execution.requests import Activity, Notice, Request, RunResult, Setup, SuiteFacts
+from mutgate.execution.requests import (
+    Activity,
+    Command,
+    Learnt,
+    Notice,
+    Request,
+    RunResult,
+    Setup,
+    Status,
+    SuiteFacts,
+)
 from mutgate.workspace.environment import make_environment
 from mutgate.workspace.scratch import short_path_to
 
@@ -35,12 +46,19 @@ class Worker:
         self.home: Path | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._facts: SuiteFacts | None = None
+        self.accesses_known = 0  # how many of the learnt ones its supervisor has been told
 
     def run(self, request: Request, *, alone: bool = False) -> RunResult:
         self._prepare()
         with self._pool.turn(alone=alone):
             self._send(request)
-            return self._receive()
+            result = self._receive()
+        self._pool.config.learnt.extend(result.learnt)
+        if result.weakness:
+            log.warn_once(result.weakness)
+        if result.status is Status.OWN_ERROR and isinstance(request, Command):
+            raise OwnError(result.detail)
+        return result
 
     def tell(self, notice: Notice) -> None:
         self._prepare()
@@ -52,6 +70,9 @@ class Worker:
         if self._facts is not self._pool.facts:
             self._facts = self._pool.facts
             self._send(self._facts)
+        if news := tuple(self._pool.config.learnt[self.accesses_known :]):
+            self.accesses_known += len(news)
+            self._send(Learnt(news))
 
     @contextlib.contextmanager
     def _pipes(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -97,7 +118,8 @@ class Worker:
         config.slots.install(home)
         root = top / snapshot.prefix
         environment = config.environment(self.number, python, root)
-        self._send(Setup(home, short_path_to(home), top, root, config.scratch.master, python, environment))
+        places = (home, short_path_to(home), top, root, config.scratch.master)
+        self._send(Setup(*places, python, environment, config.writable))
 
     def dismiss(self) -> None:
         if self._process and self._process.stdin:

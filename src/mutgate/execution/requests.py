@@ -6,6 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from mutgate.results.verdict import Route
+from mutgate.worker.allowance import Access
 from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import PytestRequest, Report, SuiteSettings
 
@@ -21,6 +22,7 @@ class Setup:
     master: Path
     python: Path
     environment: Mapping[str, str]
+    writable: tuple[Path, ...]  # besides its home
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class TimeLimit:
 class Limits:
     memory: int
     time: TimeLimit | None = None
+    confined: bool = True  # otherwise the code is unedited, and mutants may do whatever it does
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class RunRequest:
     for_pytest: PytestRequest
     limits: Limits
     edit: Edit | None = None
+    links: tuple[tuple[str, Path], ...] = ()  # to make in the worktree: each path, and where it leads
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,13 @@ class RunFirst:
 
     tests: tuple[int, ...]
     limits: Limits
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What unedited tests have done outside their worktrees."""
+
+    accesses: tuple[Access, ...]
 
 
 @dataclass(frozen=True)
@@ -119,14 +130,21 @@ class RunResult:
     report: Report = field(default_factory=Report)
     output: str = ""
     kept: Mapping[str, bytes] = field(default_factory=dict)
+    learnt: tuple[Access, ...] = ()
+    refused: Access | None = None  # the first thing, in the failed test if possible
+    weakness: str = ""  # of the confinement on this system
 
     @property
     def passed(self) -> bool:
         return self.status is Status.PASSED
 
+    @property
+    def refusal(self) -> str:
+        return f"it was not allowed to {self.refused}" if self.refused else ""
+
     def output_tail(self, lines: int = 25) -> str:
         return "\n".join(self.output.strip().splitlines()[-lines:])
 
 
-Notice = Setup | SuiteFacts | RunFirst | WarmUp  # these get no answer
+Notice = Setup | SuiteFacts | RunFirst | Learnt | WarmUp  # these get no answer
 Request = RunRequest | Command

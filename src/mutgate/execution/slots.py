@@ -35,7 +35,6 @@ class Slots:
     def install(self, home: Path) -> None:
         (home / "coverage-map").write_bytes(bytes(self._size))
         (home / "files").write_bytes(marshal.dumps(self._files, 4))
-        (home.parent / "code").mkdir(exist_ok=True)
 
     def offset(self, module_path: str) -> int:
         return self._files[self.prefix + module_path][0]

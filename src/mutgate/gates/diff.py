@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.accepted import PATH, Key, Reasons, mutant_key
@@ -11,6 +11,7 @@ from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import finding_for, skipped_by_kind, slower_routes, unfinished, unreadable
 from mutgate.gates.naming import some
 from mutgate.mutants.model import Mutant
+from mutgate.project.layout import is_test_name
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import SURVIVORS, Judgement, Route, Verdict
 from mutgate.wording import counted
@@ -43,6 +44,7 @@ class DiffInput:
     nearby: Nearby
     left_out: Mapping[str, str]  # why a changed module is not checked, by path
     without_mutants: Sequence[str] = ()  # new or edited functions
+    unreadable_tests: Mapping[str, str] = field(default_factory=dict)  # why, by path
 
 
 def survivors(measurement: Measurement) -> list[tuple[Mutant, Judgement]]:
@@ -60,6 +62,8 @@ def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
         *of_tests,
         *(Finding("run", Level.WARNING, note) for note in measurement.notes),
         *unreadable(measurement.unreadable, must_be_checked=measurement.unreadable),
+        # A file among the tests that pytest would not collect may be broken on purpose.
+        *unreadable(facts.unreadable_tests, list(filter(is_test_name, facts.unreadable_tests))),
         *slower_routes(measurement),
         *unfinished(measurement),
         *_how_far(facts),
@@ -90,6 +94,11 @@ def _of_mutants(facts: DiffInput) -> Iterator[Finding]:
         message = "`mutgate show ID --explain` says why no test noticed, and which one to extend."
         remedy = "If an edit changes nothing that matters: `mutgate diff --accept ID REASON`."
         yield Finding("next", Level.NOTE, message, remedy=remedy)
+    added = set(facts.added)
+    pending = [mutant.id for _, mutant, each in judged if mutant in added and each.verdict is Verdict.PENDING]
+    if pending:
+        message = f"{counted(len(pending), 'mutant has', 'mutants have')} no verdict: {some(pending)}."
+        yield Finding("no-verdict", Level.UNCHECKED, message)
     lines = Counter((mutant.path, mutant.line) for mutant in facts.suppressed)
     for module, mutant, judgement in judged:
         if judgement.verdict is Verdict.INCONCLUSIVE:

@@ -33,7 +33,10 @@ def check_stubs(
         )
     findings = [finding for module in measurement.modules for finding in _findings(module)]
     findings += [Finding("stubs", Level.WARNING, note) for note in measurement.notes]
-    findings += [*unreadable(measurement.unreadable), *unfinished(measurement)]
+    findings += [*unreadable(measurement.unreadable, measurement.unreadable), *unfinished(measurement)]
+    if counts[Verdict.PENDING] and not measurement.unfinished:
+        message = f"{counted(counts[Verdict.PENDING], 'stub has', 'stubs have')} no verdict."
+        findings.append(Finding("no-verdict", Level.UNCHECKED, message))
     undecided = {finding.subject for finding in findings if finding.level is Level.UNCHECKED}
     not_measured = set(modules) - {module.name for module in measurement.modules}
 

@@ -11,6 +11,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from mutgate.errors import Unreadable
 from mutgate.files import digest
+from mutgate.mutants.depth import is_too_deep
 from mutgate.mutants.model import Function, Source
 
 _FORMATTING = (
@@ -54,6 +55,8 @@ class Outline:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.text = source.text.replace("\r\n", "\n").replace("\r", "\n")
+        if is_too_deep(self.text):
+            raise Unreadable.too_deep(source.path)
         try:
             self.wrapper = MetadataWrapper(cst.parse_module(self.text), unsafe_skip_copy=True)
         except cst.ParserSyntaxError as error:

@@ -1,12 +1,12 @@
 """A guard's wrong implementations, as the files that they change."""
 
-import builtins
 import os
-import symtable
 import tempfile
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, ScopeProvider
 
 from mutgate.errors import CannotCheck, suggest
 from mutgate.mutants.bodies import Body, bodies
@@ -35,34 +35,33 @@ def find_body(source: Source, name: str) -> Body:
 def stubbed(body: Body, stub: str) -> bytes:
     """Any check fails on a slip in the stub, so a slip must not pass for a proof."""
     source, text = body.outline.source, body.replaced_by(stub)
-    if not isinstance(before := _symbols(source.text), SyntaxError):  # else it is newer than our Python
-        after = _symbols(text)
-        if isinstance(after, SyntaxError):
-            raise CannotCheck(f"The stub `{stub}` is not valid Python: {after.msg}.", "Mend it.")
-        if "import *" not in source.text and (unknown := _undefined(after) - _undefined(before)):
-            cause = f"The stub `{stub}` uses {min(unknown)}, which {body.name} does not have."
-            raise CannotCheck(cause, "Mend it: the check would fail only on the NameError.")
+    try:
+        edited = cst.parse_module(text)
+    except cst.ParserSyntaxError as error:
+        raise CannotCheck(f"The stub `{stub}` is not valid Python.", "Mend it.", error.message) from error
+    # Only a compiler knows that `break` needs a loop, and ours may be too old for the rest of the file.
+    if (slip := _compiler_error(text)) and not _compiler_error(source.text):
+        raise CannotCheck(f"The stub `{stub}` is not valid Python: {slip}.", "Mend it.")
+    unknown = _undefined(edited) - _undefined(body.outline.wrapper.module)
+    if unknown and "import *" not in source.text:
+        cause = f"The stub `{stub}` uses {min(unknown)}, which {body.name} does not have."
+        raise CannotCheck(cause, "Mend it: the check would fail only on the NameError.")
     return text.encode(source.encoding, errors="backslashreplace")
 
 
-def _symbols(text: str) -> symtable.SymbolTable | SyntaxError:
+def _compiler_error(text: str) -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(text, "stub", "exec", dont_inherit=True)
-            return symtable.symtable(text, "stub", "exec")
     except SyntaxError as error:
-        return error
+        return error.msg
+    return ""
 
 
-def _undefined(module: symtable.SymbolTable) -> set[str]:
-    def symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
-        yield from (symbol for symbol in table.get_symbols() if symbol.is_global())
-        for child in table.get_children():
-            yield from symbols(child)
-
-    found = list(symbols(module))
-    bound = {each.get_name() for each in found if each.is_assigned() or each.is_imported()}
-    return {each.get_name() for each in found} - bound - {*dir(builtins), "__file__"}
+def _undefined(module: cst.Module) -> set[str]:
+    scopes = filter(None, set(MetadataWrapper(module).resolve(ScopeProvider).values()))
+    reads = (each.node for scope in scopes for each in scope.accesses if not each.referents)
+    return {each.value for each in reads if isinstance(each, cst.Name)} - {"__file__"}
 
 
 def patched(snapshot: Snapshot, patch: str) -> Changes:

@@ -12,7 +12,7 @@ from mutgate.files import read_json
 from mutgate.project.tables import Table, read_ini, read_toml
 
 _KEYS = (
-    *("source", "tests", "copy", "mutants", "skip", "memory-limit", "timeout"),
+    *("source", "tests", "copy", "writable", "mutants", "skip", "memory-limit", "timeout"),
     *("gpu-marker", "workers-per-device", "scopes", "guards", "audit"),
 )
 BASELINE = "baselines/survivors.json"
@@ -74,6 +74,7 @@ class Config:
     tests: tuple[str, ...]
     pytest_options: tuple[str, ...]  # mutmut's pytest_add_cli_args, which apply to every scope
     copy: tuple[str, ...]
+    writable: tuple[str, ...]
     mutants: MutantSet
     memory_limit: int | None
     timeout: int | None
@@ -104,6 +105,7 @@ def load_config(root: Path) -> Config:
         tests=listed("pytest_add_cli_args_test_selection", "tests_dir") if tests is None else tests,
         pytest_options=listed("pytest_add_cli_args"),
         copy=own.texts("copy") or (),
+        writable=own.texts("writable") or (),
         mutants=own.choice("mutants", MutantSet) or MutantSet.ALL,
         memory_limit=_size(own, "memory-limit"),
         timeout=own.count("timeout"),

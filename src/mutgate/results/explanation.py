@@ -7,6 +7,7 @@ from enum import StrEnum
 class Answer(StrEnum):
     UNCHECKED = "unchecked"  # a value differed, and no test looked at it
     SAME = "same"  # the edit made no difference for the tests' inputs
+    UNKNOWN = "unknown"  # the values could not be compared
     UNREACHED = "unreached"
     DETECTED = "detected"
 

@@ -1,21 +1,24 @@
 """Which tests a change writes, and which lie near its code. Both are read from the source."""
 
 import ast
+import contextlib
 import re
-import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from mutgate.errors import Unreadable
 from mutgate.mutants.model import Mutant
 from mutgate.project.layout import is_test_code
 from mutgate.selection.change import Change
+from mutgate.workspace.syntax import Parse
 
 # Shares of all test code. Beyond the first, a run of the nearby tests saves too little.
 _MOST_NEARBY, _MOST_BY_MENTION = 1 / 3, 1 / 20
 _LEAST_TEST_CODE = 100_000  # bytes: a smaller suite is not worth collecting twice
 _NEVER_TESTS = ("conftest.py", "__init__.py")
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
@@ -31,44 +34,50 @@ class ChangedTest:
         return f"{self.path}::{self.name}"
 
 
-def changed_tests(change: Change) -> list[ChangedTest]:
-    """A test that is only moved, renamed, reformatted or documented is not among them."""
-    paths = list(filter(_may_hold_tests, change.own_files))
-    earlier = {(path, name): node for path in paths for name, node in _tests(change.before(path))}
-    unclaimed = Counter(map(_code, earlier.values()))
-    found = []
+def changed_tests(change: Change, parse: Parse) -> tuple[list[ChangedTest], dict[str, str]]:
+    """Also why each changed file cannot be read, by path.
+
+    A test that is only moved, renamed, reformatted or documented is not among them.
+    """
+    paths, unreadable = list(filter(_may_hold_tests, change.own_files)), {}
+    earlier: dict[tuple[str, str], str] = {}
     for path in paths:
-        for name, node in _tests(change.after(path)):
-            if (path, name) in earlier and _code(earlier[path, name]) == _code(node):
-                unclaimed[_code(node)] -= 1
+        with contextlib.suppress(Unreadable):  # the change mends the file, so all of its tests are new
+            earlier |= {(path, name): code for name, _, code in _tests(parse, path, change.before(path))}
+    unclaimed, found = Counter(earlier.values()), []
+    for path in paths:
+        try:
+            present = _tests(parse, path, change.after(path))
+        except Unreadable as error:
+            present, unreadable[path] = [], str(error)
+        for name, node, code in present:
+            if earlier.get((path, name)) == code:
+                unclaimed[code] -= 1
             else:
-                found.append(
-                    (
-                        ChangedTest(path, name, node.lineno, ast.unparse(node), (path, name) not in earlier),
-                        node,
-                    )
-                )
-    return [test for test, node in found if unclaimed[_code(node)] <= 0]
+                is_new = (path, name) not in earlier
+                found.append((ChangedTest(path, name, node.lineno, ast.unparse(node), is_new), code))
+    return [test for test, code in found if unclaimed[code] <= 0], unreadable
 
 
 def _may_hold_tests(path: str) -> bool:
     return path.endswith(".py") and is_test_code(path) and not path.endswith(_NEVER_TESTS)
 
 
-def _tests(content: bytes | None) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            waiting = [("", node) for node in ast.parse(content or b"").body]
-    except (SyntaxError, ValueError):  # pytest will say so, if it collects the file
-        return
+def _tests(parse: Parse, path: str, content: bytes | None) -> list[tuple[str, _Function, str]]:
+    """The name, the node and the code of each."""
+    waiting, found = [("", node) for node in parse(path, content or b"").body], []
     for owner, node in waiting:
         if isinstance(node, ast.ClassDef):
             waiting += ((f"{owner}{node.name}::", inner) for inner in node.body)
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
-            yield owner + node.name, node
+        elif isinstance(node, _Function) and node.name.startswith("test"):
+            try:
+                found.append((owner + node.name, node, _code(node)))
+            except RecursionError as error:
+                raise Unreadable.too_deep(path) from error
+    return found
 
 
-def _code(test: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
+def _code(test: _Function) -> str:
     body = test.body[ast.get_docstring(test) is not None :]
     return "".join(map(ast.dump, (*test.decorator_list, *body)))
 

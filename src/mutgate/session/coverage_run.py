@@ -14,6 +14,7 @@ from mutgate.execution.pool import Worker, WorkerPool
 from mutgate.execution.requests import RunRequest, RunResult, SuiteFacts, WarmUp
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
+from mutgate.session.ignored_files import require_no_skip_for_ignored_files
 from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
 from mutgate.worker.protocol import PytestRequest, Recording
 
@@ -55,6 +56,7 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
     tell_workers(pool, CoverageRun(recording, startup_seconds=startup_seconds))
     recorders = [partial(lambda route: recording_of(record(route)), route) for route in routes]
     green = require_green(recording, recorders, lambda tests: run(Route.PLAIN, replace(base, tests=tests)))
+    require_no_skip_for_ignored_files(pool, recording, first.report.skipped)
     limit = snapshot.project.config.memory_limit
     if limit and limit < first.peak_memory:
         cause = f"The unedited tests use {first.peak_memory // 2**20} MB, which is over memory-limit."

@@ -31,11 +31,20 @@ class WorkerExecutor:
             self._worker.tell(RunFirst(earlier, self._limits))
             self._earlier = earlier
         result = self._worker.run(self._request(run), alone=run.alone)
+        if result.refused and self._learns_more(run):
+            result = self._worker.run(self._request(run), alone=run.alone)
         if (seconds := result.server_seconds) > _SERVER_SECONDS_WORTH_A_LINE:
             message = f"Worker {self._worker.number} got its {run.route} server ready in {seconds:.2f} s."
             fields = {"worker": self._worker.number, "route": run.route, "earlier_tests": len(earlier)}
             log.detail("server", message, seconds=round(seconds, 4), **fields)
         return result
+
+    def _learns_more(self, run: Run) -> bool:
+        """Unedited, the same tests may need what was refused, such as a file named after this worker."""
+        known = self._worker.accesses_known
+        request = self._request(replace(run, mutant=None, quick=False, repeat=False, reuse=False))
+        self._worker.run(replace(request, limits=replace(request.limits, confined=False)), alone=run.alone)
+        return len(self._pool.config.learnt) > known
 
     def _request(self, run: Run) -> RunRequest:
         edit = swap = None

@@ -58,8 +58,16 @@ class _Measuring:
         session, task, config = self._session, self._task, self._session.snapshot.project.config
         if suite.runner is Runner.MUTMUT:
             session.interpreter(suite).require("mutmut")
-        settings = (config.memory_limit, config.timeout, config.gpu_marker, session.snapshot.prefix)
-        context = (code_version(), suite.tests, suite.only, suite.lane, suite.runner, settings)
+        settings = (config.memory_limit, config.timeout, config.gpu_marker, config.writable)
+        context = (
+            code_version(),
+            suite.tests,
+            suite.only,
+            suite.lane,
+            suite.runner,
+            settings,
+            session.snapshot.prefix,
+        )
         return Job(
             {module.path: self._requests[module.path].source for module in modules},
             SuiteCache(session.store, session.inputs(suite), *context),

@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from mutgate.cache.inputs import Inputs
@@ -16,9 +16,11 @@ from mutgate.execution.slots import Slots
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Suite
 from mutgate.results.coverage import CoverageRun
+from mutgate.worker.allowance import Access
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.scratch import Scratch, open_scratch, remove_abandoned
 from mutgate.workspace.snapshot import Snapshot
+from mutgate.workspace.syntax import Parse, parse
 
 
 class Session:
@@ -31,6 +33,7 @@ class Session:
         self._pools: list[WorkerPool] = []
         self._coverage_runs: list[tuple[Suite, frozenset[str], CoverageRun]] = []
         self._announced: set[str] = set()
+        self._learnt: list[Access] = []
         self._is_stopped = False
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()
@@ -54,6 +57,9 @@ class Session:
 
     def interpreter(self, suite: Suite) -> Interpreter:
         return inspect_python(choose_python(suite.python, self.snapshot.project.root))
+
+    def parser(self, suite: Suite) -> Parse:
+        return partial(parse, choose_python(suite.python, self.snapshot.project.root))
 
     def unannounced_interpreters(self, suites: Iterable[Suite]) -> list[str]:
         """Those of the suites that this session has not been asked about before."""
@@ -101,6 +107,7 @@ class Session:
                 devices=self.devices if suite.lane is Lane.GPU else (),
                 jobs=jobs or self.jobs(suite),
                 first_number=first_number,
+                learnt=self._learnt,
             )
             self._pools.append(pool := WorkerPool(config))
         try:

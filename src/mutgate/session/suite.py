@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from mutgate.cache.verdicts import VerdictCache
 from mutgate.engine.context import SuiteContext
@@ -17,6 +18,7 @@ from mutgate.session.coverage_run import run_with_coverage, tell_workers
 from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
 from mutgate.wording import counted
+from mutgate.workspace.syntax import parse
 
 _SKIPS_NAMED = 3
 
@@ -52,6 +54,7 @@ def measure_suite(
         coverage,
         config.slots,
         snapshot.read,
+        partial(parse, config.interpreter.path),
         job.sources,
         workers=config.jobs,
         only_plain=runner is Runner.PLAIN,
@@ -74,14 +77,10 @@ def measure_suite(
 
 
 def _skipped_tests(coverage: CoverageRun) -> list[str]:
-    """A test may skip only here, for want of a file that git ignores."""
     if not coverage.skips:
         return []
     first_by_reason = {skip.reason: skip.name for skip in reversed(coverage.skips)}
     reasons = Counter(skip.reason for skip in coverage.skips).most_common(_SKIPS_NAMED)
     examples = ", ".join(f"{first_by_reason[reason]} ({reason})" for reason, _ in reasons)
     count = counted(len(coverage.skips), "test was", "tests were")
-    return [
-        f"{count} skipped, and so caught nothing, such as {examples}. If plain pytest runs one of them,"
-        " it may need a file that git ignores: name that under copy in [tool.mutgate]."
-    ]
+    return [f"{count} skipped, and so caught nothing, such as {examples}."]

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from . import current
 from .coverage_map import MODE, RECORDED
+from .own_errors import run_reporting
 from .protocol import PytestRequest, decode
-from .server import Server, die_with_parent, limit_files
+from .server import Server
 from .session import run_session
 from .tracker import RunTracker
 
 
 def main(route: str, basetemp: str, channel: str = "") -> None:
-    die_with_parent()
     if route == "fresh":
         from .fresh_server import FreshServer
 
@@ -24,7 +24,6 @@ def main(route: str, basetemp: str, channel: str = "") -> None:
         if is_plain
         else PytestRequest(keep_going=True)
     )
-    limit_files(tracker.request)
     if current.coverage_map.header[MODE] == RECORDED:
         from .recorder import Recorder
 
@@ -42,4 +41,4 @@ def main(route: str, basetemp: str, channel: str = "") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_reporting(lambda: main(*sys.argv[1:]))

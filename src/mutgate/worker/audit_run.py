@@ -21,8 +21,18 @@ import pytest
 from .assertion_marks import CHECKED, Marks
 from .determinism import DeterminismPlugin
 from .guard_run import OutcomeRecorder, run_deterministically
-from .protocol import AuditedFunction, AuditedSession, AuditedTest, AuditReport, AuditRequest, decode, encode
-from .tracker import skip_reason
+from .own_errors import run_reporting
+from .protocol import (
+    AuditedFunction,
+    AuditedSession,
+    AuditedTest,
+    AuditReport,
+    AuditRequest,
+    decode,
+    encode,
+    skip_reason,
+)
+from .pytest_internals import last_replaced
 
 _HookWrapper = Generator[None, Any, None]
 
@@ -68,7 +78,7 @@ class Audit(OutcomeRecorder):
         @wraps(set_attribute)
         def watched_setattr(patch: pytest.MonkeyPatch, *arguments: Any, **keywords: Any) -> None:
             set_attribute(patch, *arguments, **keywords)
-            self._note_mocked(patch._setattr[-1][2])
+            self._note_mocked(last_replaced(patch))
 
         patcher.__enter__ = watched_enter
         pytest.MonkeyPatch.setattr = watched_setattr  # type: ignore[method-assign,assignment]
@@ -168,8 +178,7 @@ def _is_strict_by_default(config: pytest.Config) -> bool:
     return False
 
 
-if __name__ == "__main__":
-    exchange = Path(sys.argv[1]).absolute()
+def main(exchange: Path) -> None:
     request = decode(exchange.read_bytes(), AuditRequest)
     exchange.unlink()
     audit, determinism = Audit(request), DeterminismPlugin(request.gpu_marker, True)
@@ -179,3 +188,7 @@ if __name__ == "__main__":
     )
     exchange.write_bytes(encode(audit.report(determinism.selected.gpu_tests)))
     sys.exit(code)
+
+
+if __name__ == "__main__":
+    run_reporting(lambda: main(Path(sys.argv[1]).absolute()))

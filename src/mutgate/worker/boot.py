@@ -38,6 +38,10 @@ def start(worker_home: str, worktree: str, checkout: str, import_roots: list[str
         from . import events
 
         events.start()
+    if os.path.exists(allowance := os.path.join(worker_home, "allowance")):
+        from . import audited_access
+
+        audited_access.start(allowance)
 
 
 class _Move:

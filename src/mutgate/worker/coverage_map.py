@@ -9,6 +9,8 @@ import os
 
 # Header fields, each a 32-bit integer.
 MODE, STEP, TEST, PID, EDITED_FILE = range(5)
+RULESET = 5  # the descriptor of the Landlock rules that the next fork must accept, or 0
+WATCHED_CALLS = 6  # a count of the system calls that have waited for the supervisor's answer
 HEADER_BYTES = 32
 
 # Values of MODE.

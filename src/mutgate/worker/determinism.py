@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from .protocol import Selected
+from .pytest_internals import marker_matcher
 
 _SEED = 1
 _HookWrapper = Generator[None, Any, None]
@@ -56,8 +57,6 @@ class DeterminismPlugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> _HookWrapper:
-        from _pytest.mark.expression import Expression
-
         collected = list(items)
         yield  # conftest files add markers in this hook
         if coverage := config.pluginmanager.get_plugin("_cov"):
@@ -74,8 +73,8 @@ class DeterminismPlugin:
             {"and", "or", "not"}, (mark.name for each in marks.values() for mark in each)
         )
         unknown_markers = sorted(set(re.findall(r"[\w:+.\[\]\\/-]+", lookups)) - known)
-        expression = Expression.compile(self._configured_marker or "gpu")
-        gpu = {item for item in items if expression.evaluate(_matcher(marks[item]))}
+        needs_gpu = marker_matcher(self._configured_marker or "gpu")
+        gpu = {item for item in items if needs_gpu(marks[item])}
         gpu_tests = [item.nodeid for item in items if item in gpu]
         self.selected = Selected(self.selected.added_arguments, unknown_markers, gpu_tests)
         if self._leave_out_gpu:
@@ -97,13 +96,6 @@ def _deterministic_arguments(options: dict[str, Any]) -> Iterator[str]:
     if options.get("hypothesis_seed", "") is None:
         yield f"--hypothesis-seed={_SEED}"
         yield "-Wignore:The --hypothesis-seed"  # said of each test that is derandomised already
-
-
-def _matcher(marks: list[pytest.Mark]) -> Any:
-    def matches(name: str, /, **wanted: object) -> bool:
-        return any(mark.name == name and wanted.items() <= mark.kwargs.items() for mark in marks)
-
-    return matches
 
 
 def _seed_hypothesis_as_outside_ci() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import sys
@@ -44,9 +43,11 @@ def start() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         handler = handler_for(event)
         if handler:
-            # An error here would fail the test's own call; tests pass odd things and fake `os`.
-            with contextlib.suppress(Exception):
+            try:
                 handler(*arguments)
+            except Exception:
+                # Tests pass odd things and fake `os`. What the call touched is unknown, as with a program.
+                current.coverage_map.slots[RAN_OTHER_PROGRAM] = ENTRY
 
     sys.addaudithook(audit)
     if current.coverage_map.header[MODE] == RECORDED:
@@ -115,6 +116,8 @@ def _is_only_browsing(frame: FrameType | None) -> bool:
 
 
 def _changed(path: Any, *_: Any) -> None:
+    if isinstance(path, int):
+        return
     path = loader.absolute(os.fsdecode(path))
     if "__pycache__" in path or path.startswith(("/dev/null", "/dev/fd", "/dev/std", "/dev/tty")):
         return

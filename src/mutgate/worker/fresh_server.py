@@ -11,6 +11,7 @@ import pytest
 
 from . import current, loader
 from .coverage_map import EDITED_FILE
+from .own_errors import report_if_own
 from .protocol import Preload, PytestRequest, Reply, Stage
 from .server import Server, preload
 from .session import run_session
@@ -37,7 +38,8 @@ class FreshServer:
                     self._tracker, basetemp, self, self._server.fork_check, fork_stage=self._fork_stage
                 )
             )
-        except BaseException:
+        except BaseException as error:
+            report_if_own(error)
             sys.excepthook(*sys.exc_info())
             os._exit(1)
         os._exit(0)

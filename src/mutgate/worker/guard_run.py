@@ -11,8 +11,8 @@ import pytest
 
 from .determinism import DeterminismPlugin
 from .loader import loaded_libraries
-from .protocol import Outcomes, encode
-from .tracker import skip_reason
+from .own_errors import OwnErrors, run_reporting
+from .protocol import Outcomes, encode, skip_reason
 
 
 class OutcomeRecorder:
@@ -69,11 +69,15 @@ class OutcomeRecorder:
 
 def run_deterministically(arguments: Sequence[str], determinism: DeterminismPlugin, *plugins: object) -> int:
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments, "--color=no", "--tb=short"]
-    return int(pytest.main(sys.argv[1:], plugins=[determinism, *plugins]))
+    return int(pytest.main(sys.argv[1:], plugins=[determinism, OwnErrors(), *plugins]))
 
 
-if __name__ == "__main__":
-    destination, recorder = Path(sys.argv[1]).absolute(), OutcomeRecorder()
+def main(destination: Path) -> None:
+    recorder = OutcomeRecorder()
     code = run_deterministically(sys.argv[2:], DeterminismPlugin(None, False), recorder)
     destination.write_bytes(encode(recorder.outcomes()))
     sys.exit(code)
+
+
+if __name__ == "__main__":
+    run_reporting(lambda: main(Path(sys.argv[1]).absolute()))

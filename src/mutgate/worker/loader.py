@@ -127,13 +127,25 @@ def _code(path: str, file: File, *, is_test_module: bool) -> CodeType:
     try:
         code: CodeType = marshal.loads(read_bytes(kept))
     except (OSError, EOFError, ValueError):  # not there, or its writer was killed
-        code = compile_probed(
-            read_source(path), path, file.slot, statements=file.is_source, is_test_module=is_test_module
-        )
+        code = _compile(path, file, is_test_module=is_test_module)
         with FileIO(kept, "w") as cache:
             cache.write(marshal.dumps(code))
     _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
+
+
+def _compile(path: str, file: File, *, is_test_module: bool) -> CodeType:
+    source = read_source(path)
+    try:
+        return compile_probed(
+            source, path, file.slot, statements=file.is_source, is_test_module=is_test_module
+        )
+    except Exception as error:
+        from . import own_errors  # imported late, since every child process loads this file
+
+        compile(source, path, "exec", dont_inherit=True)  # raises if the fault is the file's
+        own_errors.report(error)
+        raise
 
 
 def notice_execution(code: CodeType) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .tracker import function_key
+from .keys import function_key
 
 
 class Narrowing:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import sys
-import traceback
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -16,9 +15,10 @@ from .checksums import checksum
 from .coverage_map import EDITED_FILE, NO_TEST
 from .entries import EntriesByTest
 from .protocol import PARAMETERS_PLACE, UNKNOWN_CHECKSUM, Look
+from .pytest_internals import forget_last_run, tear_down_for
 from .state import SharedState
-from .swap import CannotSwap, Swap
-from .tracker import Outcome, RunTracker, forget_last_run, outcome_of
+from .swap import Swap
+from .tracker import Outcome, RunTracker, outcome_of
 
 _LOOKS_AT_FIRST = 4  # after that many tests, state is looked at after the 8th, the 16th and so on
 
@@ -56,11 +56,10 @@ class PartialRun:
             tracker.report.passed_unedited = self._rerun(tracker.killer) is Outcome.PASSED
         if state and (request.reuse or (request.compare_state and not tracker.killer)):
             tracker.report.entries_by_test = self._entries.by_test if self._entries else ()
-            with own_errors(tracker):
-                _collect_garbage()
-                state.await_ending_threads()
-                self._look(changed, state, is_last=True)
-                tracker.report.state = changed
+            _collect_garbage()
+            state.await_ending_threads()
+            self._look(changed, state, is_last=True)
+            tracker.report.state = changed
 
     def _run_until_failure(self, state: SharedState | None, edit: Swap | None) -> dict[str, int]:
         """Returns the checksums of what the tests were seen to change on the way."""
@@ -82,10 +81,7 @@ class PartialRun:
                 and count < len(request.tests or ())
                 and (count <= _LOOKS_AT_FIRST or count.bit_count() == 1)
             ):
-                with (
-                    edit or contextlib.nullcontext(),
-                    own_errors(tracker),
-                ):  # entering it again undoes the edit
+                with edit or contextlib.nullcontext():  # entering it again undoes the edit
                     self._look(changed, state, is_last=False)
         return changed
 
@@ -101,7 +97,7 @@ class PartialRun:
 
     def finish(self) -> None:
         """Fixtures may hold something outside the worktree, such as a database."""
-        self._tear_down(None)
+        tear_down_for(self._session, None)
         current.coverage_map.begin(NO_TEST)
 
     def repeat_failure(self) -> None:
@@ -115,25 +111,9 @@ class PartialRun:
 
     def _run_test(self, item: pytest.Item) -> None:
         """With its true successor, so that its fixtures last exactly as long as in a plain run."""
-        self._tear_down(item)
+        tear_down_for(self._session, item)  # a plain run would not, so its errors mean nothing
         forget_last_run(item)
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=self._next_of.get(item))
-
-    def _tear_down(self, next_item: pytest.Item | None) -> None:
-        """Ends fixtures early because tests are left out. A plain run never does, so errors mean nothing."""
-        with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
-            self._session._setupstate.teardown_exact(next_item)
-
-
-@contextlib.contextmanager
-def own_errors(tracker: RunTracker) -> Iterator[None]:
-    """Around mutgate's own work in a test process, so that its errors are not blamed on the tests."""
-    try:
-        yield
-    except (pytest.exit.Exception, CannotSwap):
-        raise
-    except Exception:
-        tracker.report.error = traceback.format_exc()
 
 
 def _collect_garbage() -> None:

@@ -153,6 +153,12 @@ class Skip(Message):
     reason: str
 
 
+def skip_reason(report: Any) -> str:
+    """Of one of pytest's reports."""
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr
+    return str(reason).removeprefix("Skipped: ")
+
+
 @dataclass(frozen=True)
 class Look(Message):
     after: int  # a test
@@ -218,7 +224,6 @@ class Report(Message):
     looks: list[Look] = field(default_factory=list)  # that make up `state`
     import_state: Mapping[str, int] = field(default_factory=dict)  # of every place, after collection
     cannot_swap: str = ""  # why the edit could not be made in this process
-    error: str = ""  # a traceback, if mutgate's own code raised
     entries_by_test: Sequence[tuple[int, Sequence[int]]] = ()
     selected: Selected = Selected()
     recording: Recording | None = None
@@ -299,11 +304,20 @@ class Watched(Message):
 
 
 @dataclass(frozen=True)
+class Array(Message):
+    shape: Sequence[int]
+    elements: Sequence[Any]  # the first ones, row by row
+    rest: int  # a checksum of the others
+
+
+@dataclass(frozen=True)
 class Sighting(Message):
     """One evaluation of a watched expression, or one return of a function that was running then."""
 
     parts: Mapping[str, str]  # the text of each, by a path such as `self.items[0]`
     operands: Sequence[str] = ()
+    arrays: Mapping[str, Array] = field(default_factory=dict)  # by path; each element is a text
+    unseen: Sequence[str] = ()  # what the value holds that could not be read
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,15 @@ from typing import Any
 import pytest
 
 from . import current, loader
-from .coverage_map import ENTRY, SPAWNED, STATEMENT, WENT_OUTSIDE
-from .partial_run import own_errors
+from .coverage_map import ENTRY, SPAWNED, STATEMENT, WATCHED_CALLS, WENT_OUTSIDE
+from .keys import function_key
 from .protocol import RecordedTest, Recording, Stage
+from .pytest_internals import is_autouse, used_fixtures
 from .session_end import PROJECT, exit_status_setters, package_of
 from .shortcuts import compiled_patterns
 from .source_reads import SourceReads
 from .state_recorder import StateRecorder
-from .tracker import RunTracker, function_key
+from .tracker import RunTracker
 
 _LEAST_WAITS = 2  # any test may wait once for the disk
 _HookWrapper = Generator[None, Any, None]
@@ -104,13 +105,12 @@ class Recorder:
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         self._source_reads = SourceReads()
         if self._tracker.request.compare_state:
-            with own_errors(self._tracker):
-                self._state = StateRecorder(session)
+            self._state = StateRecorder(session)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> _HookWrapper:
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> _HookWrapper:
         """What a wide fixture runs belongs to every test that uses it, not only to the first."""
-        if not fixturedef._autouse:
+        if not is_autouse(fixturedef, request.session):
             self._providers.setdefault(fixturedef.argname, set()).add(package_of(fixturedef.func))
         if fixturedef.scope == "function":
             yield
@@ -137,7 +137,7 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
-        self._fixtures = tuple(getattr(getattr(item, "_request", None), "fixturenames", ()))
+        self._fixtures = used_fixtures(item)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> _HookWrapper:
@@ -153,7 +153,7 @@ class Recorder:
         self._take_marks()
         self._owner = self._hook_slots
         test = RecordedTest(
-            key=self._tracker.key_of.get(item, item.nodeid),
+            key=self._tracker.collected.of.get(item, item.nodeid),
             id=item.nodeid,
             seconds=round(seconds - self._wide_seconds, 5),
             slots=0,
@@ -167,8 +167,7 @@ class Recorder:
         self._tests.append((test, self._intern(frozenset(slots)), self._intern(self._fixtures)))
         if self._state:
             is_last_case = nextitem is None or function_key(nextitem) != function_key(item)
-            with own_errors(self._tracker):
-                self._state.after_test(test, slots, is_last_case=is_last_case)
+            self._state.after_test(test, slots, is_last_case=is_last_case)
 
     def _intern(self, value: Any) -> Any:
         return self._interned.setdefault(value, value)
@@ -205,5 +204,5 @@ class Recorder:
 
 
 def _waits() -> int:
-    """How many times this process has given up its core."""
-    return getrusage(RUSAGE_SELF).ru_nvcsw
+    """How many times this process has given up its core, other than to have a system call looked at."""
+    return getrusage(RUSAGE_SELF).ru_nvcsw - current.coverage_map.header[WATCHED_CALLS]

@@ -6,8 +6,6 @@ import contextlib
 import gc
 import importlib
 import os
-import resource
-import signal
 import stat
 import sys
 import warnings
@@ -16,29 +14,11 @@ from importlib.machinery import PathFinder
 from typing import Any
 
 from . import current
-from .coverage_map import PID, SPAWNED
+from .coverage_map import PID, RULESET, SPAWNED
 from .loader import is_in_worktree
 from .protocol import Expected, PytestRequest, Reply, decode, encode
 from .resources import ForkCheck, open_descriptors
-
-_PR_SET_PDEATHSIG = 1
-if sys.platform == "linux":
-    import ctypes
-
-    _prctl = ctypes.CDLL(None).prctl
-
-
-def die_with_parent() -> None:
-    if sys.platform == "linux":
-        _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-
-
-def limit_files(request: PytestRequest) -> None:
-    """A flood of output ends in an error rather than in a full disk. A crash leaves no core."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if request.largest_file:
-        with contextlib.suppress(ValueError):  # the limit is lower already
-            resource.setrlimit(resource.RLIMIT_FSIZE, (request.largest_file, request.largest_file))
+from .restraint import restrain
 
 
 class Server:
@@ -83,8 +63,7 @@ class Server:
         if pid == 0:
             current.coverage_map.slots[SPAWNED] = 0  # this fork is not the test's
             os.setsid()
-            die_with_parent()
-            limit_files(request)
+            restrain(request.largest_file, current.coverage_map.header[RULESET])
             return True
         current.coverage_map.header[PID] = pid
         _, status = os.waitpid(pid, 0)
@@ -121,6 +100,7 @@ def preload(names: Sequence[str]) -> None:
         warnings.simplefilter("ignore")
         for name in names:
             if name not in sys.modules:
+                # A test that needs the library will import it, and meet the same error.
                 with contextlib.suppress(BaseException):
                     importlib.import_module(name)
     sys.meta_path.remove(_KeepProjectOut)

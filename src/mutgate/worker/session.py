@@ -17,7 +17,8 @@ from . import current, events
 from .coverage_map import MODE, NO_PROBES, NO_TEST
 from .determinism import DeterminismPlugin
 from .narrowing import Narrowing
-from .partial_run import PartialRun, own_errors
+from .own_errors import OwnErrors
+from .partial_run import PartialRun
 from .protocol import Stage
 from .state import SharedState
 from .tracker import RunTracker, read_settings
@@ -34,7 +35,7 @@ def _run_pytest(tracker: RunTracker, basetemp: str, *plugins: object) -> int:
     arguments = [*settings.arguments, *speed, "--maxfail=0", "--color=no", f"--basetemp={basetemp}"]
     sys.argv = [pytest.__file__.replace("__init__", "__main__"), *arguments]
     narrowing = [Narrowing(settings.only)] if settings.only else []
-    code = int(pytest.main(arguments, plugins=[determinism, tracker, *narrowing, *plugins]))
+    code = int(pytest.main(arguments, plugins=[determinism, OwnErrors(), tracker, *narrowing, *plugins]))
     if tracker.request.record:
         tracker.report.selected = determinism.selected
     return code
@@ -101,10 +102,9 @@ class RequestedTests:
         if self._wanted is None or session.testsfailed:
             return None
         if tracker.request.compare_state:
-            with own_errors(tracker):
-                state = SharedState(with_decorations=True)
-                tracker.report.import_state = state.checksums()
-                session.config.pluginmanager.register(state)
+            state = SharedState(with_decorations=True)
+            tracker.report.import_state = state.checksums()
+            session.config.pluginmanager.register(state)
         self._run.carry_out(state)
         self._run.finish()
         if self._is_forked_after_configuration:  # the session's end belongs to the server

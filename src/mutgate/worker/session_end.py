@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from .loader import is_in_worktree
+from .pytest_internals import limits_warnings
 
 PROJECT = "the project's own settings"
 
@@ -23,9 +24,7 @@ def exit_status_setters(config: pytest.Config) -> set[str]:
     """The packages whose hooks set the exit status. A limit on warnings is the project's own choice."""
     hooks = (each.function for each in config.hook.pytest_sessionfinish.get_hookimpls())
     packages = {package_of(hook) for hook in hooks if _sets_exit_status(hook)} - {"_pytest"}
-    reporter = config.pluginmanager.get_plugin("terminalreporter")
-    limits_warnings = getattr(reporter, "_get_max_warnings", lambda: None)() is not None
-    return packages | {PROJECT} if limits_warnings else packages
+    return packages | {PROJECT} if limits_warnings(config) else packages
 
 
 def _sets_exit_status(hook: Any) -> bool:

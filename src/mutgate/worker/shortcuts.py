@@ -10,12 +10,13 @@ import contextlib
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from functools import cache
-from types import FunctionType, ModuleType
+from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import pytest
+
+from . import pytest_internals
 
 _PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 # Hooks of pytest's own plugins that only write reports, which nobody will read.
@@ -31,71 +32,20 @@ _ONLY_REPORTING = {
 
 
 def take(session: pytest.Session) -> None:
-    for shortcut in (
-        _drop_reporting,
-        _capture_once,
-        _make_temporary_folder,
-        _fill_caches,
-        _skip_empty_signatures,
-        _ease_freezegun,
-    ):
-        with contextlib.suppress(Exception):
-            shortcut(session)
-
-
-def _drop_reporting(session: pytest.Session) -> None:
-    for name, hooks in _ONLY_REPORTING.items():
-        plugin = session.config.pluginmanager.get_plugin(name)
+    for plugin, hooks in _ONLY_REPORTING.items():
         for hook in hooks:
-            with contextlib.suppress(ValueError):
-                getattr(session.config.hook, hook)._remove_plugin(plugin)
+            pytest_internals.remove_hook(session.config, plugin, hook)
+    pytest_internals.capture_once_for_each_test(session.config)
+    # If a child made the folder, it would be swept away under that child, which could not be used again.
+    pytest_internals.make_temporary_folder(session.config)
+    pytest_internals.cache_hook_lookups(session)
+    pytest_internals.skip_empty_signatures()
+    if hasattr(freezegun := sys.modules.get("freezegun.api"), "_get_module_attributes_hash"):
+        _ease_freezegun(freezegun)
 
 
-def _capture_once(session: pytest.Session) -> None:
-    """pytest switches capture on and off, and reads it, three times a test."""
-    capture: Any = session.config.pluginmanager.get_plugin("capturemanager")
-
-    @contextlib.contextmanager
-    def only_for_fixtures(when: str, item: pytest.Item) -> Iterator[None]:
-        if when == "setup":  # also undoes a test's own change to sys.stdout
-            capture.resume_global_capture()
-        capture.activate_fixture()
-        try:
-            yield
-        finally:
-            capture.deactivate_fixture()
-            if when == "teardown":
-                capture.suspend_global_capture()
-
-    capture.item_capture = only_for_fixtures
-
-
-def _make_temporary_folder(session: pytest.Session) -> None:
-    """If a child made it, it would be swept away under that child, which could then not be used again."""
-    session.config._tmp_path_factory.getbasetemp()  # type: ignore[attr-defined]
-
-
-def _fill_caches(session: pytest.Session) -> None:
-    session.gethookproxy = cache(session.gethookproxy)  # type: ignore[assignment,method-assign]
-    for item in session.items:
-        _ = item.ihook, item.location
-
-
-def _skip_empty_signatures(session: pytest.Session) -> None:
-    """pytest inspects a new `lambda: request` for each fixture that asks for its request."""
-    fixtures: Any = sys.modules["_pytest.fixtures"]
-    names_of = fixtures.getfuncargnames
-
-    def argument_names(function: Any, **options: Any) -> Any:
-        is_own = type(function) is FunctionType and function.__globals__ is vars(fixtures)
-        return () if is_own and not function.__code__.co_varnames else names_of(function, **options)
-
-    fixtures.getfuncargnames = argument_names
-
-
-def _ease_freezegun(session: pytest.Session) -> None:
+def _ease_freezegun(freezegun: Any) -> None:
     """Each freeze lists the names of every module to see which have changed, and the first reads them all."""
-    freezegun: Any = sys.modules["freezegun.api"]
     listed = freezegun._get_module_attributes_hash
 
     def glanced(module: Any) -> Any:
@@ -105,7 +55,8 @@ def _ease_freezegun(session: pytest.Session) -> None:
         return id(module), len(names), next(reversed(names))  # a new name goes last
 
     freezegun._get_module_attributes_hash = glanced
-    with freezegun.freeze_time():
+    # Reading every module can raise anything, and then a test that freezes time meets the same error.
+    with contextlib.suppress(Exception), freezegun.freeze_time():
         pass
 
 
@@ -118,5 +69,5 @@ def compile_patterns(patterns: Sequence[tuple[str, int]]) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for text, flags in patterns:
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(re.error, Warning, ValueError):
                 re.compile(text, flags)

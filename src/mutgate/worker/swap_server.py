@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
-from . import current, loader, shortcuts
+from . import current, loader, own_errors, shortcuts
 from .coverage_map import NO_TEST, SPAWNED, WENT_OUTSIDE
-from .partial_run import PartialRun, own_errors
+from .partial_run import PartialRun
 from .protocol import Advance, Message, Preload, PytestRequest, Reply
 from .server import Server, preload
 from .session import RequestedTests
@@ -101,6 +101,8 @@ class SwapServer:
                     break
                 self._server.stay()
                 request = self._server.receive(PytestRequest)
+        except Exception as error:
+            own_errors.report(error)
         finally:
             os._exit(0)
 
@@ -110,13 +112,15 @@ class SwapServer:
         tracker.seeder.restore()
         imports, exit_code = loader.imports, pytest.ExitCode.OK
         try:
-            with own_errors(tracker):
-                self._run.carry_out(self._state, self._live.prepare(request.swap) if request.swap else None)
+            self._run.carry_out(self._state, self._live.prepare(request.swap) if request.swap else None)
         except CannotSwap as reason:
             report.cannot_swap = str(reason)
-        except BaseException:  # pytest.exit(), or KeyboardInterrupt
+        except (pytest.exit.Exception, KeyboardInterrupt, SystemExit):
             exit_code = pytest.ExitCode.INTERRUPTED
-        is_sound = report.passed_unedited or not (report.failed or report.error or exit_code)
+        except Exception as error:
+            own_errors.report(error)
+            exit_code = pytest.ExitCode.INTERNAL_ERROR
+        is_sound = report.passed_unedited or not (report.failed or exit_code)
         has_left_something = report.state or loader.imports > imports or slots[SPAWNED] or slots[WENT_OUTSIDE]
         can_stay = (
             may_stay

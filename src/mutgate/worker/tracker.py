@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 from _io import FileIO  # `open` may be a mock
-from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
@@ -16,7 +15,9 @@ import pytest
 
 from . import current, loader
 from .coverage_map import NO_TEST
-from .protocol import Failure, PytestRequest, Report, Skip, SuiteSettings, decode, encode
+from .keys import Keys
+from .protocol import Failure, PytestRequest, Report, Skip, SuiteSettings, decode, encode, skip_reason
+from .pytest_internals import shorten_failures
 from .seeding import RandomSeeder
 
 
@@ -32,17 +33,15 @@ def read_settings() -> SuiteSettings:
 
 class RunTracker:
     def __init__(self, request: PytestRequest) -> None:
-        self.seeder = RandomSeeder()
-        self.key_of: dict[pytest.Item, str] = {}
-        self._namesakes: Counter[str] = Counter()
-        self._item_of: dict[str, pytest.Item] = {}
+        self.seeder = RandomSeeder(SuiteSettings((), None, False))
+        self.collected = Keys()
         self._is_crash = False
         self.begin(request)
 
     def learn(self, settings: SuiteSettings) -> None:
         self.keys = settings.keys
         self._number_of = {key: number for number, key in enumerate(self.keys)}
-        self._unseeded = {NO_TEST, *settings.unseeded}
+        self.seeder.learn(settings)
 
     def begin(self, request: PytestRequest, report: Report | None = None) -> Report:
         self.request, self._pid = request, os.getpid()
@@ -69,10 +68,10 @@ class RunTracker:
         """An edit that runs at collection can remove cases from a test function, or add more after them."""
         for key in (self.keys[number] for number in tests):
             function, _, case = key.rpartition("#")
-            for later in range(int(case), self._namesakes[function]):
+            for later in range(int(case), self.collected.cases[function]):
                 if later > int(case) and f"{function}#{later}" in self._number_of:
                     break
-                if (item := self._item_of[f"{function}#{later}"]) in self._selected:
+                if (item := self.collected.items[f"{function}#{later}"]) in self._selected:
                     yield item
 
     @contextlib.contextmanager
@@ -84,7 +83,7 @@ class RunTracker:
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if not self.request.explain:
-            collector.repr_failure = _brief  # type: ignore[method-assign]
+            shorten_failures(collector)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -96,23 +95,16 @@ class RunTracker:
         self._selected = set(session.items)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        # Parameter ids can differ in each process; positions do not.
-        plain = function_key(item)
-        key = self.key_of[item] = f"{plain}#{self._namesakes[plain]}"
-        self._item_of[key] = item
-        self._namesakes[plain] += 1
+        self.collected.add(item)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         """A wrapper, since a plugin that runs the test in its own way keeps plain hooks from being called."""
-        self._item, self.running = item, self._number_of.get(self.key_of.get(item, ""), NO_TEST)
+        self._item, self.running = item, self._number_of.get(self.collected.of.get(item, ""), NO_TEST)
         current.coverage_map.begin(self.running)
-        if not self.request.explain:  # formatting a traceback costs more than most tests do
-            item._repr_failure_py = _brief  # type: ignore[method-assign,assignment]
-        if self.running in self._unseeded:
-            self.seeder.free()
-        else:
-            self.seeder.fix(self.keys[self.running])
+        if not self.request.explain:
+            shorten_failures(item)
+        self.seeder.before(self.running)
         yield
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
@@ -136,24 +128,6 @@ class RunTracker:
                 self.save()
 
 
-def function_key(item: pytest.Item) -> str:
-    """Its id without parameters."""
-    path, _, name = item.nodeid.partition("::")
-    return f"{path}::{name.partition('[')[0]}"
-
-
-def skip_reason(report: pytest.CollectReport | pytest.TestReport) -> str:
-    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else str(report.longrepr)
-    return reason.removeprefix("Skipped: ")
-
-
-def forget_last_run(item: pytest.Item) -> None:
-    """A test method gets a new `self` for each run."""
-    if isinstance(item, pytest.Function) and item.cls and getattr(item, "funcargs", {}) is None:
-        vars(item).pop("_instance", None)
-        item._obj = None
-
-
 def outcome_of(reports: list[pytest.TestReport]) -> Outcome:
     if any(map(_is_failure, reports)):
         return Outcome.FAILED
@@ -172,7 +146,3 @@ def _is_raised_by_source(raised: pytest.ExceptionInfo[BaseException]) -> bool:
 
 def _is_failure(report: pytest.TestReport) -> bool:
     return report.failed and not hasattr(report, "wasxfail")
-
-
-def _brief(excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
-    return excinfo.typename

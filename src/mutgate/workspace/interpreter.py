@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,7 @@ class Interpreter:
     stdlib: str
     sites: tuple[str, ...]
     installed: tuple[str, ...]
+    pytest: str  # its version, if it is installed as a package
     importable: tuple[str, ...]
 
     @property
@@ -95,12 +97,16 @@ def inspect_python(path: str) -> Interpreter:
             cwd=WORKER_SOURCE,
             timeout=120,
         )
+        if old := re.fullmatch(rb"(.+) is too old\s", done.stdout):
+            raise CannotCheck(f"{path} is Python {old[1].decode()}; the tests need 3.10 or newer.", _REMEDY)
         facts = json.loads(done.stdout.splitlines()[-1])
     except (OSError, subprocess.TimeoutExpired, ValueError, IndexError) as error:
         raise CannotCheck(f"{path} does not work as a Python interpreter.", _REMEDY) from error
     facts.update({key: tuple(fact) for key, fact in facts.items() if type(fact) is list})
     found = Interpreter(path, **facts)
-    if found.version < (3, 10):
-        raise CannotCheck(f"{path} is {found.label}; the tests need 3.10 or newer.", _REMEDY)
     found.require("pytest")
+    if re.match(r"[1-6]\.", found.pytest):
+        raise CannotCheck(
+            f"{path} has pytest {found.pytest}; mutgate needs 7.0 or newer.", "Upgrade pytest there."
+        )
     return found

@@ -68,7 +68,7 @@ class FolderRestorer:
 
     def _copy(self, path: str) -> None:
         copy = self._copies.setdefault(path, str(self._store / str(len(self._copies))))
-        _remove(copy)
+        remove(copy)
         if os.path.islink(path) or os.path.isfile(path):
             shutil.copy2(path, copy, follow_symlinks=False)
 
@@ -117,18 +117,18 @@ class FolderRestorer:
 
     def _restore_folder(self, folder: str) -> dict[str, int]:
         if os.path.islink(folder) or not os.path.isdir(folder):
-            _remove(folder)
+            remove(folder)
             os.mkdir(folder)
         os.chmod(folder, stat.S_IMODE(self._folders[folder]))
         extra = {path: _checksum(path) for path in self._new_entries(folder)}
         for path in extra:
-            _remove(path)
+            remove(path)
         return extra
 
     def _restore_file(self, path: str) -> None:
         original = self._copies.get(path) or self._master + path[len(self._folder) :]
         if os.path.islink(original) or os.path.islink(path) or not os.path.isfile(path):
-            _remove(path)
+            remove(path)
         if os.path.islink(original):
             os.symlink(os.readlink(original), path)
         elif os.path.isfile(original):
@@ -160,7 +160,7 @@ class FolderRestorer:
         self.restore()
         if self._adopted:
             for path in sorted(self._adopted):
-                _remove(path)
+                remove(path)
                 original = self._master + path[len(self._folder) :]
                 if os.path.isdir(original) and not os.path.islink(original):
                     shutil.copytree(original, path, symlinks=True)
@@ -194,7 +194,7 @@ def _checksum(path: str) -> int:
     return status.st_size
 
 
-def _remove(path: str) -> None:
+def remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         remove_tree(Path(path))
     elif os.path.lexists(path):

@@ -37,8 +37,10 @@ class Scratch:
         self.master = folder / "master"  # no test runs here: it is what worktrees are restored from
         self.worktrees: list[Path] = []
         self._git = folder / "git"
+        self.shared = (self._git, folder / "code")  # every worker writes to these
         self._lock = threading.Lock()
         snapshot.copy_to(self.master)
+        (folder / "code").mkdir()
         self._start = self._mirror(snapshot.repository)
         self._branch = snapshot.repository.symbolic("HEAD") if snapshot.repository.commit("HEAD") else None
 

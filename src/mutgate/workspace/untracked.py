@@ -4,7 +4,8 @@ import os
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatch
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 
 from mutgate.errors import CannotCheck
 from mutgate.project.layout import is_within
@@ -15,7 +16,7 @@ from mutgate.workspace.repository import Repository
 _OWN_OUTPUT = (b'{"mutgate": "result"', b'{"event": "mutgate"')
 _IMPORTABLE = (".py", ".pyi", ".so", ".pyd", ".dylib", ".dll")
 _LITTER = (
-    *("__pycache__", ".git", ".mutgate", ".*_cache", ".hypothesis", ".DS_Store", "node_modules"),
+    *("__pycache__", ".git", ".mutgate", ".*_cache", ".hypothesis", ".DS_Store"),
     *("*.pyc", "*.swp", "*~", "*.log", ".coverage*"),
 )
 _SECRETS = (".env", ".env.*", "*.env", ".envrc")
@@ -53,14 +54,40 @@ def ignored_for_imports(repository: Repository, own: Collection[str], sources: l
     """Generated modules, built extensions, package data and metadata."""
     top = repository.top
     packages = {posixpath.dirname(path) for path in own if path.endswith("/__init__.py")}.union(sources)
-    for entry in repository.list_files("--others", "--ignored", "--exclude-standard", "--directory"):
-        path = entry.rstrip("/")
+    for path in _ignored(repository):
         if (
             path.endswith((*_IMPORTABLE, ".egg-info", ".dist-info"))
             or any(is_within(path, package) for package in packages)
             or (top / path / "__init__.py").is_file()
         ):
-            yield from _walk(top, top / path, (*_LITTER, *_SECRETS))
+            yield from _walk(top, top / path, (*_LITTER, *_SECRETS, "node_modules"))
+
+
+def _ignored(repository: Repository) -> list[str]:
+    """A folder stands for all that is in it."""
+    entries = repository.list_files("--others", "--ignored", "--exclude-standard", "--directory")
+    return [entry.rstrip("/") for entry in entries]
+
+
+def left_behind(repository: Repository, taken: Collection[str]) -> list[str]:
+    """The ignored files and folders that a test might want, and that a worktree lacks."""
+    folders = {str(up) for path in taken for up in PurePosixPath(path).parents}
+
+    @cache
+    def is_unwanted(path: str) -> bool:
+        """A cache or an environment often ignores itself, and git then lists its files one by one."""
+        if any(fnmatch(posixpath.basename(path), pattern) for pattern in _LITTER):
+            return True
+        is_environment = os.path.exists(repository.top / path / "pyvenv.cfg")
+        return is_environment or ("/" in path and is_unwanted(posixpath.dirname(path)))
+
+    found, waiting = set(), _ignored(repository)
+    for path in waiting:  # it grows
+        if path in folders:
+            waiting += (f"{path}/{name}" for name in os.listdir(repository.top / path))
+        elif path not in taken and not is_unwanted(path):
+            found.add(path)
+    return sorted(found)
 
 
 def asked_for(top: Path, root: Path, patterns: Iterable[str]) -> Iterator[str]:

@@ -1,21 +1,23 @@
 """What the audit's rules read in the project's files."""
 
 import ast
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from mutgate.errors import Unreadable
 from mutgate.files import MEGABYTE
 from mutgate.gates.audit.callers import Code
 from mutgate.gates.audit.discovery import is_test_file
 from mutgate.gates.audit.observed import Naming
 from mutgate.gates.audit.settings import Rule, Settings
 from mutgate.gates.findings import Finding, Level
-from mutgate.gates.guards.digests import parse
 from mutgate.project.layout import is_test_code
 from mutgate.project.tables import read_toml
 from mutgate.workspace.snapshot import Snapshot
+from mutgate.workspace.syntax import Parse
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "pytest.ini", "pytest.toml")
 _CONFIGURATION = (".toml", ".cfg", ".ini", ".yaml", ".yml", ".sh", "Dockerfile", "Procfile", "Makefile")
@@ -27,8 +29,8 @@ _TEMPLATES = (".html", ".jinja", ".jinja2", ".j2")
 class AuditedFiles:
     """The project's own, by path from its root."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, parse: Parse) -> None:
+        self._snapshot, self._parse = snapshot, parse
         self.gaps: list[Finding] = []
         self.paths = [path for path in snapshot.project_files() if (snapshot.project.root / path).is_file()]
 
@@ -45,13 +47,14 @@ class AuditedFiles:
 
     def _trees(self, paths: Iterable[str], rule: Rule | None) -> Iterator[tuple[str, ast.Module]]:
         for path in paths:
-            if tree := parse(self._read(path)):
-                yield path, tree
-            elif rule:
-                remedy = "Mend it, or install mutgate on a Python as new as the project's."
-                self.gaps.append(
-                    Finding(rule.value, Level.UNCHECKED, "It does not parse.", path, 1, path, remedy)
-                )
+            try:
+                yield path, self._parse(path, self._read(path))
+            except Unreadable as error:
+                # A script or a helper that the project's own Python cannot parse calls nothing.
+                if rule:
+                    self.gaps.append(
+                        Finding(rule.value, Level.UNCHECKED, error.cause, path, 1, path, error.remedy)
+                    )
 
     def test_files(self, naming: Naming) -> dict[str, ast.Module]:
         modules = self._snapshot.project.layout.modules
@@ -66,7 +69,7 @@ class AuditedFiles:
         repository, prefix = self._snapshot.repository, self._snapshot.prefix
         tests = {path for path in self._python if is_test_code(path) and path not in modules}
         scripts = (path for path in self._python if path not in tests and path not in modules)
-        before = {}
+        before: dict[str, ast.Module | None] = {}
         for path in repository.changed_since(base):
             if (
                 path.endswith(".py")
@@ -74,7 +77,9 @@ class AuditedFiles:
                 and not is_test_code(path.removeprefix(prefix))
             ):
                 old = repository.bytes_at(base, repository.top / path)
-                before[path.removeprefix(prefix)] = None if old is None else parse(old)
+                before[path.removeprefix(prefix)] = None
+                with contextlib.suppress(Unreadable):  # the change mends it, so all of its functions are new
+                    before[path.removeprefix(prefix)] = None if old is None else self._parse(path, old)
         product = dict([*self._trees(modules, Rule.NO_CALLER), *self._trees(scripts, None)])
         return Code(
             product,

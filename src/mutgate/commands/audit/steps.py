@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mutgate.commands.audit.files import AuditedFiles
@@ -20,7 +21,9 @@ from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.project.model import Suite
 from mutgate.session.resources import Session
 from mutgate.wording import counted
+from mutgate.workspace.interpreter import choose_python
 from mutgate.workspace.snapshot import Snapshot
+from mutgate.workspace.syntax import parse
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ class Request:
 
 
 def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) -> GateResult:
-    project, files = snapshot.project, AuditedFiles(snapshot)
+    project = snapshot.project
+    files = AuditedFiles(snapshot, partial(parse, choose_python(request.python, project.root)))
     settings, reasons = read_settings(project.config.audit), load_reasons(project.root)
     records = [record for path in request.junit for record in read_junit(path)]
     base = snapshot.repository.merge_base(request.since) if request.since else ""

@@ -15,7 +15,6 @@ from mutgate.execution.limits import mutant_limits
 from mutgate.execution.pool import WorkerPool
 from mutgate.gates import diff as rules
 from mutgate.gates.findings import Finding
-from mutgate.gates.guards.digests import parse
 from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.project.config import Filters, MutantSet
 from mutgate.project.model import Suite
@@ -27,6 +26,7 @@ from mutgate.session.coverage_run import run_with_coverage
 from mutgate.session.executor import WorkerExecutor
 from mutgate.session.resources import Session
 from mutgate.worker.coverage_map import READ
+from mutgate.workspace.syntax import parse
 
 _MOST_CASES = 30
 # For a test that names none of its modules' values: it sees them through functions, which were edited first.
@@ -69,6 +69,7 @@ class _Trial:
     ) -> None:
         self._session, self._coverage, self._with_earlier = session, coverage, with_earlier
         self._slots, self._changed = pool.config.slots, set(change.own_files)
+        self._python = pool.config.interpreter.path
         self._sources: dict[str, Source] = {}
         self._made: dict[tuple[str, MutantSet | None], list[Mutant]] = {}
         project = session.snapshot.project
@@ -148,8 +149,11 @@ class _Trial:
             yield from sorted(reached, key=lambda each: not is_named(each))
         at_import = (each for path in paths for each in self._of(path, mutants) if each.site is Site.MODULE)
         words = set(re.findall(r"\w+", test.text))
-        names_a_value = any(words & _values(self._source(path)) for path in paths)
+        names_a_value = any(words & _values(self._parse(path, self._source(path))) for path in paths)
         yield from islice(at_import, None if names_a_value else _FEW_AT_IMPORT)
+
+    def _parse(self, path: str, source: Source) -> ast.Module:
+        return parse(self._python, path, source.text.encode(source.encoding))
 
     def _source(self, path: str) -> Source:
         if path not in self._sources:
@@ -163,9 +167,9 @@ class _Trial:
         return self._made[path, mutants]
 
 
-def _values(source: Source) -> set[str]:
+def _values(module: ast.Module) -> set[str]:
     """The names of its classes, and of the variables outside its functions."""
-    names, nodes = set[str](), list[ast.AST]([parse(source.text) or ast.Pass()])
+    names, nodes = set[str](), list[ast.AST]([module])
     for node in nodes:  # it grows
         match node:
             case ast.ClassDef(name=name) | ast.Name(id=name, ctx=ast.Store()):

@@ -78,7 +78,7 @@ class SideWork:
             result = WorkerExecutor(pool, pool.workers[0], sources, limits).run(
                 Run(Route.PLAIN, mutant=mutant), ()
             )
-            self.confirmed = mutant if result.passed else None
-            if result.passed and result.seconds > LONG_SUITE_SECONDS and self.findings() is not None:
+            self.confirmed = mutant if result.passed and not result.refused else None
+            if self.confirmed and result.seconds > LONG_SUITE_SECONDS and self.findings() is not None:
                 self.has_stopped_session = True
                 session.stop()

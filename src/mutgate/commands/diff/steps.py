@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mutgate.commands import measuring
@@ -27,6 +27,7 @@ from mutgate.gates.ratchet.baseline import Baseline, load_baseline
 from mutgate.gates.ratchet.comparison import with_acceptances
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane, Runner
+from mutgate.project.model import Suite
 from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict
@@ -35,7 +36,7 @@ from mutgate.selection.changed_functions import without_mutants
 from mutgate.selection.choose import choose
 from mutgate.selection.new_mutants import new_mutants
 from mutgate.selection.options import Selection, stamp
-from mutgate.selection.tests_of_change import ChangedTest, changed_tests, nearby_tests
+from mutgate.selection.tests_of_change import changed_tests, nearby_tests
 from mutgate.session.resources import Session
 from mutgate.session.task import (
     INTERRUPTED,
@@ -91,7 +92,8 @@ def run_diff(
         of_tests,
         diff.nearby,
         left_out,
-        without_mutants(change, [module.path for module in measurement.modules], diff.new.added),
+        without_mutants(change, [module.path for module in measurement.modules], diff.new.added, diff.parse),
+        diff.unreadable_tests,
     )
     result = rules.check_diff(facts, reasons)
     return replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))
@@ -104,7 +106,6 @@ class _Diff:
         requests, made = mutant_requests(session, task), list_mutants(session, task)
         self.new = new_mutants(change, requests, made.by_path, session.store)
         self.wanted = list(filter(task.wants, self.new.added))
-        self.tests: Sequence[ChangedTest] = changed_tests(change)
         self.nearby = rules.Nearby()
         suites = Counter(module.suite for module in whole.chosen.modules)
         self._suites = [
@@ -112,6 +113,8 @@ class _Diff:
             for suite, _ in suites.most_common()
             if suite.lane is Lane.CPU or session.devices
         ]
+        self.parse = session.parser(next(iter(suites), Suite(python=task.selection.python)))
+        self.tests, self.unreadable_tests = changed_tests(change, self.parse)
         config = session.snapshot.project.config
         modules = (
             module_result(

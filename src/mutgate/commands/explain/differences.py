@@ -1,9 +1,10 @@
 """Where the values of a run with an edit differ from those of a run without it."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mutgate.worker.protocol import Observations, Sightings
+from mutgate.worker.protocol import Array, Observations, Sightings
 
 ABSENT = "absent"
 
@@ -37,8 +38,27 @@ def _differing(one: Sightings, other: Sightings) -> Iterator[tuple[str | None, s
     for before, after in zip(one.seen, other.seen, strict=False):
         if before.parts != after.parts:
             yield from _differing_parts(before.parts, after.parts)
+        for path, array in before.arrays.items():
+            if (edited := after.arrays.get(path, array)) != array and edited.shape == array.shape:
+                yield from _differing_elements(path, array, edited)
     if len(one.seen) != len(other.seen) and not (one.is_cut or other.is_cut):
         yield None, str(len(one.seen)), str(len(other.seen))
+
+
+def _differing_elements(path: str, before: Array, after: Array) -> Iterator[tuple[str, str, str]]:
+    for position, (one, other) in enumerate(zip(before.elements, after.elements, strict=True)):
+        if one != other:
+            index = (
+                position // math.prod(before.shape[axis + 1 :]) % size
+                for axis, size in enumerate(before.shape)
+            )
+            yield f"{path}[{', '.join(map(str, index))}]" if before.shape else f"{path}.item()", one, other
+    if before.rest != after.rest:
+        yield (
+            f"{path}.flat[{len(before.elements)}:]",
+            f"<checksum {before.rest:x}>",
+            f"<checksum {after.rest:x}>",
+        )
 
 
 def _differing_parts(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:

@@ -20,6 +20,8 @@ def describe(
     mutant: Mutant, unedited: Observations, differences: Sequence[Difference], tests: Sequence[str]
 ) -> Explanation:
     """`tests` begin with those that are otherwise the best to extend."""
+    if not differences and (unseen := _unseen(unedited, 0)):
+        return Explanation(Answer.UNKNOWN, (unseen,))
     if not differences:
         return Explanation(Answer.SAME, tuple(_never_differed(mutant, unedited)))
     order = {test: number for number, test in enumerate(tests)}
@@ -77,6 +79,16 @@ def _said(difference: Difference, watched: Sequence[Watched]) -> str:
     return f"{said}, and {after} with the edit{'' if where.endswith(key) else f', {where}'}."
 
 
+def _unseen(unedited: Observations, first: int) -> str:
+    """Of the first expression from this one on that ran, if its values hold what cannot be compared."""
+    for number, watched in list(enumerate(unedited.watched))[first:]:
+        if sightings := _sightings(unedited, number):
+            what = next((each for sighting in sightings for each in sighting.unseen), "")
+            doubt = "so it is not known whether the edit changed it"
+            return what and f"{_code(watched.code)} holds {what}. mutgate cannot compare that, {doubt}."
+    return ""
+
+
 def _never_differed(mutant: Mutant, unedited: Observations) -> Iterator[str]:
     seen = [
         number for number, each in enumerate(unedited.watched) if each.code and _sightings(unedited, number)
@@ -104,6 +116,9 @@ def _where_lost(
     ]
     if same:
         number = min(same, key=lambda each: not unedited.watched[each].operators)
+        if unseen := _unseen(unedited, number):
+            yield None, unseen
+            return
         yield from ((number, each) for each in _same(mutant, unedited, number, "was the same either way"))
     if mutant.function and not (same and unedited.watched[number].operators):
         yield (

@@ -49,9 +49,12 @@ def explain(
         )
         return Explanation(Answer.UNREACHED, (said,))
     differences = find_differences(unedited, edited, unedited)
-    if differences:  # clocks and addresses differ in any two runs
-        differences = find_differences(unedited, edited, _observe(pool, request, limits)[0])
-    explanation = describe(mutant, unedited, differences, tests)
+    # Clocks and addresses differ in any two runs.
+    steady = differences and find_differences(unedited, edited, _observe(pool, request, limits)[0])
+    explanation = describe(mutant, unedited, steady, tests)
+    if not steady and any(each.depth is None for each in differences):
+        said = "Its values differ from run to run even with no edit, so the edit's effect cannot be told."
+        explanation = Explanation(Answer.UNKNOWN, (said, "Seed what is random, and fix the clock."))
     notes = [
         f"{test} fails with the edit when only these tests run."
         for test in edited.failed

@@ -58,6 +58,7 @@ class GuardRunner:
             failure = report.failed[0] if report.failed else f"{report.uncollected[0]} does not collect"
         elif result.exit_code == _USAGE_ERROR:
             failure = f"`{shlex.join(['pytest', *tests])}` does not collect"
+        failure += f" ({result.refusal})" if report.failed and result.refused else ""
         is_broken = bool(failure) and not report.failed
         passed, named = tuple(report.passed), tuple(report.named)
         return Run(failure, is_broken, passed, report.skipped, named, result.seconds, result.output_tail())
@@ -105,4 +106,4 @@ class GuardRunner:
 def _failure(result: RunResult) -> str:
     if result.passed:
         return ""
-    return "it hangs" if result.status is Status.HUNG else f"exit code {result.exit_code}"
+    return "it hangs" if result.status is Status.HUNG else result.refusal or f"exit code {result.exit_code}"

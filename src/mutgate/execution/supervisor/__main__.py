@@ -3,6 +3,7 @@ import pickle
 import queue
 import sys
 import threading
+import traceback
 from typing import Any
 
 from mutgate.execution.requests import Activity, RunResult
@@ -21,6 +22,8 @@ def _listen(requests: "queue.SimpleQueue[Any]") -> None:
 
 
 def _send(message: RunResult | Activity | Exception) -> None:
+    if isinstance(message, Exception):  # a traceback is not pickled
+        message.add_note("".join(traceback.format_exception(message)))
     try:
         sys.stdout.buffer.write(pickle.dumps(message))
         sys.stdout.buffer.flush()

@@ -3,10 +3,12 @@
 import errno
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from mutgate.execution.requests import Setup
 from mutgate.results.verdict import Route
+from mutgate.worker.masking import Secrets
 from mutgate.workspace.restore import FolderRestorer
 
 _LEAST_FREE_SPACE = 8 * 2**20
@@ -17,6 +19,7 @@ class Folders:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._log, home = setup, setup.home / "log", setup.home
         self._log.touch()
+        self._secrets = Secrets(os.environ)
         (home / "empty").mkdir()
         self.tree = FolderRestorer(setup.top, setup.master, home / "tree-copies")
         self.tree_owner: Route | None = None  # whose server has written files in the worktree
@@ -38,6 +41,27 @@ class Folders:
             route,
             str(self._temporary_folder(route) / "pytest"),
         ]
+
+    def reference_command(self, arguments: Sequence[str]) -> list[str]:
+        # A flaky test's failure must not use up the project's own --maxfail.
+        own = ("-p", "mutgate_worker.reference", "--maxfail=0", "--color=no")
+        return [str(self._setup.python), "-m", "pytest", *arguments, *own]
+
+    def link(self, path: str, target: Path) -> None:
+        if not os.path.lexists(link := self._setup.top / path):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(target)
+
+    def take_error(self) -> str:
+        """The traceback, if mutgate's own code has raised in a process below."""
+        if not (file := self._setup.home / "error").exists():
+            return ""
+        text = file.read_text(encoding="utf-8")
+        file.unlink()
+        return self.masked(text)
+
+    def masked(self, text: str) -> str:
+        return self._secrets.masked(text)
 
     def launch(self, route: Route) -> tuple[Path, dict[str, str], Path]:
         """The working folder, environment and log of the route's processes."""
@@ -79,4 +103,4 @@ class Folders:
         with self._log.open("rb") as log:
             log.seek(max(self._log.stat().st_size - _OUTPUT_TAIL, 0))
             text = log.read().decode(errors="replace")
-        return text.replace(f"{self._setup.root}{os.sep}", "")
+        return self.masked(text.replace(f"{self._setup.root}{os.sep}", ""))

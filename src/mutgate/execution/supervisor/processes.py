@@ -9,9 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import psutil
+
+from mutgate.worker.restraint import restrain
 
 _PR_SET_CHILD_SUBREAPER = 36
 _starting = threading.Lock()
@@ -30,6 +33,8 @@ def start(
     environment: Mapping[str, str],
     log: Path,
     keep: Sequence[int] = (),
+    largest_file: int | None = None,
+    ruleset: int = 0,
 ) -> "subprocess.Popen[bytes]":
     _environments.add(environment["VIRTUAL_ENV"])
     with _starting, log.open("ab") as output:
@@ -42,6 +47,7 @@ def start(
             stderr=output,
             pass_fds=keep,
             start_new_session=True,
+            preexec_fn=partial(restrain, largest_file, ruleset),
         )
 
 

@@ -15,6 +15,8 @@ def read_result(
     file: Path, exit_code: int | None, monitor: LimitMonitor, for_pytest: PytestRequest
 ) -> RunResult:
     report = _take_last_report(file)
+    if exit_code and exit_code > 0 and report.exit_code == 0:  # the reference leaves it to the process
+        report.exit_code, exit_code = exit_code, 0
     status, test, detail = _classify(report, exit_code, monitor, for_pytest)
     return RunResult(
         status,
@@ -44,8 +46,6 @@ def _classify(
         return Status.FAILED, report.failed[0].test, report.failed[0].name
     if report.cannot_swap:
         return Status.CANNOT_SWAP, NO_TEST, report.cannot_swap
-    if report.error:
-        return Status.OWN_ERROR, NO_TEST, report.error
     if monitor.over_memory:
         return Status.CRASHED, running, "went over the memory limit"
     if monitor.hung:

@@ -13,11 +13,16 @@ from mutgate.worker.protocol import Advance, Preload, PytestRequest, Reply, deco
 
 
 class ServerHandle:
-    def __init__(self, arguments: list[str], folder: Path, environment: Mapping[str, str], log: Path) -> None:
+    def __init__(
+        self, arguments: list[str], folder: Path, environment: Mapping[str, str], log: Path, ruleset: int
+    ) -> None:
+        """The server's children need `ruleset`. The server itself runs only unedited code."""
         self._socket, theirs = socket.socketpair()
         with theirs:
             arguments = [*arguments, str(theirs.fileno())]
-            self._process = processes.start(arguments, folder, environment, log, [theirs.fileno()])
+            self._process = processes.start(
+                arguments, folder, environment, log, [*filter(None, (theirs.fileno(), ruleset))]
+            )
         self.pid = self._process.pid
         self.is_preloaded = False
         self.staying: int | None = None  # the process id of a child that waits for another request

@@ -5,10 +5,12 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mutgate.execution.requests import (
     Activity,
     Command,
+    Learnt,
     Limits,
     Notice,
     Request,
@@ -21,6 +23,7 @@ from mutgate.execution.requests import (
     WarmUp,
 )
 from mutgate.execution.supervisor import processes
+from mutgate.execution.supervisor.confinement import Confinement
 from mutgate.execution.supervisor.folders import Folders
 from mutgate.execution.supervisor.monitor import LimitMonitor
 from mutgate.execution.supervisor.results import read_result
@@ -28,7 +31,7 @@ from mutgate.execution.supervisor.servers import ServerHandle
 from mutgate.results.verdict import Route
 from mutgate.worker import coverage_map as layout
 from mutgate.worker.coverage_map import CoverageMap
-from mutgate.worker.protocol import Advance, Preload, Reply, encode
+from mutgate.worker.protocol import Advance, Preload, PytestRequest, Reply, encode
 
 _LEFT_FILES = "files that it leaves"
 _SECONDS_TO_REPLY = 10
@@ -38,10 +41,11 @@ class Supervisor:
     _facts: SuiteFacts
     _run_first: RunFirst
 
-    def __init__(self, setup: Setup, tell: Callable[[Activity], None]) -> None:
+    def __init__(self, setup: Setup, tell: Callable[[Activity | Exception], None]) -> None:
         self._setup, self._tell = setup, tell
         self._folders = Folders(setup)
         self._map = CoverageMap(str(setup.home))
+        self._confinement = Confinement(setup, self._map, tell)
         self._servers: dict[Route, ServerHandle] = {}
         self._obstacles: dict[Route, str] = {}  # why a route's server can never fork
         self._without_preload: set[Route] = set()
@@ -52,17 +56,28 @@ class Supervisor:
             server.dismiss_child()
         match message:
             case RunRequest():
-                return self._run_tests(message)
+                return self._finish(self._run_tests(message))
             case Command():
-                return self._run_command(message)
+                return self._finish(self._run_command(message))
             case SuiteFacts():
                 self._facts = message
                 (self._setup.home / "suite.json").write_bytes(encode(message.settings))
             case RunFirst():
                 self._run_first = message
+            case Learnt():
+                self._confinement.learn(message.accesses)
             case WarmUp():
                 self._start(Route.SWAP)
         return None
+
+    def _finish(self, result: RunResult) -> RunResult:
+        result = self._confinement.end(result)
+        result.report.skipped[:] = (
+            replace(each, reason=self._folders.masked(each.reason)) for each in result.report.skipped
+        )
+        if error := self._folders.take_error():
+            return replace(result, status=Status.OWN_ERROR, test=layout.NO_TEST, detail=error)
+        return result
 
     def _run_tests(self, request: RunRequest) -> RunResult:
         route, edit, for_pytest, started = request.route, request.edit, request.for_pytest, time.monotonic()
@@ -83,10 +98,12 @@ class Supervisor:
         if edit:
             self._folders.tree.edit(self._setup.top / edit.path, edit.content)
             self._map.header[layout.EDITED_FILE] = edit.file
-        monitor = self._monitor(request.limits)
+        for path, target in request.links:
+            self._folders.link(path, target)
+        monitor = self._begin(request.limits)
         if route is Route.PLAIN:
             (self._setup.home / "request.json").write_bytes(encode(for_pytest))
-            reply = Reply(exit_code=self._run_process(monitor, self._folders.pytest_command(route)))
+            reply = Reply(exit_code=self._run_process(monitor, self._plain_command(for_pytest)))
         else:
             reply = self._fork(monitor, request)
         result = read_result(self._setup.home / "report", reply.exit_code, monitor, for_pytest)
@@ -106,12 +123,19 @@ class Supervisor:
             output=self._folders.output() if for_pytest.explain else "",
         )
 
+    def _plain_command(self, for_pytest: PytestRequest) -> list[str]:
+        """The whole selection is run by the reference. Only our own runner can record, or pick tests."""
+        settings = self._facts.settings
+        if for_pytest.record or for_pytest.tests is not None or settings.only:
+            return self._folders.pytest_command(Route.PLAIN)
+        return self._folders.reference_command(settings.arguments)
+
     def _run_command(self, command: Command) -> RunResult:
         self._get_ready(Route.PLAIN)
         self._clear_map(layout.PROBED if command.probed else layout.NO_PROBES)
         for edit in command.edits:
             self._folders.tree.edit(self._setup.top / edit.path, edit.content)
-        monitor, started, root = self._monitor(command.limits), time.monotonic(), self._setup.root
+        monitor, started, root = self._begin(command.limits), time.monotonic(), self._setup.root
         try:
             code = self._run_process(monitor, command.arguments)
             files = (path for pattern in command.keep for path in root.glob(pattern))
@@ -158,7 +182,9 @@ class Supervisor:
 
     def _start(self, route: Route, mode: int = layout.PROBED) -> None:
         self._clear_map(mode)
-        self._servers[route] = ServerHandle(self._folders.pytest_command(route), *self._folders.launch(route))
+        launch = (*self._folders.launch(route), self._confinement.ruleset)
+        start = partial(ServerHandle, self._folders.pytest_command(route), *launch)
+        self._servers[route] = self._confinement.in_starter(start)
         if obstacle := self._await_server(route):
             self._obstacles[route] = obstacle
 
@@ -220,6 +246,11 @@ class Supervisor:
         self._map.header[layout.TEST] = layout.NO_TEST
         self._folders.clear_output()
 
+    def _begin(self, limits: Limits) -> LimitMonitor:
+        self._confinement.begin(confined=limits.confined)
+        self._map.header[layout.RULESET] = self._confinement.ruleset if limits.confined else 0
+        return self._monitor(limits)
+
     def _monitor(self, limits: Limits) -> LimitMonitor:
         return LimitMonitor(self._map, self._facts, limits, self._server_pids(), self._tell)
 
@@ -242,7 +273,9 @@ class Supervisor:
         return reply or Reply()
 
     def _run_process(self, monitor: LimitMonitor, arguments: Sequence[str]) -> int:
-        process = processes.start(arguments, *self._folders.launch(Route.PLAIN))
+        limits, ruleset = monitor.limits, self._map.header[layout.RULESET]
+        start = partial(processes.start, arguments, *self._folders.launch(Route.PLAIN), ruleset=ruleset)
+        process = self._confinement.in_starter(partial(start, largest_file=limits.memory * limits.confined))
         self._map.header[layout.PID] = process.pid
 
         def ended(seconds: float) -> bool:

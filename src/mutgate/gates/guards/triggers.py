@@ -17,6 +17,7 @@ from mutgate.project.layout import is_test_code, is_within, normal_path
 from mutgate.project.scopes import dotted, resolve_scope
 
 Triggers = dict[str, str | None]  # a digest by name; None for what is gone
+_IMPORT = re.compile(rb"(?:\bfrom [\w. ]+?)?\bimport\b(?: *\([^)]*\)|(?:\\\r?\n|[^\r\n;])+)")
 _PYTHON_NAME = re.compile(r"[\w.]+")
 
 
@@ -120,7 +121,7 @@ def _helpers(path: str, tree: Tree) -> Iterator[str]:
         conftests = (str(folder / "conftest.py") for folder in PurePosixPath(path).parents)
         yield from (each for each in conftests if each in tree.files)
     names: set[str] = set()
-    for node in ast.walk(parse(tree.read(path)) or ast.Pass()):
+    for node in _nodes_with_imports(tree.read(path)):
         if isinstance(node, ast.Import):
             names.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -132,6 +133,12 @@ def _helpers(path: str, tree: Tree) -> Iterator[str]:
             for each in (f"{stem}.py", f"{stem}/__init__.py"):
                 if each in tree.files and each not in tree.modules:
                     yield each
+
+
+def _nodes_with_imports(content: bytes) -> Iterator[ast.AST]:
+    """--status has no interpreter of the project's to ask, so newer syntax is read an import at a time."""
+    trees = [whole] if (whole := parse(content)) else filter(None, map(parse, _IMPORT.findall(content)))
+    return (node for tree in trees for node in ast.walk(tree))
 
 
 def _patched(patch: bytes, tree: Tree) -> Iterator[str]:

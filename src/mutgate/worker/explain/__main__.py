@@ -14,6 +14,7 @@ import pytest
 from .. import current
 from ..determinism import DeterminismPlugin
 from ..guard_run import run_deterministically
+from ..own_errors import run_reporting
 from ..protocol import ExplainRequest, Observations, decode, encode
 from . import observer
 from .instrument import instrument
@@ -64,4 +65,4 @@ def main(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    run_reporting(lambda: main(Path(sys.argv[1]).absolute()))

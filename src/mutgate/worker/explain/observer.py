@@ -12,11 +12,12 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from ..protocol import Sighting, Sightings
-from .values import brief, flatten
+from .values import brief, sighting
 
 Value = TypeVar("Value")
 AT_IMPORT, RETURNED, RAISED = "", "return", "raise"
 _LEAVING_NORMALLY = ("RETURN", "YIELD", "RESUME")
+_ELEMENTS_PER_PART = 50
 _VARIADIC_FLAGS = (0x04, 0x08)
 _IMMUTABLE = (int, float, str, bytes, type(None))
 
@@ -39,7 +40,7 @@ class Observer:
 
     def value(self, point: int, value: object, frame: FrameType) -> None:
         operands = tuple(self._operands.pop((point, id(frame)), {}).values())
-        if self._record(str(point), lambda: Sighting(flatten([("", value)]), operands)):
+        if self._record(str(point), lambda: sighting([("", value)], operands)):
             self._follow_callers(frame)
 
     def _record(self, key: str, read: Callable[[], Sighting], depth: int | None = None) -> bool:
@@ -47,8 +48,9 @@ class Observer:
         sightings = of_test.setdefault(key, Sightings(depth=depth))
         if self._spent[key] < self._budget:
             try:
-                sightings.seen.append(read())
-                self._spent[key] += len(sightings.seen[-1].parts)
+                sightings.seen.append(seen := read())
+                elements = sum(len(each.elements) for each in seen.arrays.values())
+                self._spent[key] += len(seen.parts) + elements // _ELEMENTS_PER_PART
                 return True
             except (RuntimeError, TypeError):  # the stack is nearly full, or another thread changed the value
                 self._spent[key] = self._budget
@@ -76,7 +78,7 @@ class Observer:
             nonlocal raised
             code = frame.f_code
             if event == "exception":
-                raised = {**flatten([(RAISED, argument[1])]), RAISED: brief(argument[0])}
+                raised = {**sighting([(RAISED, argument[1])]).parts, RAISED: brief(argument[0])}
             elif event == "return":
                 is_normal = not raised or dis.opname[code.co_code[frame.f_lasti]].startswith(
                     _LEAVING_NORMALLY
@@ -85,8 +87,9 @@ class Observer:
                 def read() -> Sighting:
                     named = _within_reach(frame)
                     if is_normal:
-                        return Sighting(flatten([(RETURNED, argument), *named]))
-                    return Sighting({**raised, **flatten(named)})
+                        return sighting([(RETURNED, argument), *named])
+                    left = sighting(named)
+                    return replace(left, parts={**raised, **left.parts})
 
                 self._record(getattr(code, "co_qualname", code.co_name), read, depth)
             return trace

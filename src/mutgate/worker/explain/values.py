@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
+import datetime
 import enum
 import io
+import os
 import types
+import zlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
+from os import fsdecode
 from typing import Any
 
+from ..masking import Secrets
+from ..protocol import Sighting
+from . import arrays
+
 _MOST_PARTS, _MOST_ITEMS, _DEEPEST, _LONGEST = 150, 40, 6, 2000
+_TOO_LARGE = "more than is read of one value"
+_POINTER, _SHORTEST_SECRET = tuple.__itemsize__, 6
+_ENVIRONMENT: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+_FIRST_ENVIRONMENT = dict(_ENVIRONMENT)
 _BRIEF_ITEMS, _BRIEF_LENGTH = 4, 40
 _SCALARS: tuple[Any, ...] = (bool, int, float, complex, str, bytes, bytearray, type(None), range)
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque)
@@ -23,27 +38,78 @@ _class_name = type.__dict__["__name__"].__get__
 _ancestors = type.__dict__["__mro__"].__get__
 
 
-def flatten(named: Iterable[tuple[str, object]]) -> dict[str, str]:
+def sighting(named: Iterable[tuple[str, object]], operands: Sequence[str] = ()) -> Sighting:
     """The text of each value and of what it holds, by path. A large value takes no room from the others."""
-    return {path: text for name, value in named for path, text in _parts(name, value).items()}
+    seen = Sighting({}, operands, {}, [])
+    for name, value in named:
+        _add_parts(seen, name, value)
+    return seen
 
 
-def _parts(name: str, whole: object) -> dict[str, str]:
+def _add_parts(seen: Any, name: str, whole: object) -> None:
     """The nearest first."""
-    parts: dict[str, str] = {}
-    waiting, followed = deque([(name, whole, 0)]), set[int]()
-    while waiting and len(parts) < _MOST_PARTS:
+    waiting, followed, room = deque([(name, whole, 0)]), set[int](), _MOST_PARTS
+    while waiting and room:
         path, value, depth = waiting.popleft()
-        text = _scalar(value)
-        parts[path] = text or brief(value)
-        if text is None and depth < _DEEPEST and id(value) not in followed:
+        text, room = _scalar(value), room - 1
+        seen.parts[path] = text or brief(value)
+        if arrays.is_array(value):
+            _add_array(seen, path, value)
+        elif _hides_state(value, is_scalar=text is not None):
+            seen.unseen.append(f"a {_class_name(type(value))}")
+        if text is None and id(value) not in followed and not arrays.is_array(value):
             followed.add(id(value))
-            waiting += ((path + step, inner, depth + 1) for step, inner in _contents(value))
-    return parts
+            inside = _contents(value)
+            if len(inside) > (_MOST_ITEMS if depth < _DEEPEST else 0):
+                seen.unseen.append(_TOO_LARGE)
+            waiting += ((path + step, inner, depth + 1) for step, inner in inside if depth < _DEEPEST)
+    seen.unseen.extend([_TOO_LARGE] if waiting else [])
+
+
+def _add_array(seen: Any, path: str, value: object) -> None:
+    try:
+        for step, part in arrays.contents(value):
+            if isinstance(part, str):
+                seen.parts[path + step] = _masked(part)
+                continue
+            texts = [repr(each) if type(each) in (int, float) else _scalar(each) for each in part.elements]
+            seen.unseen.extend([f"objects in a {_class_name(type(value))}"] if None in texts else [])
+            seen.arrays[path + step] = replace(part, elements=[each or "" for each in texts])
+    except Exception:  # the library's own code runs here
+        seen.unseen.append(f"a {_class_name(type(value))} whose contents cannot be read")
+
+
+def _hides_state(value: Any, *, is_scalar: bool) -> bool:
+    """Whether it holds more than its attributes and items, as an iterator or a compiled object does."""
+    kind = type(value)
+    if is_scalar:
+        return kind is types.FunctionType and "<" in value.__qualname__  # only its name is seen
+    base = next(each for each in (dict, *_CONTAINERS, BaseException, object) if issubclass(kind, each))
+    slots = sum(len(_slots(each)) for each in _ancestors(kind))
+    slots += sum(type.__dict__[name].__get__(kind) > 0 for name in ("__dictoffset__", "__weakrefoffset__"))
+    return bool(type.__dict__["__basicsize__"].__get__(kind) > base.__basicsize__ + _POINTER * slots)
+
+
+def _slots(kind: type) -> dict[str, Any]:
+    members = _class_dict(kind)
+    listed = members.items() if "__slots__" in members else ()
+    return {name: each for name, each in listed if type(each) is types.MemberDescriptorType}
+
+
+@lru_cache(1)
+def _secrets(environment: tuple[tuple[bytes, bytes], ...]) -> Secrets:
+    return Secrets({fsdecode(name): fsdecode(value) for name, value in environment})
+
+
+def _masked(text: str) -> str:
+    """The tests may have added to the environment, as from a .env file."""
+    return _secrets(tuple({**_FIRST_ENVIRONMENT, **_ENVIRONMENT}.items())).masked(text)
 
 
 def brief(value: object, *, is_nested: bool = False) -> str:
     kind = type(value)
+    if arrays.is_array(value):
+        return arrays.description(value)
     if (text := _scalar(value)) is not None:
         return text if len(text) <= _BRIEF_LENGTH else f"{text[:_BRIEF_LENGTH]}..."
     base: Any = next((each for each in (dict, *_CONTAINERS) if issubclass(kind, each)), None)
@@ -76,24 +142,31 @@ def _scalar(value: Any) -> str | None:
     if kind in (io.StringIO, io.BytesIO) and not value.closed:
         return f"<{kind.__name__} {_cut(repr(value.getvalue()))}>"
     module = _class_dict(kind).get("__module__") or type.__dict__["__module__"].__get__(kind)
-    if type(module) is str and module.partition(".")[0] in _VALUE_MODULES:
+    is_time = str(module).startswith("pandas") and issubclass(kind, (datetime.date, datetime.timedelta))
+    if is_time or (type(module) is str and module.partition(".")[0] in _VALUE_MODULES):
         return _cut(repr(value))
     return "<module>" if issubclass(kind, types.ModuleType) else None
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}... ({len(text)} characters)"
+    shown = _masked(text[:_LONGEST]) if len(text) > _SHORTEST_SECRET else text
+    if len(text) <= _LONGEST:
+        return shown
+    return f"{shown}... ({len(text)} characters, checksum {zlib.crc32(ascii(text).encode()):x})"
 
 
 def _contents(value: Any) -> list[tuple[str, object]]:
     kind, found = type(value), list[tuple[str, object]]()
     if issubclass(kind, dict):
-        found += ((f"[{brief(key)}]", each) for key, each in islice(dict.items(value), _MOST_ITEMS))
+        found += ((f"[{brief(key)}]", each) for key, each in islice(dict.items(value), _MOST_ITEMS + 1))
     elif issubclass(kind, BaseException):
         found.append((".args", BaseException.__dict__["args"].__get__(value)))
     elif base := next((each for each in _CONTAINERS if issubclass(kind, each)), None):
-        found += ((f"[{index}]", each) for index, each in islice(_items(value, base), _MOST_ITEMS))
-    return [*found, *((f".{name}", each) for name, each in islice(_attributes(value).items(), _MOST_ITEMS))]
+        found += ((f"[{index}]", each) for index, each in islice(_items(value, base), _MOST_ITEMS + 1))
+    return [
+        *found,
+        *((f".{name}", each) for name, each in islice(_attributes(value).items(), _MOST_ITEMS + 1)),
+    ]
 
 
 def _items(value: object, base: Any) -> Iterable[tuple[int, object]]:
@@ -110,10 +183,7 @@ def _attributes(value: object) -> dict[str, object]:
         members = _class_dict(ancestor)
         if type(members.get("__dict__")) in _DESCRIPTORS:
             found.update(dict.items(members["__dict__"].__get__(value)))
-        for name, member in members.items() if "__slots__" in members else ():
-            if type(member) is types.MemberDescriptorType:
-                try:
-                    found[name] = member.__get__(value)
-                except AttributeError:  # an empty slot
-                    continue
+        for name, member in _slots(ancestor).items():
+            with contextlib.suppress(AttributeError):  # an empty slot
+                found[name] = member.__get__(value)
     return found

@@ -1,0 +1,122 @@
+"""Every use of a name that pytest does not promise to keep. Each function has a test on each version."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import pytest
+from _pytest import fixtures
+from _pytest.mark.expression import Expression
+
+
+def is_autouse(fixturedef: Any, session: pytest.Session) -> bool:
+    if hasattr(fixturedef, "_autouse"):  # from pytest 8.4
+        return bool(fixturedef._autouse)
+    by_node = vars(session._fixturemanager)["_nodeid_autousenames"]
+    return fixturedef.argname in by_node.get(fixturedef.baseid, ())
+
+
+def used_fixtures(item: pytest.Item) -> Sequence[str]:
+    """Up to its teardown. With those that it has asked for as it ran."""
+    request = getattr(item, "_request", None)
+    return tuple(request.fixturenames) if request else ()
+
+
+def tear_down_for(session: pytest.Session, next_item: pytest.Item | None) -> None:
+    """Ends the fixtures that the next test does not share. Their own errors are passed over."""
+    tear_down = session._setupstate.teardown_exact
+    with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
+        tear_down(next_item)
+
+
+def forget_last_run(item: pytest.Item) -> None:
+    """A test method gets a new `self` for each run."""
+    if isinstance(item, pytest.Function) and item.cls and getattr(item, "funcargs", {}) is None:
+        vars(item).pop("_instance", None)
+        item._obj = None
+
+
+def shorten_failures(node: pytest.Item | pytest.Collector) -> None:
+    """Formatting a traceback costs more than most tests do."""
+    # A collector uses the private one for a module that skips itself, and needs more than a name there.
+    setattr(node, "_repr_failure_py" if isinstance(node, pytest.Item) else "repr_failure", _type_name)
+
+
+def _type_name(excinfo: pytest.ExceptionInfo[BaseException], style: object = None) -> str:
+    return excinfo.typename
+
+
+def marker_matcher(expression: str) -> Callable[[Sequence[pytest.Mark]], bool]:
+    """It judges a test's marks as `-m` does."""
+    compiled = Expression.compile(expression)
+
+    def matches(marks: Sequence[pytest.Mark]) -> bool:
+        def has(name: str, /, **wanted: object) -> bool:
+            return any(mark.name == name and wanted.items() <= mark.kwargs.items() for mark in marks)
+
+        return compiled.evaluate(has)
+
+    return matches
+
+
+def limits_warnings(config: pytest.Config) -> bool:
+    """Whether too many warnings fail the session, which only the newest versions can."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    return getattr(reporter, "_get_max_warnings", lambda: None)() is not None
+
+
+def last_replaced(patch: pytest.MonkeyPatch) -> object:
+    return patch._setattr[-1][2]
+
+
+def remove_hook(config: pytest.Config, plugin_name: str, hook_name: str) -> None:
+    plugin, hook = config.pluginmanager.get_plugin(plugin_name), getattr(config.hook, hook_name)
+    if any(each.plugin is plugin for each in hook.get_hookimpls()):
+        hook._remove_plugin(plugin)
+
+
+def capture_once_for_each_test(config: pytest.Config) -> None:
+    """pytest switches capture on and off, and reads it, three times a test."""
+    capture: Any = config.pluginmanager.get_plugin("capturemanager")
+
+    @contextlib.contextmanager
+    def only_for_fixtures(when: str, item: pytest.Item) -> Iterator[None]:
+        if when == "setup":  # also undoes a test's own change to sys.stdout
+            capture.resume_global_capture()
+        capture.activate_fixture()
+        try:
+            yield
+        finally:
+            capture.deactivate_fixture()
+            if when == "teardown":
+                capture.suspend_global_capture()
+
+    if capture:
+        capture.item_capture = only_for_fixtures
+
+
+def make_temporary_folder(config: pytest.Config) -> None:
+    if config.pluginmanager.get_plugin("tmpdir"):
+        config._tmp_path_factory.getbasetemp()  # type: ignore[attr-defined]
+
+
+def cache_hook_lookups(session: pytest.Session) -> None:
+    session.gethookproxy = cache(session.gethookproxy)  # type: ignore[assignment,method-assign]
+    for item in session.items:
+        _ = item.ihook, item.location
+
+
+def skip_empty_signatures() -> None:
+    """pytest inspects a new `lambda: request` for each fixture that asks for its request."""
+    names = vars(fixtures)
+    names_of = names["getfuncargnames"]
+
+    def argument_names(function: Any, **options: Any) -> Any:
+        is_own = type(function) is FunctionType and function.__globals__ is names
+        return () if is_own and not function.__code__.co_varnames else names_of(function, **options)
+
+    names["getfuncargnames"] = argument_names

@@ -1,0 +1,168 @@
+"""One test for each private name of pytest's that mutgate uses. They need nothing but pytest."""
+
+import sys
+
+import pytest
+
+from mutgate.worker import pytest_internals as internals
+
+TESTS = """
+    import unittest
+    import pytest
+
+    EVENTS = []
+
+    @pytest.fixture(autouse=True)
+    def unasked(): ...
+    @pytest.fixture
+    def late(): ...
+    @pytest.fixture(scope="module")
+    def wide():
+        yield
+        EVENTS.append("torn down")
+
+    def test_first(wide, request):
+        request.getfixturevalue("late")
+        print("printed")
+    def test_fails():
+        raise KeyError
+    class TestPlain:
+        def test_self(self):
+            assert not vars(self)
+            self.seen = True
+    class Old(unittest.TestCase):
+        def test_self(self):
+            assert not hasattr(self, "seen")
+            self.seen = True
+"""
+
+
+@pytest.fixture
+def in_session(pytester, monkeypatch):
+    """Calls a function in place of pytest's loop over the collected tests, and returns the reports."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    pytester.makepyfile(test_a=TESTS)
+
+    def call(function, *arguments, plugins=()):
+        class Loop:
+            def pytest_runtestloop(self, session):
+                function(session)
+                return True
+
+        recorded = pytester.inline_run("--assert=plain", *arguments, plugins=[Loop(), *plugins])
+        assert [each.excinfo.value for each in recorded.getcalls("pytest_internalerror")] == []
+        return [each for each in recorded.getreports("pytest_runtest_logreport") if each.when == "call"]
+
+    return call
+
+
+def run(item, next_item=None):
+    item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+
+
+def test_fixtures_are_told_apart_and_listed(in_session):
+    autouse, used = {}, []
+
+    class Watch:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_fixture_setup(self, fixturedef, request):
+            autouse[fixturedef.argname] = internals.is_autouse(fixturedef, request.session)
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtest_teardown(self, item):
+            used.extend(internals.used_fixtures(item))
+
+    in_session(lambda session: run(session.items[0]), plugins=[Watch()])
+    assert autouse == {"unasked": True, "wide": False, "late": False}
+    assert {"late", "wide"} <= set(used)
+
+
+def test_a_wide_fixture_is_torn_down_early(in_session):
+    def steps(session):
+        first, second = session.items[:2]
+        run(first, second)
+        internals.tear_down_for(session, second)
+        assert first.module.EVENTS == []
+        internals.tear_down_for(session, None)
+        assert first.module.EVENTS == ["torn down"]
+
+    assert len(in_session(steps)) == 1
+
+
+def test_a_method_that_runs_again_gets_a_new_self(in_session):
+    def steps(session):
+        for item in session.items[2:] * 2:
+            internals.forget_last_run(item)
+            run(item)
+
+    assert [each.outcome for each in in_session(steps)] == ["passed"] * 4
+
+
+def test_a_failure_is_only_named(in_session):
+    def steps(session):
+        internals.shorten_failures(session.items[1])
+        run(session.items[1])
+
+    assert [each.longrepr for each in in_session(steps)] == ["KeyError"]
+
+
+def test_markers_match_as_on_the_command_line():
+    matches = internals.marker_matcher("gpu and not skip")
+    gpu, skip = pytest.Mark("gpu", (), {}, _ispytest=True), pytest.mark.skip.mark
+    assert [matches(marks) for marks in ([gpu], [gpu, skip], [])] == [True, False, False]
+
+
+def test_a_limit_on_warnings_is_seen_wherever_pytest_has_one(in_session, pytestconfig):
+    has_option, seen = hasattr(pytestconfig.option, "max_warnings"), []
+    for arguments in ([], ["--max-warnings=3"] * has_option):
+        in_session(lambda session: seen.append(internals.limits_warnings(session.config)), *arguments)
+    assert seen == [False, has_option]
+
+
+def test_what_monkeypatch_replaced_is_known(monkeypatch):
+    original = sys.getsizeof
+    monkeypatch.setattr(sys, "getsizeof", len)
+    assert internals.last_replaced(monkeypatch) is original
+
+
+def test_one_hook_of_a_plugin_is_removed(in_session):
+    def steps(session):
+        for _ in range(2):
+            internals.remove_hook(session.config, "terminalreporter", "pytest_runtest_logreport")
+        run(session.items[0])
+        assert "passed" not in session.config.pluginmanager.get_plugin("terminalreporter").stats
+
+    assert len(in_session(steps)) == 1
+
+
+def test_output_is_captured_and_not_read(in_session, capfd):
+    def steps(session):
+        internals.capture_once_for_each_test(session.config)
+        run(session.items[0])
+        assert (
+            "printed" in session.config.pluginmanager.get_plugin("capturemanager").read_global_capture().out
+        )
+
+    assert [each.sections for each in in_session(steps)] == [[]]
+
+
+def test_the_temporary_folder_is_made_in_advance(in_session, tmp_path):
+    in_session(lambda session: internals.make_temporary_folder(session.config), f"--basetemp={tmp_path}/a")
+    assert (tmp_path / "a").is_dir()
+
+
+def test_hooks_are_looked_up_once(in_session):
+    def steps(session):
+        internals.cache_hook_lookups(session)
+        hits = session.gethookproxy.cache_info().hits
+        run(session.items[0])
+        assert session.gethookproxy.cache_info().hits > hits
+
+    assert len(in_session(steps)) == 1
+
+
+def test_fixtures_work_with_empty_signatures_skipped(in_session, monkeypatch):
+    fixtures = sys.modules["_pytest.fixtures"]
+    monkeypatch.setattr(fixtures, "getfuncargnames", fixtures.getfuncargnames)
+    internals.skip_empty_signatures()
+    assert [each.outcome for each in in_session(lambda session: run(session.items[0]))] == ["passed"]
