@@ -124,6 +124,10 @@ class Project:
     def append(self, name, text):
         self.write({name: (self.read(name) + textwrap.dedent(text)).encode()})
 
+    def allow_writes(self, folder):
+        """For a test that learns from a file what its mutants did."""
+        self.append("pyproject.toml", f"[tool.mutgate]\nwritable = [{str(folder)!r}]\n")
+
     def edit(self, name, old, new):
         assert old in self.read(name)
         self.write({name: self.read(name).replace(old, new).encode()})
@@ -150,13 +154,13 @@ class Project:
             encoding="utf-8",
         )
 
-    def mutgate(self, *arguments, expect=0, forked=True):
+    def mutgate(self, *arguments, expect=0, forked=True, is_bug=False):
         """`forked` runs the command in a process that has imported its code already."""
         if forked and set(arguments[:1]) & _WITH_WORKERS and not set(arguments) & _OWN_CHOICE_OF_WORKERS:
             arguments = (arguments[0], "--jobs", 1, *arguments[1:])  # the tests themselves run side by side
         result = self._run_forked(arguments) if forked else self._run_afresh(arguments)
         assert expect is None or result.code == expect, result.text
-        assert "A bug in mutgate" not in result.err
+        assert ("A bug in mutgate" in result.err) is is_bug
         return result
 
     def _run_afresh(self, arguments):

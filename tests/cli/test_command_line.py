@@ -101,7 +101,8 @@ def test_an_audit_that_watched_no_test_and_cannot_read_a_file_is_not_a_pass(shop
     out = shop.mutgate("audit", "--since", "main", expect=2).out
     assert "unchecked [asserts-nothing] Every test was skipped or deselected." in out
     assert "1 of 1 test was skipped, deselected or xfailed, so its checks were not watched." in out
-    assert "src/shop/broken.py:1: unchecked [no-caller] It does not parse." in out
+    assert "src/shop/broken.py:1: unchecked [no-caller]" in out
+    assert "cannot parse src/shop/broken.py" in out
     assert "tool.py" not in out
 
 

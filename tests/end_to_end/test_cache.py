@@ -265,6 +265,7 @@ def test_a_survivor_is_tried_again_only_by_the_tests_that_changed(shop, tmp_path
     case = "def test_{0}():\n    if weak(2, 3) != 6:\n        note('{0}')\n"
     note = f"def note(name):\n    with open({str(log)!r}, 'a') as file:\n        print(name, file=file)\n"
     shop.append("tests/test_calc.py", note + case.format("same") + case.format("edited"))
+    shop.allow_writes(log)
     shop.mutgate("run")
     log.unlink()
     shop.edit("tests/test_calc.py", "note('edited')", "note('edited')\n        note('more')")

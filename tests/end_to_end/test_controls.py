@@ -24,7 +24,7 @@ def harmed(project, mark):
                 ctypes.CDLL(None).mkdir({bytes(mark)!r}, 0o700)
     """
     project.write({**SHOP, "src/shop/calc.py": SOURCE, "tests/test_calc.py": tests})
-    project.append("pyproject.toml", f"[tool.mutgate]\nwritable = [{str(mark)!r}]\n")
+    project.allow_writes(mark)
     return project
 
 
@@ -66,6 +66,7 @@ def test_a_flaky_test_kills_what_it_fails_on_every_time(shop, mark):
 def test_a_worker_that_is_ended_from_outside_is_no_verdict(shop):
     end = "weak(2, 3) == 6 or __import__('psutil').Process().parent().parent().kill()"
     shop.edit("tests/test_calc.py", "    weak(2, 3)", f"    {end}")
+    shop.allow_writes("/")
     assert "A worker was ended from outside" in shop.mutgate("run", "--jobs", 1, expect=2).err
 
 

@@ -270,6 +270,7 @@ def test_a_failure_that_comes_and_goes_with_the_edit_is_inconclusive(shop, tmp_p
                     assert counter.tell() % 2 == 0
     """
     shop.append("tests/test_calc.py", check)
+    shop.allow_writes(tmp_path)
     assert "sometimes fails and sometimes passes" in shop.mutgate("run", "--jobs", 1).out
     assert shop.statuses()["weak"] == {"RuntimeError"}
 
@@ -351,5 +352,6 @@ def test_a_spare_worker_goes_on_while_tests_only_wait(project, tmp_path):
     """
     source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("one", "two", "last"))
     project.write({**SHOP, "src/shop/calc.py": source, "tests/test_calc.py": tests})
+    project.allow_writes(signal_file)
     project.mutgate("run", "--jobs", 2)
     assert project.statuses() == {"one": {"Survived"}, "two": {"Survived"}, "last": {"Survived"}}

@@ -32,9 +32,7 @@ def with_fault(tmp_path, module, statement):
 def test_an_error_in_a_hook_of_ours_is_not_blamed_on_the_test(shop, tmp_path):
     python = with_fault(tmp_path, "recorder", "def is_autouse(fixture, _): return fixture.gone")
     shop.append("tests/test_calc.py", "def test_fixture(tmp_path): ...\n")
-    with shop.start("run", "--python", python, "--verbose") as process:
-        said = process.communicate()[1]
-    assert process.returncode == 2
+    said = shop.mutgate("run", "--python", python, "--verbose", expect=2, is_bug=True).err
     assert "A bug in mutgate: AttributeError" in said
     assert "in pytest_fixture_setup" in said
 

@@ -132,9 +132,8 @@ def test_an_error_in_watching_state_is_not_blamed_on_the_tests(shop):
             logging.getLogger("odd").filters = None
     """
     shop.write({"tests/test_zlast.py": tests})
-    failed = shop.mutgate("run", "--mutants", "stock", expect=2)
-    assert "mutgate's own code raised" in failed.err
-    assert "TypeError" in failed.err
+    failed = shop.mutgate("run", "--mutants", "stock", expect=2, is_bug=True)
+    assert "A bug in mutgate: TypeError" in failed.err
     shop.mutgate("run", "--mutants", "stock", "--runner", "plain")
     assert shop.statuses()["weak"] == {"Survived"}
 
@@ -156,6 +155,7 @@ def test_the_fresh_route_collects_only_the_functions_that_it_runs(shop, tmp_path
     """
     shop.write({"src/shop/flag.py": "IS_ON = True\n", "tests/test_flag.py": tests})
     shop.write({"tests/conftest.py": conftest})
+    shop.allow_writes(tmp_path / "made")
     shop.mutgate("run", "--scope", "shop.flag")
     assert shop.statuses()["<module>"] == {"Killed"}
     assert set((tmp_path / "made").read_text().split()) == {"test_flag"}

@@ -68,7 +68,7 @@ class Confinement:
             for devices in ("/dev", "/proc"):
                 self._ruleset.allow_path(devices, _FILE_RIGHTS)
         if (listener := self.in_starter(system_calls.watch_this_thread)) is not None:
-            threading.Thread(target=self._serve, args=(listener, fail), daemon=True).start()
+            threading.Thread(target=self._serve, args=(listener, folders[0], fail), daemon=True).start()
         else:
             self._weakness, self._is_audited = _ONLY_LANDLOCK if self._ruleset else _ONLY_PYTHON, True
             self._shared.write_bytes(audited_access.save(self._allowance))
@@ -82,9 +82,9 @@ class Confinement:
         """Every process that runs the project's code must be started through this."""
         return self._starter.submit(start).result()
 
-    def _serve(self, listener: int, fail: Callable[[Exception], None]) -> None:
+    def _serve(self, listener: int, home: str, fail: Callable[[Exception], None]) -> None:
         try:
-            system_calls.serve(listener, self._refusal)
+            system_calls.serve(listener, home, self._refusal)
         except Exception as error:
             fail(error)
 

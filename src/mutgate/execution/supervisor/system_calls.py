@@ -138,27 +138,29 @@ def watch_this_thread() -> int | None:
     return None
 
 
-def serve(listener: int, refusal: Callable[[Iterator[Access]], int]) -> None:
-    """For ever. `refusal` gives a call's errno, or 0 to let it go on."""
-    names = _names()
+def serve(listener: int, home: str, refusal: Callable[[Iterator[Access]], int]) -> None:
+    """For ever. `refusal` gives a call's errno, or 0 to let it go on. It is told of no file in `home`."""
+    names, inside = _names(), os.path.join(home, "")
     while True:
-        with contextlib.suppress(FileNotFoundError, InterruptedError):  # the caller has been killed
+        try:
             fcntl.ioctl(listener, _RECEIVE, received := bytearray(_NOTIFICATION.size))
             cookie, thread, _, number, _, _, *arguments = _NOTIFICATION.unpack(received)
-            error = refusal(_Call(thread, arguments).accesses(names[number]))
-            fcntl.ioctl(
-                listener, _SEND, bytearray(_ANSWER.pack(cookie, 0, -error, 0 if error else _CONTINUE))
-            )
+            error = refusal(_Call(thread, arguments, inside).accesses(names[number]))
+            fcntl.ioctl(listener, _SEND, _ANSWER.pack(cookie, 0, -error, 0 if error else _CONTINUE))
+        except (FileNotFoundError, InterruptedError):  # the caller has been killed
+            continue
 
 
 class _Call:
-    def __init__(self, thread: int, arguments: list[int]) -> None:
-        self._process, self._arguments = f"/proc/{thread}", arguments
+    def __init__(self, thread: int, arguments: list[int], home: str) -> None:
+        self._process, self._arguments, self._home = f"/proc/{thread}", arguments, home
 
     def accesses(self, name: str) -> Iterator[Access]:
-        # A call with a bad pointer fails by itself, and Landlock holds a process that hides its memory.
-        with contextlib.suppress(OSError, OverflowError, ValueError, struct.error):
+        try:
             yield from filter(None, self._decode(name))
+        except (OSError, OverflowError, ValueError, struct.error):
+            # A call with a bad pointer fails by itself, and Landlock holds a process that hides its memory.
+            return
 
     def _decode(self, name: str) -> Iterator[Access | None]:
         if name.startswith("open"):
@@ -188,14 +190,32 @@ class _Call:
         """As this process must spell it."""
         path = os.fsdecode(text.partition(b"\0")[0])
         if path.startswith("/"):
-            return _OWN_PROCESS.sub(self._process, _STREAMS.get(path, path))
+            return (
+                path
+                if path.startswith(self._home)
+                else _OWN_PROCESS.sub(self._process, _STREAMS.get(path, path))
+            )
         start = "cwd" if folder == _WORKING_FOLDER else f"fd/{folder}"
         return os.path.join(os.readlink(f"{self._process}/{start}"), path)
 
     def _file(self, argument: _PathArgument) -> Access | None:
         folder = _WORKING_FOLDER if argument.folder is None else self._integer(argument.folder)
         path = self._absolute(self._read(self._arguments[argument.path], _LONGEST_PATH), folder)
+        if self._is_at_home(path):
+            return None
         return file_access(path, argument.if_there, creates=argument.creates)
+
+    def _is_at_home(self, path: str) -> bool:
+        """Nearly every call is, and the kernel resolves a path ten times as fast as `realpath` does."""
+        try:
+            found = os.open(path, os.O_PATH)
+        except FileNotFoundError:
+            return not os.path.islink(path) and self._is_at_home(os.path.dirname(path.rstrip("/")))
+        try:
+            is_inside = f"{os.readlink(f'/proc/self/fd/{found}')}/".startswith(self._home)
+        finally:
+            os.close(found)
+        return is_inside and path.startswith(self._home) and ".." not in path
 
     def _address(self, address: bytes, name: str) -> Access | None:
         family, port = struct.unpack_from("H", address)[0], int.from_bytes(address[2:4])
