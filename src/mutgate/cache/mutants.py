@@ -35,7 +35,10 @@ class MutantRequest:
             return error
         except RecursionError:
             return Unreadable.too_deep(self.source.path)
-        everything = self.mutants and MutantSet.ALL
+        return self.with_own_ids(mutants)
+
+    def with_own_ids(self, mutants: list[Mutant]) -> list[Mutant]:
+        everything = MutantSet.ALL if self.mutants is MutantSet.STOCK else self.mutants
         others = (MutantRequest(source, Filters(), everything).make() for source in self.namesakes)
         taken = {each.id for listed in others if isinstance(listed, list) for each in listed}
         return [with_other_path_part(each) if each.id in taken else each for each in mutants]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     multiple=True,
     metavar="ID REASON",
     callback=not_blank,
-    help="A mutant, or a smoke test's id.",
+    help="A mutant or an undo, a smoke test's id, or `change` for a whole refactoring.",
 )
 @time_limit_option
 @format_options

@@ -46,7 +46,9 @@ _SELECTION = (
     ),
     click.option("--runner", type=click.Choice(["fork", "plain", "mutmut"]), help="Default: fork."),
     click.option(
-        "--mutants", type=click.Choice(["all", "stock"]), help="stock is mutmut's own set. Default: all."
+        "--mutants",
+        type=click.Choice(["extended", "all", "stock"]),
+        help="stock is mutmut's own set. Default: the baseline's, or else extended.",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Send shards to this Dask scheduler."),
 )

@@ -5,24 +5,18 @@ from dataclasses import replace
 
 from mutgate.commands.measuring import measure
 from mutgate.mutants.model import Mutant
-from mutgate.project.config import MutantSet, Runner
+from mutgate.project.config import Runner
 from mutgate.results.verdict import Judgement
 from mutgate.session.resources import Session
-from mutgate.session.task import INTERRUPTED, Task
+from mutgate.session.task import INTERRUPTED, Task, with_mutants
 
 
 def replay(session: Session, task: Task, mutants: Collection[Mutant]) -> dict[str, Judgement]:
-    paths, ids = {mutant.path for mutant in mutants}, {mutant.id for mutant in mutants}
+    task, ids = with_mutants(task, mutants), {mutant.id for mutant in mutants}
     modules = tuple(
-        replace(module, suite=replace(module.suite, runner=Runner.PLAIN))
-        for module in task.chosen.modules
-        if module.path in paths
+        replace(each, suite=replace(each.suite, runner=Runner.PLAIN)) for each in task.chosen.modules
     )
-    # Ids are the same in both sets, and this one holds the other.
-    selection = replace(task.selection, mutants=MutantSet.ALL)
-    replayed = measure(
-        session, replace(task, chosen=replace(task.chosen, modules=modules), selection=selection, only=ids)
-    )
+    replayed = measure(session, replace(task, chosen=replace(task.chosen, modules=modules), only=ids))
     if replayed.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     return {mutant.id: judgement for _, mutant, judgement in replayed.verdicts() if mutant.id in ids}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mutgate.commands.explain.steps import explain
-from mutgate.commands.measuring import retry
+from mutgate.commands.measuring import known_mutants, retry
 from mutgate.mutants.model import Mutant, Source
 from mutgate.results.explanation import Explanation
 from mutgate.results.lookup import find_all, matching
@@ -13,7 +13,7 @@ from mutgate.results.verdict import Verdict, untried
 from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection, read_source
 from mutgate.session.resources import Session
-from mutgate.session.task import Progress, Task, list_mutants
+from mutgate.session.task import Progress, Task
 from mutgate.workspace.snapshot import Snapshot
 
 _UNJUDGED = (Verdict.PENDING, Verdict.SKIPPED)
@@ -54,7 +54,7 @@ def measurement_with(
     having = [module for module in modules if matching(name, [mutant for mutant, _ in module.verdicts])]
     if latest and having and (not as_on_disk or all(m.source == _source(snapshot, m.path) for m in having)):
         return latest
-    return _unjudged(snapshot, latest.python if latest else None)
+    return _unjudged(name, snapshot, latest.python if latest else None)
 
 
 def _source(snapshot: Snapshot, path: str) -> Source | None:
@@ -62,14 +62,14 @@ def _source(snapshot: Snapshot, path: str) -> Source | None:
     return read_source(snapshot, path) if is_there else None
 
 
-def _unjudged(snapshot: Snapshot, python: str | None) -> Measurement:
-    selection = Selection()
+def _unjudged(name: str, snapshot: Snapshot, python: str | None) -> Measurement:
+    selection = Selection(python=python)
     chosen = choose(snapshot, selection)
     with Session(snapshot) as session:
-        mutants = list_mutants(session, Task(chosen, selection)).by_path
+        known = known_mutants(session, Task(chosen, selection), [name])
     modules = []
     for module in chosen.modules:
-        if source := _source(snapshot, module.path):
-            verdicts = tuple((mutant, untried(mutant)) for mutant in mutants[module.path])
+        verdicts = tuple((mutant, untried(mutant)) for mutant in known if mutant.path == module.path)
+        if verdicts and (source := _source(snapshot, module.path)):
             modules.append(ModuleResult(module.name, source, module.suite.lane, "", "", verdicts))
     return Measurement(snapshot.identity, tuple(modules), python=python)

@@ -10,13 +10,13 @@ from mutgate.files import read_json, require_format, write_baseline
 from mutgate.gates.acceptances import Acceptance, match_acceptances
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.moved_entries import follow_entries
-from mutgate.mutants.model import Mutant
+from mutgate.mutants.model import UNDO, Mutant
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 
 FORMAT = 1
 PATH = "baselines/audit.json"
-_SURVIVOR = "new-survivor"
+_SURVIVOR, _NOT_PINNED = "new-survivor", "not-pinned"
 _REMEDY = f"Mend it, or restore it from git (`git checkout -- {PATH}`)."
 
 Key = tuple[str, str]  # a rule and a subject
@@ -88,12 +88,15 @@ def _stale(key: Key, *, dropped: bool) -> Finding:
 
 def mutant_key(mutant: Mutant) -> Key:
     """With the digests of its code, so that the acceptance ends when that changes."""
-    return _SURVIVOR, " ".join(filter(None, (mutant.id, mutant.code, mutant.fingerprint)))
+    rule = _NOT_PINNED if mutant.operator == UNDO else _SURVIVOR
+    return rule, " ".join(filter(None, (mutant.id, mutant.code, mutant.fingerprint)))
 
 
 def with_shared_acceptances(measurement: Measurement, reasons: Reasons) -> Measurement:
     """Those that `diff --accept` records."""
-    entries = ((subject.split(), why) for (rule, subject), why in reasons.items() if rule == _SURVIVOR)
+    entries = (
+        (subject.split(), why) for (rule, subject), why in reasons.items() if rule in (_SURVIVOR, _NOT_PINNED)
+    )
     recorded = {words[0]: Acceptance(why, *words[1:3]) for words, why in entries if words[1:]}
     undetected = [
         each for module in measurement.modules for each in module.having(*SURVIVORS, Verdict.INCONCLUSIVE)

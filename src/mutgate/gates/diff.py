@@ -1,22 +1,26 @@
 """The rules of `mutgate diff`."""
 
 import shlex
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from mutgate.edits.model import Edit, Kind
 from mutgate.errors import CannotCheck
-from mutgate.gates.accepted import PATH, Key, Reasons, mutant_key
-from mutgate.gates.findings import Finding, GateResult, Level
+from mutgate.gates.accepted import PATH, Reasons
+from mutgate.gates.edits import NOT_PINNED, OLD_GAP, Account, Miss, Outcome
+from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.mutants import finding_for, skipped_by_kind, slower_routes, unfinished, unreadable
 from mutgate.gates.naming import some
-from mutgate.mutants.model import Mutant
+from mutgate.mutants.model import REACH, Mutant, Source
 from mutgate.project.layout import is_test_name
+from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import SURVIVORS, Judgement, Route, Verdict
 from mutgate.wording import counted
 
 CANNOT_FAIL, _NOT_DECIDED = "cannot-fail", "not-decided"
+WHOLE_CHANGE = "change"
 _LIMITS = (
     "Not checked: whether the change weakens the tests of code that it leaves alone, as by deleting"
     " a test or an assertion. `mutgate ratchet` checks that."
@@ -36,29 +40,22 @@ class Nearby:
 @dataclass(frozen=True)
 class DiffInput:
     ref: str
-    measurement: Measurement  # of the changed modules, in which only the change's mutants have verdicts
-    added: Sequence[Mutant]
+    account: Account
     suppressed: Sequence[Mutant]
     tests: int  # that are new or changed
     of_tests: Sequence[Finding]
     nearby: Nearby
     left_out: Mapping[str, str]  # why a changed module is not checked, by path
-    without_mutants: Sequence[str] = ()  # new or edited functions
     unreadable_tests: Mapping[str, str] = field(default_factory=dict)  # why, by path
-
-
-def survivors(measurement: Measurement) -> list[tuple[Mutant, Judgement]]:
-    """The likeliest bugs first."""
-    found = ((mutant, each) for _, mutant, each in measurement.verdicts() if each.verdict in SURVIVORS)
-    return sorted(found, key=lambda pair: pair[0].role)
+    advise: Callable[[Mutant, Judgement], str] = lambda *_: ""
 
 
 def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
-    added, measurement = set(facts.added), facts.measurement
-    counts = Counter(each.verdict for _, mutant, each in measurement.verdicts() if mutant in added)
+    measurement = facts.account.measurement
     of_tests = [each for each in facts.of_tests if (each.rule, each.subject) not in reasons]
     findings = [
-        *_of_mutants(facts),
+        *_of_misses(facts),
+        *_of_unknowns(facts),
         *of_tests,
         *(Finding("run", Level.WARNING, note) for note in measurement.notes),
         *unreadable(measurement.unreadable, must_be_checked=measurement.unreadable),
@@ -68,42 +65,115 @@ def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
         *unfinished(measurement),
         *_how_far(facts),
     ]
+    rows = tuple(_row(facts.account, edit) for edit in facts.account.edits)
+    edits = Table(("path", "line", "function", "kind", "outcome", "reason", "mutants"), rows)
+    return GateResult("diff", _summary(facts, of_tests), tuple(findings), edits=edits)
+
+
+def _row(account: Account, edit: Edit) -> tuple[str | int, ...]:
+    outcome = account.outcome(edit)
+    reason = {Outcome.SKIPPED: edit.skipped or "noise", Outcome.NOT_CHECKED: account.why_not_checked(edit)}
+    mutants = len(edit.mutants) + len(edit.undos)
+    return edit.path, edit.line, edit.where, edit.kind, outcome, reason.get(outcome, ""), mutants
+
+
+def _summary(facts: DiffInput, of_tests: Sequence[Finding]) -> str:
+    account, counts = facts.account, facts.account.measurement.counts()
+    outcomes, rules = Counter(map(account.outcome, account.edits)), Counter(each.rule for each in of_tests)
+    words = {Outcome.FINDING: "with a finding"}
+    of_edits = ", ".join(f"{outcomes[each]} {words.get(each, each)}" for each in Outcome if outcomes[each])
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    outcomes = Counter(each.rule for each in of_tests)
     doubts = " and ".join(
-        f"{outcomes[rule]} {words}"
-        for rule, words in ((CANNOT_FAIL, "cannot fail"), (_NOT_DECIDED, "could not be judged"))
-        if outcomes[rule]
+        f"{rules[rule]} {said}"
+        for rule, said in ((CANNOT_FAIL, "cannot fail"), (_NOT_DECIDED, "could not be judged"))
+        if rules[rule]
     )
     since = "In the uncommitted work" if facts.ref == "HEAD" else f"Since {facts.ref}"
-    summary = (
-        f"{since}: {counted(len(added), 'new mutant')}{f' ({tally})' if tally else ''} and"
-        f" {counted(facts.tests, 'new or changed test')}"
-        f"{f', of which {doubts}' if doubts else ''}."
+    return (
+        f"{since}: {counted(len(account.edits), 'edit')}{f' ({of_edits})' if of_edits else ''},"
+        f" {counted(counts.total(), 'new mutant')}{f' ({tally})' if tally else ''} and"
+        f" {counted(facts.tests, 'new or changed test')}{f', of which {doubts}' if doubts else ''}."
+        f"{skipped_by_kind(mutant for _, mutant, _ in account.measurement.verdicts())}"
     )
-    return GateResult("diff", summary + skipped_by_kind(facts.added), tuple(findings))
 
 
-def _of_mutants(facts: DiffInput) -> Iterator[Finding]:
-    judged, suppressed = list(facts.measurement.verdicts()), set(facts.suppressed)
-    for module, mutant, judgement in judged:
-        if judgement.verdict in SURVIVORS:
-            confirmed = " Confirmed with plain pytest." if judgement.route is Route.PLAIN else ""
-            yield finding_for(module, mutant, judgement, Level.FAILURE, rule="new-survivor", after=confirmed)
-    if survivors(facts.measurement):
-        message = "`mutgate show ID --explain` says why no test noticed, and which one to extend."
+def _of_misses(facts: DiffInput) -> Iterator[Finding]:
+    account = facts.account
+    modules = {module.path: module for module in account.measurement.modules}
+    for miss in sorted(account.misses, key=lambda each: each.level is not Level.FAILURE):
+        module, mutant, judgement = modules[miss.mutant.path], miss.mutant, miss.judgement
+        confirmed = " Confirmed with plain pytest." if judgement.route is Route.PLAIN else ""
+        finding = finding_for(
+            module, mutant, judgement, miss.level, rule=miss.rule, before=_meaning(miss), after=confirmed
+        )
+        gap = module.gaps[same_gap(account, miss)[0].id]
+        yield replace(finding, gap=gap, remedy=facts.advise(mutant, judgement))
+    if account.misses:
+        message = "`mutgate show ID --explain` says why no test noticed."
         remedy = "If an edit changes nothing that matters: `mutgate diff --accept ID REASON`."
+        if any(each.rule == NOT_PINNED for each in account.misses):
+            remedy += f"\nIf this is a refactoring: `mutgate diff --accept {WHOLE_CHANGE} REASON`."
         yield Finding("next", Level.NOTE, message, remedy=remedy)
-    added = set(facts.added)
-    pending = [mutant.id for _, mutant, each in judged if mutant in added and each.verdict is Verdict.PENDING]
-    if pending:
+
+
+def _meaning(miss: Miss) -> str:
+    if miss.rule == OLD_GAP:
+        return "The old code had this gap too. "
+    if miss.mutant.operator == REACH:
+        return "No test runs this statement. "
+    if miss.rule != NOT_PINNED:
+        return ""
+    doubt = "" if miss.level is Level.FAILURE else ", as they should after a refactoring"
+    return f"The tests pass with this edit undone{doubt}. "
+
+
+def same_gap(account: Account, miss: Miss) -> list[Mutant]:
+    """The mutant, after the one whose gap it shares. An undo shares that of its edit's first survivor."""
+    others = (each for each in account.misses if each.edit is miss.edit and each.rule != NOT_PINNED)
+    first = next((each.mutant for each in others if each.level is miss.level), None)
+    return [first, miss.mutant] if first and miss.rule == NOT_PINNED else [miss.mutant]
+
+
+def to_accept(account: Account, name: str) -> list[Mutant]:
+    """What one `--accept` stands for."""
+    if name == WHOLE_CHANGE:
+        undone = {each.edit for each in account.misses if each.rule == NOT_PINNED}
+        is_old = {edit: edit.replaces_code or edit.kind is Kind.REWRITTEN for edit in undone}
+        found = [m.mutant for m in account.misses if m.rule == NOT_PINNED or is_old.get(m.edit)]
+        if found:
+            return found
+        cause = "The tests notice each edit of this change when it is undone, so it is no refactoring."
+    else:
+        mutant = find_one(name, [each for _, each, _ in account.measurement.verdicts()])
+        source = next(each.source for each in account.measurement.modules if each.path == mutant.path)
+        twins = [each.mutant for each in account.misses if _is_twin(source, each, mutant)]
+        if twins or account.verdict(mutant) in (Verdict.INCONCLUSIVE, Verdict.ACCEPTED):
+            return twins or [mutant]
+        cause = f"{name} is no survivor."
+    raise CannotCheck(cause, f"Name one that `mutgate diff` reports. {PATH} was left as it was.")
+
+
+def _is_twin(source: Source, miss: Miss, mutant: Mutant) -> bool:
+    """An undo can be the very same edit as a mutant, or differ from it only by a `pass`."""
+    if miss.mutant == mutant or mutant not in (*miss.edit.mutants, *miss.edit.undos):
+        return miss.mutant == mutant
+    one, other = (
+        [word for word in source.edited(each).split() if word != "pass"] for each in (miss.mutant, mutant)
+    )
+    return one == other
+
+
+def _of_unknowns(facts: DiffInput) -> Iterator[Finding]:
+    judged = list(facts.account.measurement.verdicts())
+    if pending := [mutant.id for _, mutant, each in judged if each.verdict is Verdict.PENDING]:
         message = f"{counted(len(pending), 'mutant has', 'mutants have')} no verdict: {some(pending)}."
         yield Finding("no-verdict", Level.UNCHECKED, message)
-    lines = Counter((mutant.path, mutant.line) for mutant in facts.suppressed)
     for module, mutant, judgement in judged:
         if judgement.verdict is Verdict.INCONCLUSIVE:
             yield finding_for(module, mutant, judgement, Level.UNCHECKED)
-        elif mutant in suppressed and (count := lines.pop((mutant.path, mutant.line), 0)):
+    lines = Counter((mutant.path, mutant.line) for mutant in facts.suppressed)
+    for mutant in facts.suppressed:
+        if count := lines.pop((mutant.path, mutant.line), 0):
             message = f"A pragma now suppresses {counted(count, 'mutant')} here."
             yield Finding("new-pragma", Level.WARNING, message, mutant.path, mutant.line, mutant.id)
 
@@ -125,9 +195,15 @@ def _how_far(facts: DiffInput) -> Iterator[Finding]:
         yield Finding("nearby-tests", Level.NOTE, message)
     for path, why in facts.left_out.items():
         yield Finding("not-checked", Level.NOTE, f"Changed, but not checked: {why}.", path, subject=why)
-    if facts.without_mutants:
-        message = f"Changed, but not checked, for want of a new mutant to try: {some(facts.without_mutants)}."
-        yield Finding("not-checked", Level.NOTE, message)
+    places = defaultdict(list)
+    for edit in facts.account.edits:
+        if why := facts.account.why_not_checked(edit):
+            places[edit.path, why].append(edit.line)
+    for (path, why), lines in places.items():
+        others = f" So too on {some([f'line {line}' for line in lines[1:]])}." if lines[1:] else ""
+        yield Finding(
+            "not-checked", Level.NOTE, f"Changed, but not checked: {why}.{others}", path, lines[0], why
+        )
     yield Finding("not-checked", Level.NOTE, _LIMITS)
 
 
@@ -154,18 +230,8 @@ def passes_without_change(test: str, path: str, line: int) -> Finding:
     return Finding("passes-without-change", Level.NOTE, message, path, line, test)
 
 
-def require_findings(
-    accepted: Collection[Key], measurement: Measurement, of_tests: Sequence[Finding]
-) -> None:
+def require_hollow(tests: Collection[str], of_tests: Sequence[Finding]) -> None:
     """Only what would fail can be accepted."""
-    found = {
-        *(
-            mutant_key(mutant)
-            for _, mutant, each in measurement.verdicts()
-            if each.verdict is Verdict.ACCEPTED
-        ),
-        *((each.rule, each.subject) for each in of_tests),
-    }
-    for _, subject in sorted(set(accepted) - found):
-        cause = f"{subject.partition(' ')[0]} is no survivor, nor a test that cannot fail."
+    for test in sorted(set(tests) - {each.subject for each in of_tests if each.rule == CANNOT_FAIL}):
+        cause = f"{test} is no survivor, nor a test that cannot fail."
         raise CannotCheck(cause, f"Name one that `mutgate diff` reports. {PATH} was left as it was.")

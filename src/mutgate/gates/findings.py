@@ -46,6 +46,7 @@ class GateResult:
     summary: str
     findings: tuple[Finding, ...] = ()
     table: Table | None = None
+    edits: Table | None = None  # of a change: one row for each, which only JSON and the page have room for
 
     @property
     def exit_code(self) -> int:

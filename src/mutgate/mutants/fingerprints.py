@@ -8,7 +8,6 @@ import libcst as cst
 from mutgate.files import digest
 from mutgate.mutants.outline import Outline, Place, token
 
-_OF_HINTS = (cst.Annotation, cst.AnnAssign, cst.Assign, cst.AssignTarget, cst.AssignEqual)
 # `if x: y` and the same on two lines differ only in these.
 _OF_LAYOUT = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.SimpleStatementLine)
 _NUMBERS = (cst.Integer, cst.Float, cst.Imaginary)
@@ -18,16 +17,7 @@ _STRINGS = (cst.SimpleString, cst.ConcatenatedString)
 class Fingerprints:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
-        self.of_header, self.of_whole = cache(self._of_header), cache(self._of_whole)
-
-    def _of_header(self, statement: Place) -> str:
-        """The same whether or not an assignment is annotated."""
-        tokens, index, end = [], statement.index, self._outline.header_end(statement)
-        while index < end:
-            place = self._outline.places[index]
-            index = place.end if type(place.node) is cst.Annotation else index + 1
-            tokens += [] if type(place.node) in _OF_HINTS else [_plain_token(place.node)]
-        return digest(tokens)
+        self.of_whole = cache(self._of_whole)
 
     def _of_whole(self, place: Place) -> str:
         """Of a statement or a function, without docstrings and without the function's own name."""

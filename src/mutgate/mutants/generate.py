@@ -2,14 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import libcst as cst
 
 from mutgate.errors import Unreadable
 from mutgate.files import digest
-from mutgate.mutants.edits import Edit
+from mutgate.mutants.edits import Change, Edit
 from mutgate.mutants.fingerprints import Fingerprints
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
 from mutgate.mutants.noise.kinds import Noise
@@ -18,18 +19,64 @@ from mutgate.mutants.outline import Outline, Place, qualified_name, statement_of
 from mutgate.mutants.roles import gap_of, role_of
 from mutgate.project.config import Filters, MutantSet
 
-_SHAPE_DIGITS = 10
+_FINGERPRINT_DIGITS = 10
 _LITERALS = (cst.SimpleString, cst.Integer, cst.Float, cst.Imaginary)
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """The piece of the source that means something else with a mutant."""
+
+    start: int
+    end: int
+    is_altered: bool  # only a literal or an operator differs
+
+
 def generate(source: Source, filters: Filters, mutant_set: MutantSet) -> list[Mutant]:
-    outline = Outline(source)
-    noise = Noise(outline, filters.skipped_in(mutant_set))
+    return [mutant for mutant, _ in made_near(Outline(source), filters, mutant_set, None)]
+
+
+def made_near(
+    outline: Outline, filters: Filters, mutant_set: MutantSet, spans: Sequence[tuple[int, int]] | None
+) -> Iterator[tuple[Mutant, Part]]:
+    """Those of the nodes that touch these spans of the source, with the ids that they have among all."""
+
+    def is_near(place: Place) -> bool:
+        if spans is None:
+            return True
+        start, end = (
+            _source_span(outline, [*getattr(place.node, "decorators", ()), place.node][0])[0],
+            _source_span(outline, place.node)[1],
+        )
+        return any(start <= last and first <= end for first, last in spans)
+
+    places = outline.places if spans is None else _outside_other_functions(outline, is_near)
+    noise = Noise(outline, filters.skipped_in(mutant_set), filters)
     fingerprints, seen = Fingerprints(outline), Counter[tuple[object, ...]]()
-    mutants: list[Mutant] = []
-    for _, group in groupby(find_mutations(outline, filters, mutant_set), lambda each: each.place.index):
-        mutants += _mutants_of_node(outline, list(group), seen, noise, fingerprints)
-    return mutants
+    for _, group in groupby(
+        find_mutations(outline, filters, mutant_set, places), lambda each: each.place.index
+    ):
+        mutations = list(group)
+        if not is_near(mutations[0].place):
+            mutations = [replace(each, wanted=False) for each in mutations]
+        yield from _mutants_of_node(outline, mutations, seen, noise, fingerprints)
+
+
+def _outside_other_functions(outline: Outline, is_near: Callable[[Place], bool]) -> Iterator[Place]:
+    """Functions of one name are numbered together, so they are kept together."""
+    functions = [each for each in outline.places if type(each.node) is cst.FunctionDef]
+    wanted, index = {qualified_name(each) for each in functions if is_near(each)}, 0
+    while index < len(outline.places):
+        place = outline.places[index]
+        is_other = type(place.node) is cst.FunctionDef and qualified_name(place) not in wanted
+        end = place.end if type(place.node) is cst.FunctionDef else index + 1
+        yield from () if is_other else outline.places[index:end]
+        index = end
+
+
+def _source_span(outline: Outline, node: cst.CSTNode) -> tuple[int, int]:
+    start, end = outline.span(node)
+    return outline.source_offset(start), outline.source_offset(end)
 
 
 def _mutants_of_node(
@@ -38,31 +85,26 @@ def _mutants_of_node(
     seen: Counter[tuple[object, ...]],
     noise: Noise,
     fingerprints: Fingerprints,
-) -> Iterator[Mutant]:
+) -> Iterator[tuple[Mutant, Part]]:
     place = mutations[0].place
     statement = statement_of(place)
     outer = next((up for up in reversed(list(place.upwards())) if type(up.node) is cst.FunctionDef), None)
     around = (qualified_name(place), outline.digest(statement, header_only=True))
-    original = outline.code(place, place.node)
-    has_pragma = outline.has_pragma(statement)
     for mutation in mutations:
         # Unwanted ones are counted too, so that a pragma or another set renumbers nothing.
         identity = (*around, mutation.operator)
-        shape = ("shape", around[0], fingerprints.of_header(statement), mutation.operator)
         in_whole = (outer or statement, mutation.operator)
         seen.update([identity, in_whole])
-        seen[shape] += not place.nearest(cst.Annotation)
         if not mutation.wanted:
             continue
-        mutated = outline.code(place, mutation.node)
+        origin, original, mutated, edit = _texts(outline, mutation)
         head, tail = _shared_ends(original, mutated)
-        origin = _find(outline, place, original)
         start, end = (outline.source_offset(origin + inside) for inside in (head, len(original) - tail))
         site, reach_line = _site(outline, place, statement, outer)
         if _matters_unrun(place, original, mutated):
             site, reach_line = Site.MODULE, 0
-        edit = Edit.of(outline, place, mutation.operator, mutation.node)
-        yield Mutant(
+        fingerprint = digest(fingerprints.of_whole(in_whole[0]), mutation.operator, seen[in_whole])
+        mutant = Mutant(
             id=mutant_id(outline.source.path, *identity, seen[identity]),
             path=outline.source.path,
             start=start,
@@ -76,15 +118,30 @@ def _mutants_of_node(
             code=outline.digest(outer or statement),
             mutmut_name=mutation.mutmut_name,
             suppressed=mutation.suppressed,
-            skipped=noise.kind_of(edit),
+            skipped=noise.kind_of_part(edit) if mutation.own else noise.kind_of(edit),
             role=role_of(edit),
             gap=gap_of(edit),
-            shape=digest(shape, seen[shape])[:_SHAPE_DIGITS],
-            fingerprint=digest(fingerprints.of_whole(in_whole[0]), mutation.operator, seen[in_whole])[
-                :_SHAPE_DIGITS
-            ],
-            is_beside_pragma=has_pragma,
+            fingerprint=fingerprint[:_FINGERPRINT_DIGITS],
+            is_beside_pragma=outline.has_pragma(statement),
         )
+        is_altered = edit.change is Change.ALTERED and mutation.operator != "if_expression"
+        yield mutant, Part(*_source_span(outline, edit.part.node), is_altered)
+
+
+def _texts(outline: Outline, mutation: Mutation) -> tuple[int, str, str, Edit]:
+    """Where in `outline.text` the edit begins, the text there without it and with it, and its parts."""
+    place = mutation.place
+    if own := mutation.own:
+        start, end = own.span or outline.span(place.node)
+        edit = Edit(own.operator, place, place.node, outline.place_of(own.part), Change.REPLACED)
+        return start, outline.text[start:end], own.text, edit
+    original, mutated = (outline.code(place, node) for node in (place.node, mutation.node))
+    return (
+        _find(outline, place, original),
+        original,
+        mutated,
+        Edit.of(outline, place, mutation.operator, mutation.node),
+    )
 
 
 def with_line_endings(text: str, source: Source) -> str:

@@ -14,6 +14,8 @@ from mutgate.files import MEGABYTE, digest
 from mutgate.project.config import NoiseKind
 
 LARGEST_SOURCE = 2 * MEGABYTE
+# The operators that only a change has.
+UNDO, REACH = "undo", "statement.reach"
 _CONTENT_DIGITS, _PATH_DIGITS = 10, 6
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -64,7 +66,6 @@ class Mutant:
     skipped: NoiseKind | None = None
     role: Role = Role.RESULT
     gap: int = 0  # the same for the mutants of a file that one assertion would kill; 0 if unknown
-    shape: str = ""  # like the start of its id, but blind to annotations and to how literals are written
     fingerprint: str = ""  # of the edit and its whole function, blind to its name and to what formatters do
     is_beside_pragma: bool = False  # its statement has a pragma, whether or not that reaches its line
 

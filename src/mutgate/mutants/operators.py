@@ -21,6 +21,7 @@ from mutmut.mutation.trampoline_templates import mangle_function_name
 from mutmut.utils.format_utils import get_mutant_name
 
 from mutgate.errors import CannotCheck
+from mutgate.mutants.extended import Replacement, replacements
 from mutgate.mutants.outline import Outline, Place, qualified_name
 from mutgate.project.config import Filters, MutantSet
 
@@ -34,20 +35,38 @@ _ACTS_ON: dict[Operator, tuple[type, ...]] = {
     ),
 }
 
+_READ_AT_IMPORT = (cst.Decorator, cst.Annotation, cst.Param)
+_OF_VALUES = ("number", "name", "string.wrap", "operator", "pattern.limit")
+_PROSE = (
+    "help",
+    "description",
+    "summary",
+    "title",
+    "doc",
+    "metavar",
+    "examples",
+    "tags",
+    "reason",
+    "maxsize",
+)
+
 
 @dataclass(eq=False, slots=True)
 class Mutation:
     place: Place
     operator: str
     node: cst.CSTNode
+    own: Replacement | None = None  # if the operator is mutgate's, and then `node` is unchanged
     mutmut_name: str | None = None
     wanted: bool = False
     suppressed: bool = False
 
 
-def find_mutations(outline: Outline, filters: Filters, mutant_set: MutantSet) -> list[Mutation]:
-    """Every mutation that the operators offer, with those of the chosen set marked as wanted."""
-    offered = _offer(outline, filters)
+def find_mutations(
+    outline: Outline, filters: Filters, mutant_set: MutantSet, places: Iterable[Place]
+) -> list[Mutation]:
+    """Every mutation that the operators offer there, with those of the chosen set marked as wanted."""
+    offered = _offer(outline, filters, places, with_own=mutant_set is MutantSet.EXTENDED)
     by_pattern, by_pragma_too = ignored_code(outline, filters)
     stock = list(_allowed(outline, offered, by_pragma_too, MutantSet.STOCK))
     _give_mutmut_names(stock, outline.source.path)
@@ -71,17 +90,21 @@ def _operators_for(kind: type, disabled: tuple[str, ...]) -> list[tuple[str, Ope
     ]
 
 
-def _offer(outline: Outline, filters: Filters) -> dict[int, list[Mutation]]:
+def _offer(
+    outline: Outline, filters: Filters, places: Iterable[Place], *, with_own: bool
+) -> dict[int, list[Mutation]]:
     try:
         configuration._validate_mutation_types(list(filters.disabled_types))
     except ValueError as error:
         raise CannotCheck(f"{error}.", "Mend disable_mutation_types in mutmut's configuration.") from error
     offered: dict[int, list[Mutation]] = {}
-    for place in outline.places:
+    for place in places:
         for name, operator in _operators_for(type(place.node), filters.disabled_types):
             if not (type(place.node) is cst.UnaryOperation and name == "operator" and _in_pattern(place)):
                 for node in operator(place.node):
                     offered.setdefault(place.index, []).append(Mutation(place, name, node))
+        for each in replacements(outline, place) if with_own else ():
+            offered.setdefault(place.index, []).append(Mutation(place, each.operator, place.node, each))
     return offered
 
 
@@ -114,7 +137,7 @@ class _Rules(MutationVisitor):
     def __init__(self, outline: Outline, ignored: IgnoredCode, mutant_set: MutantSet) -> None:
         super().__init__([], ignored)
         self._positions = outline.positions
-        self._stock = mutant_set is MutantSet.STOCK
+        self._stock, self._extended = mutant_set is MutantSet.STOCK, mutant_set is MutantSet.EXTENDED
 
     def get_metadata(self, key: Any, node: cst.CSTNode, default: Any = None) -> Any:
         return self._positions.get(node, default)
@@ -127,13 +150,33 @@ class _Rules(MutationVisitor):
             names = [cst.helpers.get_full_name_for_node(each.decorator) or "" for each in node.decorators]
             is_overload = any(name.split(".")[-1] == "overload" for name in names)
             return is_overload or self._positions[node].start.line in self._ignored_node_lines
+        if self._extended and type(node) in _READ_AT_IMPORT:
+            return False
         return self._skip_node_and_children(node)
 
     def allows(self, mutation: Mutation) -> bool:
         node = mutation.place.node
-        if self._stock and _trampolined_function(mutation.place) is None:
+        if self._stock and (mutation.own or _trampolined_function(mutation.place) is None):
             return False
+        if self._extended and not _is_worth_it_at_import(mutation):
+            return False
+        if mutation.own:
+            return (
+                self._should_mutate_node(node)
+                and self._positions[node].start.line not in self._ignored_pattern_lines
+            )
         return self._should_mutate_node(node) and not self._removes_ignored_code(node, mutation.node)
+
+
+def _is_worth_it_at_import(mutation: Mutation) -> bool:
+    """Of a decorator, and of a call in an annotation, the values count. mutmut leaves all of these alone."""
+    place = mutation.place
+    if not (holder := place.nearest(cst.Annotation, cst.Decorator)):
+        return True
+    argument = place.nearest(cst.Arg)
+    keyword = argument and cst.ensure_type(argument.node, cst.Arg).keyword
+    is_value = argument and argument.index > holder.index and not (keyword and keyword.value in _PROSE)
+    return bool(is_value) and mutation.operator in _OF_VALUES
 
 
 def _allowed(

@@ -108,6 +108,34 @@ class Outline:
         """Into `self.text`, whose line endings are all LF."""
         return self._plain.line_starts[line - 1] + column
 
+    def span(self, node: cst.CSTNode) -> tuple[int, int]:
+        """In `self.text`, without the node's own parentheses."""
+        start, end = self.positions[node].start, self.positions[node].end
+        last = (
+            self.offset(end.line, end.column) if end.line <= len(self._plain.line_starts) else len(self.text)
+        )
+        return self.offset(start.line, start.column), last
+
+    def place_at(self, start: int, end: int) -> Place:
+        """Of the smallest expression or statement around this text of the source."""
+        first, last = ((line, column - 1) for line, column in map(self.source.position, (start, end - 1)))
+        found, index, stop = self.places[0], 1, len(self.places)
+        while index < stop:
+            place = self.places[index]
+            position = self.positions[place.node]
+            begins = self.positions[[*getattr(place.node, "decorators", ()), place.node][0]].start
+            is_parenthesised = type(place.node) in (cst.Tuple, cst.GeneratorExp)
+            slack = int(is_parenthesised)
+            if (begins.line, begins.column - slack) <= first and last < (
+                position.end.line,
+                position.end.column + slack,
+            ):
+                is_code = isinstance(place.node, cst.BaseExpression) or _is_statement(type(place.node))
+                found, index, stop = place if is_code else found, index + 1, place.end
+            else:
+                index = place.end
+        return found
+
     def source_offset(self, offset: int) -> int:
         """From an offset into `self.text` to one into the source as it is on disk."""
         line, column = self._plain.position(offset)

@@ -6,6 +6,7 @@ from mutgate.mutants.edits import ORDERINGS, Change, Edit
 from mutgate.mutants.model import Role
 from mutgate.mutants.outline import Place, statement_of
 
+_LOST_GUARDS = ("handler.drop", "handler.class", "decorator.drop", "pattern.limit", "sql.condition")
 _BRANCHING = (cst.BooleanOperation, cst.Comparison, cst.Match, cst.Break, cst.Continue)
 
 
@@ -15,6 +16,10 @@ def role_of(edit: Edit) -> Role:
         _is_ordering(each) for each in (part.node, *_compared(part))
     ):
         return Role.BOUNDARY
+    if operator in _LOST_GUARDS:
+        return Role.CONDITION
+    if operator == "fstring.text":
+        return Role.STRING
     if edit.change is Change.REPLACED and _is_false(part.node):
         return Role.FALSE_VALUE
     if isinstance(part.node, cst.SimpleString):

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from mutgate.errors import CannotCheck, suggest
 from mutgate.files import read_json
 from mutgate.project.tables import Table, read_ini, read_toml
 
 _KEYS = (
-    *("source", "tests", "copy", "writable", "mutants", "skip", "memory-limit", "timeout"),
+    *("source", "tests", "copy", "writable", "mutants", "skip", "loggers", "memory-limit", "timeout"),
     *("gpu-marker", "workers-per-device", "scopes", "guards", "audit"),
 )
 BASELINE = "baselines/survivors.json"
@@ -32,6 +33,7 @@ class Runner(StrEnum):
 
 
 class MutantSet(StrEnum):
+    EXTENDED = "extended"
     ALL = "all"
     STOCK = "stock"
 
@@ -63,6 +65,8 @@ class Filters:
     patterns: tuple[str, ...] = ()
     disabled_types: tuple[str, ...] = ()
     skip: tuple[NoiseKind, ...] = ()
+    loggers: tuple[str, ...] = ()
+    read_elsewhere: tuple[str, ...] = ()  # a module's aliases whose values another module may read
 
     def skipped_in(self, mutants: MutantSet) -> tuple[NoiseKind, ...]:
         return () if mutants is MutantSet.STOCK else self.skip
@@ -76,6 +80,7 @@ class Config:
     copy: tuple[str, ...]
     writable: tuple[str, ...]
     mutants: MutantSet
+    mutants_of_change: MutantSet  # for `diff`, which no baseline concerns
     memory_limit: int | None
     timeout: int | None
     gpu_marker: str | None
@@ -98,7 +103,7 @@ def load_config(root: Path) -> Config:
     def listed(*keys: str) -> tuple[str, ...]:
         return tuple(item for key in keys for item in mutmut.texts(key) or ())
 
-    tests = own.texts("tests")
+    tests, baseline = own.texts("tests"), _baseline(root)
     scopes = own.table("scopes")
     return Config(
         source=own.texts("source") or listed("source_paths") or listed("paths_to_mutate"),
@@ -106,7 +111,8 @@ def load_config(root: Path) -> Config:
         pytest_options=listed("pytest_add_cli_args"),
         copy=own.texts("copy") or (),
         writable=own.texts("writable") or (),
-        mutants=own.choice("mutants", MutantSet) or MutantSet.ALL,
+        mutants=own.choice("mutants", MutantSet) or _recorded_set(baseline),
+        mutants_of_change=own.choice("mutants", MutantSet) or MutantSet.EXTENDED,
         memory_limit=_size(own, "memory-limit"),
         timeout=own.count("timeout"),
         gpu_marker=own.text("gpu-marker"),
@@ -117,7 +123,8 @@ def load_config(root: Path) -> Config:
         filters=Filters(
             _patterns(listed("do_not_mutate_patterns")),
             listed("disable_mutation_types"),
-            _kinds_in_force(own, root),
+            _kinds_in_force(own, baseline),
+            own.texts("loggers") or (),
         ),
         guards=own.table("guards"),
         audit=own.table("audit"),
@@ -125,17 +132,30 @@ def load_config(root: Path) -> Config:
     )
 
 
-def _kinds_in_force(own: Table, root: Path) -> tuple[NoiseKind, ...]:
+def _baseline(root: Path) -> dict[str, Any] | None:
+    with contextlib.suppress(CannotCheck):  # the commands that need the baseline report its damage
+        return read_json(root / BASELINE, "")
+    return {} if (root / BASELINE).exists() else None
+
+
+def _recorded_set(baseline: dict[str, Any] | None) -> MutantSet:
+    """That of most of its modules, so that an upgrade changes no gate. mutmut's runner has no choice."""
+    named = re.findall(r", (all|stock|extended) mutants, [^,]+, rules ", str(baseline))
+    default = MutantSet.EXTENDED if baseline is None else MutantSet.ALL
+    return MutantSet(max(sorted(named), key=named.count, default=default))
+
+
+def _kinds_in_force(own: Table, baseline: dict[str, Any] | None) -> tuple[NoiseKind, ...]:
     """Without the key they are the baseline's, so that an upgrade changes no gate."""
     named = own.texts("skip")
     if unknown := set(named or ()) - set(NoiseKind):
         remedy = suggest(min(unknown), list(NoiseKind), f"The kinds are {', '.join(NoiseKind)}.")
         raise CannotCheck(f"skip in [{own.name}] names the unknown kind {min(unknown)!r}.", remedy)
-    if named is None and not (root / BASELINE).exists():
+    if named is None and baseline is None:
         return tuple(NoiseKind)
     if named is None:
         with contextlib.suppress(CannotCheck):  # the commands that need the baseline report its damage
-            named = Table("", read_json(root / BASELINE, "")).texts("skip")
+            named = Table("", baseline or {}).texts("skip")
     return tuple(kind for kind in NoiseKind if kind in (named or ()))
 
 

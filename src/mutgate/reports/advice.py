@@ -9,7 +9,7 @@ from itertools import chain, combinations
 from pathlib import PurePosixPath
 
 from mutgate.gates.audit.observed import without_parameters
-from mutgate.mutants.model import Function, Mutant
+from mutgate.mutants.model import UNDO, Function, Mutant, Role, split_lines
 from mutgate.project.layout import is_test_code
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
@@ -19,6 +19,32 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _TEST_PREFIX = re.compile(r"\b[Tt]est")
 # A common name such as `get` is also in the tests of other classes, so the file and the class can match it.
 _FOR_FUNCTION, _FOR_FILE, _FOR_CLASS = 3, 2, 1
+_LONGEST_CODE = 70
+_CHECKS = {
+    UNDO: "add a case that the old code gets wrong, and assert on its result",
+    "statement.drop": "assert on the effect of {}",
+    "condition.true": "add a case in which {} is false, and assert that the branch is not taken",
+    "if_expression": "add a case for the other branch of {}",
+    "operand.drop": "add a case in which only the dropped operand decides {}",
+    "link.drop": "use an input that the dropped call changes, and assert on the result of {}",
+    "call.twin": "use an input for which the two calls differ, and assert on the result of {}",
+    "slice.bound": "use an input that is longer than the slice in {}",
+    "decorator.drop": "assert on what {} adds or refuses",
+    "with.drop": "assert on what {} does to its block",
+    "handler.drop": "make the block raise, and assert that it goes on",
+    "handler.class": "make the block raise each class in {}",
+    "pattern.limit": "assert that {} refuses a text just beyond the edited limit",
+    "sql.condition": "add a row that the edited condition must leave out",
+}
+_CHECKS_BY_ROLE = {
+    Role.BOUNDARY: "assert on the result with values at and beside the limit in {}",
+    Role.CONDITION: "assert on both outcomes of {}",
+    Role.RESULT: "assert on the exact result of {}",
+    Role.ARGUMENT: "use a value for the edited argument that changes the result of {}, and assert on it",
+    Role.CONSTANT: "assert on something that depends on the exact value in {}",
+    Role.STRING: "assert on the exact text in {}",
+    Role.FALSE_VALUE: "assert on the exact value of {}, with `is` or `==`",
+}
 
 _Place = tuple[str, Function | None]  # in a module
 
@@ -41,6 +67,31 @@ class Advisor:
 
     def to_extend(self, mutant: Mutant, judgement: Judgement) -> str | None:
         return self._choose((mutant.path, mutant.function), judgement.covered_by)
+
+    def what_to_assert(self, mutant: Mutant, judgement: Judgement) -> str:
+        """For a survivor. An edit at import has no tests of its own, so those of its module stand in."""
+        test = self.to_extend(mutant, judgement)
+        if judgement.verdict is Verdict.UNREACHED:
+            where = f"Extend {test}" if test else "Write a test"
+            return (
+                f"{where}: make it reach line {mutant.reach_line or mutant.line}, and assert on the result."
+            )
+        if not test:
+            near = (
+                each
+                for (path, _), listed in self._judgements.items()
+                if path == mutant.path
+                for each in listed
+            )
+            tests = tuple(
+                dict.fromkeys(name for each in near for name in (*each.covered_by, each.test) if name)
+            )
+            test = self._choose((mutant.path, None), tuple(filter(_is_function, tests)))
+        source = next(each.source for each in self._measurement.modules if each.path == mutant.path)
+        line = " ".join(split_lines(source.text)[mutant.line - 1].split()).removesuffix(":")
+        check = _CHECKS.get(mutant.operator) or _CHECKS_BY_ROLE[mutant.role]
+        code = line if len(line) <= _LONGEST_CODE else f"{line[:_LONGEST_CODE]}..."
+        return f"In {test or 'a test of this module'}, {check.format(f'`{code}`')}."
 
     def _advice(self, place: _Place, tests: tuple[str, ...]) -> str | None:
         if not any(map(_is_function, tests)) and place[1]:

@@ -11,6 +11,7 @@ from mutgate.wording import counted
 
 _MOST_LISTED = 4
 _LONGEST_EDIT = 100
+_OF_EDITS = ("new-survivor", "not-pinned", "old-gap")  # an undo and a mutant can show the same gap
 
 
 def folded(result: GateResult) -> GateResult:
@@ -31,7 +32,9 @@ def _rank(finding: Finding) -> int:
 def _by_gap(findings: Sequence[Finding]) -> list[list[Finding]]:
     groups: dict[object, list[Finding]] = defaultdict(list)
     for finding in findings:
-        groups[finding.path, finding.rule, finding.level, finding.gap].append(finding)
+        groups[
+            finding.path, finding.level, finding.gap, finding.rule * (finding.rule not in _OF_EDITS)
+        ].append(finding)
     return list(groups.values())
 
 
@@ -42,15 +45,19 @@ def _one_finding(group: list[Finding]) -> Finding:
     show_all = f"`mutgate show {first.path}:{first.gap.lines}` has them all."
     if first.gap.unreached:
         more = f"No test runs {first.gap.unreached}, which has {counted(len(others), 'more mutant')}."
-        return replace(first, message=f"{first.message} {more}", remedy=show_all)
+        return replace(first, message=f"{first.message} {more}", remedy=_both(first, show_all))
     more = f"The same check would be likely to kill {len(others)} more."
     if first.role is Role.FALSE_VALUE:
         more = (
             f"Here and in {counted(len(others), 'more place')}, no test tells one false value from another."
         )
     listed = "\n".join(f"{each.subject}  {_edit(each)}" for each in others[:_MOST_LISTED])
-    remedy = show_all if others[_MOST_LISTED:] else first.remedy
+    remedy = _both(first, show_all) if others[_MOST_LISTED:] else first.remedy
     return replace(first, message=f"{first.message} {more}", detail=listed, remedy=remedy)
+
+
+def _both(first: Finding, show_all: str) -> str:
+    return f"{first.remedy}\n{show_all}" if first.rule in _OF_EDITS and first.remedy else show_all
 
 
 def _edit(finding: Finding) -> str:

@@ -36,6 +36,7 @@ def _text(result: GateResult) -> str:
 
 def _document(result: GateResult) -> dict[str, object]:
     table = result.table and {"columns": column_names(result.table), "rows": result.table.rows}
+    edits = result.edits
     return {
         "format": 1,
         "status": result.status,
@@ -44,6 +45,7 @@ def _document(result: GateResult) -> dict[str, object]:
         "summary": result.summary,
         "findings": [{key: getattr(finding, key) for key in _FINDING_KEYS} for finding in result.findings],
         "table": table,
+        **({"edits": [dict(zip(edits.columns, row, strict=True)) for row in edits.rows]} if edits else {}),
     }
 
 

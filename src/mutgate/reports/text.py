@@ -10,6 +10,7 @@ from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.reports.folding import folded
 from mutgate.reports.parts import Cell, grid, has_status, short_diff
 from mutgate.reports.terminal import inert, one_line
+from mutgate.results.verdict import Verdict
 
 _STYLES = {
     Level.FAILURE: "bold red",
@@ -76,7 +77,7 @@ def _cell(cell: Cell, width: int = 0) -> Text:
 
 def _finding_lines(finding: Finding) -> Iterator[Text]:
     place = f"{one_line(finding.place)}: " if finding.place else ""
-    is_mutant = finding.diff and finding.level is Level.WARNING
+    is_mutant = finding.diff and finding.level is Level.WARNING and finding.rule in list(Verdict)
     label = "" if is_mutant else f"{finding.level} [{finding.rule}] "
     yield Text.assemble((place, "bold"), (label, _STYLES[finding.level]), one_line(finding.message))
     yield from diff_lines(short_diff(finding.diff))

@@ -33,7 +33,7 @@ def mutant_row(mutant: Mutant) -> list[Any]:
             mutant.skipped,
             mutant.role,
             mutant.gap,
-            mutant.shape,
+            "",  # format 1 has a place here that nothing reads
             mutant.fingerprint,
             mutant.is_beside_pragma,
         ),
@@ -42,7 +42,7 @@ def mutant_row(mutant: Mutant) -> list[Any]:
 
 def mutant_from(path: str, row: list[Any]) -> Mutant:
     identifier, start, end, replacement, line, operator, site, reach_line, function, code, name = row[:11]
-    skipped, role, gap, shape, fingerprint, is_beside_pragma = row[12:] + _ADDED_FIELDS[len(row[12:]) :]
+    skipped, role, gap, _, fingerprint, is_beside_pragma = row[12:] + _ADDED_FIELDS[len(row[12:]) :]
     return Mutant(
         *(identifier, path, start, end, replacement, line, operator, Site(site), reach_line),
         function=_function(*function) if function else None,
@@ -52,7 +52,6 @@ def mutant_from(path: str, row: list[Any]) -> Mutant:
         skipped=skipped and NoiseKind(skipped),
         role=Role(role),
         gap=gap,
-        shape=shape,
         fingerprint=fingerprint,
         is_beside_pragma=is_beside_pragma,
     )

@@ -50,8 +50,9 @@ def default_branch(repository: Repository) -> str | None:
 
 
 def default_ref(repository: Repository) -> str:
-    """The default branch. On that branch it is HEAD, so that the change is the uncommitted work."""
+    """The default branch. On that branch the change is what origin lacks, or else the uncommitted work."""
     if not (ref := default_branch(repository)):
         remedy = "Name the branch that the change will join, as in `mutgate diff develop`. It needs a commit."
         raise CannotCheck("Found no default branch to compare with.", remedy)
-    return "HEAD" if repository.symbolic("HEAD") == f"refs/heads/{ref.removeprefix('origin/')}" else ref
+    is_on_it = repository.symbolic("HEAD") == f"refs/heads/{ref.removeprefix('origin/')}"
+    return "HEAD" if is_on_it and repository.commit(ref) == repository.commit("HEAD") else ref

@@ -52,8 +52,10 @@ def _since(snapshot: Snapshot, ref: str, whole: SelectedModules) -> SelectedModu
 def _with_options(module: Module, selection: Selection) -> Module:
     suite = module.suite
     runner = selection.runner or suite.runner
-    if runner is Runner.MUTMUT and selection.mutants is MutantSet.ALL:
-        raise CannotCheck("The mutmut runner makes only the stock mutants.", "Leave out --mutants all.")
+    if runner is Runner.MUTMUT and selection.mutants not in (None, MutantSet.STOCK):
+        raise CannotCheck(
+            "The mutmut runner makes only the stock mutants.", f"Leave out --mutants {selection.mutants}."
+        )
     # A scope's own interpreter and cap on workers are needs of that scope, which no option overrides.
     jobs = min(filter(None, (suite.jobs, selection.jobs)), default=None)
     tests, python = (*suite.tests, *selection.arguments), suite.python or selection.python

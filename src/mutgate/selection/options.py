@@ -1,5 +1,6 @@
 """The selection options that commands share, and the stamp that they give a module."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from mutgate.errors import CannotCheck
 from mutgate.files import digest
 from mutgate.mutants.model import Source, path_part
-from mutgate.project.config import Config, Lane, MutantSet, Runner
+from mutgate.project.config import Config, Lane, MutantSet, NoiseKind, Runner
 from mutgate.project.model import Module
 from mutgate.results.verdict import RULES_VERSION
 from mutgate.workspace.snapshot import Snapshot
@@ -66,6 +67,19 @@ def namesakes(snapshot: Snapshot, modules: Iterable[Module]) -> dict[str, tuple[
     }
 
 
+def aliases_read_elsewhere(snapshot: Snapshot, source: Source) -> tuple[str, ...]:
+    """Its aliases of Literal that another module hands to a function, or gives to a field."""
+    aliases = re.findall(r"(?m)^(\w+)\b[^=\n]*= *[\w.]*Literal\[", source.text)
+    others = (each.path for each in snapshot.project.modules if each.path != source.path)
+    texts = (
+        [snapshot.read(snapshot.prefix + path).decode(errors="replace") for path in others] if aliases else []
+    )
+    use = r"(?m)\w\(([\w.]+\.)?{0}\b|\b{0}\.__args__|^[ \t]+\w+: [^\n]*\b{0}\b[^\n,]*$"
+    return tuple(
+        name for name in aliases if any(name in text and re.search(use.format(name), text) for text in texts)
+    )
+
+
 def mutant_set(module: Module, selection: Selection, config: Config) -> MutantSet:
     return MutantSet.STOCK if module.suite.runner is Runner.MUTMUT else selection.mutants or config.mutants
 
@@ -73,12 +87,13 @@ def mutant_set(module: Module, selection: Selection, config: Config) -> MutantSe
 def stamp(module: Module, selection: Selection, config: Config) -> str:
     filters = (sorted(config.filters.patterns), sorted(config.filters.disabled_types))
     mutants = mutant_set(module, selection, config)
-    skipped = config.filters.skipped_in(mutants)
+    skipped, loggers = config.filters.skipped_in(mutants), config.filters.loggers
     parts = (
         OPERATORS,
         f"{mutants} mutants",
         f"filters {digest(filters)[:8]}" if any(filters) else "no filters",
         "mutmut runner" if module.suite.runner is Runner.MUTMUT else f"rules {RULES_VERSION}",
         *([f"skips {'+'.join(skipped)}"] if skipped else []),
+        *([f"loggers {digest(sorted(loggers))[:8]}"] if loggers and NoiseKind.LOGGING in skipped else []),
     )
     return ", ".join(parts)

@@ -13,7 +13,7 @@ from functools import partial
 
 from mutgate import log
 from mutgate.cache.inputs import code_version
-from mutgate.cache.mutants import MadeMutants, load_mutants
+from mutgate.cache.mutants import MadeMutants
 from mutgate.cache.suite import SuiteCache
 from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck
@@ -26,7 +26,7 @@ from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.selection.options import stamp
 from mutgate.session.resources import Session
 from mutgate.session.suite import measure_suite
-from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, module_result, mutant_requests
+from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, module_result, mutant_requests
 
 NO_DEVICE = "the gpu lane has no device"
 _REFRESH_SECONDS = 0.1
@@ -88,8 +88,7 @@ class _Measuring:
             lanes = [threads.submit(self._run_lane, lane) for lane in Lane]
             try:
                 with self._on_time():
-                    jobs = self._task.selection.jobs or cores()
-                    self._mutants.set_result(load_mutants(self._requests, self._session.store, jobs))
+                    self._mutants.set_result(list_mutants(self._session, self._task))
                     generating = time.monotonic() - started
                     log.phase_event("making mutants", generating)
                     self._follow(lanes)

@@ -1,7 +1,8 @@
 """What a command asks to have measured, and the mutants that this means."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from mutgate.cache.mutants import MadeMutants, MutantRequest, load_mutants
 from mutgate.errors import Unreadable
@@ -10,7 +11,14 @@ from mutgate.mutants.model import Mutant, Source
 from mutgate.project.model import Module
 from mutgate.results.measurement import ModuleResult, Shard
 from mutgate.results.verdict import Judgement, untried
-from mutgate.selection.options import SelectedModules, Selection, mutant_set, namesakes, read_source
+from mutgate.selection.options import (
+    SelectedModules,
+    Selection,
+    aliases_read_elsewhere,
+    mutant_set,
+    namesakes,
+    read_source,
+)
 from mutgate.session.resources import Session
 
 INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
@@ -24,6 +32,7 @@ class Task:
     chosen: SelectedModules
     selection: Selection
     only: Collection[str] | None = None  # ids; the other mutants stay pending
+    mutants: MadeMutants | None = None  # to try, in place of those that the modules' set has
     force: bool = False  # do not reuse their verdicts
     stubs: bool = False
     deadline: float | None = None  # on time.monotonic()
@@ -47,12 +56,26 @@ def mutant_requests(session: Session, task: Task) -> dict[str, MutantRequest]:
             source = read_source(snapshot, module.path)
         except Unreadable as error:
             return MutantRequest(Source(module.path, ""), config.filters, mutants, undecodable=error)
-        return MutantRequest(source, config.filters, mutants, earlier[module.path])
+        filters = replace(config.filters, read_elsewhere=aliases_read_elsewhere(snapshot, source))
+        return MutantRequest(source, filters, mutants, earlier[module.path])
 
     return {module.path: request(module) for module in task.chosen.modules}
 
 
+def with_mutants(task: Task, mutants: Iterable[Mutant]) -> Task:
+    """For exactly these, whatever set or change they come from."""
+    by_path = defaultdict(list)
+    for mutant in mutants:
+        by_path[mutant.path].append(mutant)
+    modules = tuple(module for module in task.chosen.modules if module.path in by_path)
+    return replace(task, chosen=replace(task.chosen, modules=modules), mutants=MadeMutants(dict(by_path), {}))
+
+
 def list_mutants(session: Session, task: Task) -> MadeMutants:
+    if task.mutants:
+        paths = {module.path for module in task.chosen.modules}
+        unreadable = {path: why for path, why in task.mutants.unreadable.items() if path in paths}
+        return MadeMutants({path: task.mutants.by_path.get(path, []) for path in paths}, unreadable)
     return load_mutants(mutant_requests(session, task), session.store, task.selection.jobs or cores())
 
 

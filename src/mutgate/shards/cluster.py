@@ -106,7 +106,14 @@ def _submit(client: Any, session: Session, task: Task, wanted: list[Part]) -> di
         addresses = workers[whole.lane][: len(whole.mutants)]
         for address, part in zip(addresses, deal(whole, len(addresses)), strict=True):
             own = narrowed_to(task, part)
-            order = (snapshot, own.chosen, replace(own.selection, scheduler=None), own.only, own.stubs)
+            order = (
+                snapshot,
+                own.chosen,
+                replace(own.selection, scheduler=None),
+                own.only,
+                own.stubs,
+                own.mutants,
+            )
             anywhere = {"workers": [address], "allow_other_workers": True}
             place = {"resources": {"GPU": 1}} if part.lane is Lane.GPU else anywhere
             futures[client.submit(_run_shard, tree, pickle.dumps(order), pure=False, **place)] = part

@@ -24,7 +24,7 @@ _NANNY_HASH_SEED = "6640"
 
 
 def _measure(folder: Path, tree: bytes, order: bytes, threads: int) -> Measurement:
-    snapshot, chosen, selection, only, stubs = pickle.loads(order)
+    snapshot, chosen, selection, only, stubs, mutants = pickle.loads(order)
     top = folder / snapshot.repository.top.name  # tests may depend on the checkout's name
     with tarfile.open(fileobj=io.BytesIO(tree)) as tar:
         tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # Python has it from 3.11.4
@@ -40,7 +40,9 @@ def _measure(folder: Path, tree: bytes, order: bytes, threads: int) -> Measureme
         for module in chosen.modules
     )
     with Session(replace(snapshot, repository=repository, project=project)) as session:
-        return measure_locally(session, Task(replace(chosen, modules=modules), selection, only, stubs=stubs))
+        return measure_locally(
+            session, Task(replace(chosen, modules=modules), selection, only, mutants, stubs=stubs)
+        )
 
 
 def _follow_worker() -> None:

@@ -84,11 +84,11 @@ class Repository:
         except GitFailed:
             return None
 
-    def merge_base(self, ref: str) -> str:
+    def merge_base(self, ref: str, head: str = "HEAD") -> str:
         commit = self.commit(ref)
         if commit:
             try:
-                return self.git("merge-base", "HEAD", commit).strip()
+                return self.git("merge-base", head, commit).strip()
             except GitFailed:
                 pass
         remotes = self.git("remote").split()

@@ -106,7 +106,7 @@ class _Trial:
 
         found = stubs = search(None)
         if stubs.checks in (Checks.CAUGHT_NOTHING, Checks.OUT_OF_TIME):
-            found = search(MutantSet.ALL)
+            found = search(MutantSet.EXTENDED)
         tried = stubs.tried + (found.tried if found is not stubs else 0)
         is_exhaustive = found.checks is stubs.checks is Checks.CAUGHT_NOTHING
         # With no check in sight, the edits that there was no time for cannot matter.

@@ -2,12 +2,15 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from mutgate.cache.mutants import MadeMutants
 from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
 from mutgate.commands.diff.new_tests import judge_tests
+from mutgate.commands.diff.old_gaps import find_old_gaps
+from mutgate.commands.diff.pushed import as_committed, base_of_push, pushed_commit
 from mutgate.commands.diff.side_work import SideWork
 from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
@@ -16,25 +19,24 @@ from mutgate.gates import diff as rules
 from mutgate.gates.accepted import (
     PATH,
     Key,
-    Reasons,
     load_reasons,
     mutant_key,
     save_reasons,
     with_shared_acceptances,
 )
+from mutgate.gates.edits import Account
 from mutgate.gates.findings import Finding, GateResult
-from mutgate.gates.ratchet.baseline import Baseline, load_baseline
+from mutgate.gates.ratchet.baseline import load_baseline
 from mutgate.gates.ratchet.comparison import with_acceptances
-from mutgate.mutants.model import Mutant
+from mutgate.mutants.model import REACH, Mutant
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Suite
-from mutgate.results.lookup import find_one
+from mutgate.reports.advice import Advisor
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict
 from mutgate.selection.change import Change, default_ref
-from mutgate.selection.changed_functions import without_mutants
 from mutgate.selection.choose import choose
-from mutgate.selection.new_mutants import new_mutants
+from mutgate.selection.edits_of_change import find_edits
 from mutgate.selection.options import Selection, stamp
 from mutgate.selection.tests_of_change import changed_tests, nearby_tests
 from mutgate.session.resources import Session
@@ -43,7 +45,6 @@ from mutgate.session.task import (
     OUT_OF_TIME,
     Progress,
     Task,
-    list_mutants,
     module_result,
     mutant_requests,
 )
@@ -64,65 +65,85 @@ class Request:
 def run_diff(
     snapshot: Snapshot, request: Request, progress: Progress, say: Callable[[str], None]
 ) -> GateResult:
-    root, selection = snapshot.project.root, request.selection
-    change = Change.since(snapshot, request.ref or default_ref(snapshot.repository))
-    if request.accept and selection.arguments:
+    repository = snapshot.repository
+    if not (pushed := pushed_commit(repository)):
+        return _run(Change.since(snapshot, request.ref or default_ref(repository)), request, progress, say)
+    ref = request.ref or base_of_push(repository, pushed) or default_ref(repository)
+    with as_committed(snapshot, pushed, request.selection.python) as committed:
+        change = Change.since(committed, repository.merge_base(ref, pushed))
+        return _run(replace(change, ref=ref), request, progress, say)
+
+
+def _run(change: Change, request: Request, progress: Progress, say: Callable[[str], None]) -> GateResult:
+    snapshot, root = change.snapshot, change.snapshot.project.root
+    if request.accept and request.selection.arguments:
         raise CannotCheck(
             "Nothing can be accepted on verdicts made with pytest arguments.", "Leave out `--`."
         )
-    baseline, reasons, chosen = load_baseline(root), load_reasons(root), choose(snapshot, selection)
-    whole = Task(chosen, selection, deadline=request.deadline, progress=progress)
+    chosen = choose(snapshot, request.selection)
+    # mutmut's runner cannot try an undo.
+    modules = tuple(
+        replace(each, suite=replace(each.suite, runner=Runner.FORK))
+        if each.suite.runner is Runner.MUTMUT
+        else each
+        for each in chosen.modules
+    )
+    selection = replace(request.selection, mutants=snapshot.project.config.mutants_of_change)
+    whole = Task(replace(chosen, modules=modules), selection, deadline=request.deadline, progress=progress)
     with Session(snapshot, no_cache=selection.no_cache) as session:
         diff = _Diff(session, change, whole, say)
-        accepted = {diff.key_of(name): reason for name, reason in request.accept}
-        measurement, of_tests = diff.judge(baseline, {**reasons, **accepted})
-        if accepted:
-            rules.require_findings(accepted, measurement, of_tests)
-            save_reasons(root, reasons := {**reasons, **accepted})
-            say(f"recorded {counted(len(accepted), 'acceptance')} in {PATH}; commit that file")
+        of_tests = diff.judge()
+        if request.accept and not diff.account.measurement.unfinished:
+            count = diff.accept(request.accept, of_tests)
+            save_reasons(root, diff.reasons)
+            say(f"recorded {counted(count, 'acceptance')} in {PATH}; commit that file")
+        diff.confirm_a_failure()
+        account = diff.account
         if diff.wanted:
-            measuring.keep(session, measurement)
+            measuring.keep(session, account.measurement)
     left_out = {path: why for path, why in chosen.left_out.items() if path in change.own_files}
     facts = rules.DiffInput(
         change.ref,
-        measurement,
-        diff.new.added,
-        diff.new.suppressed,
+        account,
+        diff.found.suppressed,
         len(diff.tests),
         of_tests,
         diff.nearby,
         left_out,
-        without_mutants(change, [module.path for module in measurement.modules], diff.new.added, diff.parse),
         diff.unreadable_tests,
+        Advisor(account.measurement).what_to_assert,
     )
-    result = rules.check_diff(facts, reasons)
+    result = rules.check_diff(facts, diff.reasons)
     return replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))
 
 
 class _Diff:
     def __init__(self, session: Session, change: Change, whole: Task, say: Callable[[str], None]) -> None:
         self._session, self._change, self._say = session, change, say
-        self._task = task = measuring.narrowed(whole, set(change.own_files))
-        requests, made = mutant_requests(session, task), list_mutants(session, task)
-        self.new = new_mutants(change, requests, made.by_path, session.store)
-        self.wanted = list(filter(task.wants, self.new.added))
-        self.nearby = rules.Nearby()
+        project = session.snapshot.project
+        self._baseline, self.reasons = load_baseline(project.root), dict(load_reasons(project.root))
         suites = Counter(module.suite for module in whole.chosen.modules)
         self._suites = [
             replace(suite, runner=Runner.FORK)
             for suite, _ in suites.most_common()
             if suite.lane is Lane.CPU or session.devices
         ]
-        self.parse = session.parser(next(iter(suites), Suite(python=task.selection.python)))
-        self.tests, self.unreadable_tests = changed_tests(change, self.parse)
-        config = session.snapshot.project.config
+        parse = session.parser(next(iter(suites), Suite(python=whole.selection.python)))
+        self.tests, self.unreadable_tests = changed_tests(change, parse)
+        task = measuring.narrowed(whole, set(change.own_files))
+        requests = mutant_requests(session, task)
+        self.found = found = find_edits(change, requests, parse)
+        self._task = task = replace(task, mutants=MadeMutants(dict(found.mutants), {}))
+        self.wanted = [each for listed in found.mutants.values() for each in listed if task.wants(each)]
+        self.nearby = rules.Nearby()
+        self._old_gaps: set[str] = set()
         modules = (
             module_result(
                 each,
                 requests[each.path].source,
-                made.by_path[each.path],
+                found.mutants[each.path],
                 {},
-                stamp=stamp(each, task.selection, config),
+                stamp=stamp(each, task.selection, project.config),
                 platform="",
             )
             for each in task.chosen.modules
@@ -132,24 +153,40 @@ class _Diff:
             tuple(modules),
             python=task.selection.python,
             arguments=task.selection.arguments,
-            unreadable=made.unreadable,
+            unreadable=found.unreadable,
         )
 
-    def key_of(self, name: str) -> Key:
-        """Of what `--accept` names."""
-        return (rules.CANNOT_FAIL, name) if "::" in name else mutant_key(find_one(name, self.wanted))
+    @property
+    def account(self) -> Account:
+        accepted = with_shared_acceptances(with_acceptances(self._measurement, self._baseline), self.reasons)
+        return Account(self.found.edits, accepted, self._old_gaps)
 
-    def judge(self, baseline: Baseline | None, reasons: Reasons) -> tuple[Measurement, list[Finding]]:
-        def accepted() -> Measurement:
-            return with_shared_acceptances(with_acceptances(self._measurement, baseline), reasons)
+    def judge(self) -> list[Finding]:
+        """Returns the findings on the new tests."""
+        of_tests = self._try_whole_suite(self._try_nearby_tests())
+        if not self._measurement.unfinished:
+            self._old_gaps = find_old_gaps(self._session, self._task, self.account)
+        return of_tests
 
-        of_tests = self._try_whole_suite(self._try_nearby_tests(accepted))
-        # One survivor that plain pytest confirms settles the exit code.
-        while (survivors := rules.survivors(accepted())) and not self._measurement.unfinished:
-            if any(judgement.route is Route.PLAIN for _, judgement in survivors):
+    def accept(self, named: Sequence[tuple[str, str]], of_tests: Sequence[Finding]) -> int:
+        rules.require_hollow([name for name, _ in named if "::" in name], of_tests)
+        account, accepted = self.account, dict[Key, str]()
+        for name, reason in named:
+            keys = (
+                [(rules.CANNOT_FAIL, name)]
+                if "::" in name
+                else map(mutant_key, rules.to_accept(account, name))
+            )
+            accepted |= dict.fromkeys(keys, reason)
+        self.reasons |= accepted
+        return len(accepted)
+
+    def confirm_a_failure(self) -> None:
+        """One survivor that plain pytest confirms settles the exit code."""
+        while (failures := self.account.failures) and not self._measurement.unfinished:
+            if any(each.judgement.route is Route.PLAIN for each in failures):
                 break
-            self._confirm(survivors[0][0])
-        return accepted(), of_tests
+            self._confirm(failures[0].mutant)
 
     def _undecided(self) -> list[Mutant]:
         ids = {mutant.id for mutant in self.wanted}
@@ -157,7 +194,7 @@ class _Diff:
             m for _, m, each in self._measurement.verdicts() if m.id in ids and each.verdict not in _CLEARED
         ]
 
-    def _try_nearby_tests(self, accepted: Callable[[], Measurement]) -> Measurement | None:
+    def _try_nearby_tests(self) -> Account | None:
         """Returns their verdicts, and keeps only those that other tests cannot change."""
         files = nearby_tests(self._change, self.wanted) if self.wanted else ()
         if not files:
@@ -172,20 +209,19 @@ class _Diff:
             on_verdict=announcer(self._say, how="missed by the nearby tests"),
         )
         unjudged = self._measurement
-        with contextlib.suppress(
-            CannotCheck
-        ):  # they may need the other tests, and those will show any real fault
+        # They may need the other tests, and those will show any real fault.
+        with contextlib.suppress(CannotCheck):
             self._measurement = measuring.completed(self._session, task, unjudged, self.wanted)
         if self._measurement.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
-        nearby = accepted()
-        cleared = {m.id: each for _, m, each in nearby.verdicts() if each.verdict in _CLEARED}
+        nearby = self.account
+        cleared = {m.id: each for _, m, each in nearby.measurement.verdicts() if each.verdict in _CLEARED}
         kills = sum(each.verdict in DETECTED for each in cleared.values())
         self._measurement = unjudged.amended(cleared)
         self.nearby = rules.Nearby(files, kills, len(self._undecided()))
         return nearby
 
-    def _try_whole_suite(self, nearby: Measurement | None) -> list[Finding]:
+    def _try_whole_suite(self, nearby: Account | None) -> list[Finding]:
         """Returns the findings on the new tests."""
         session, left = self._session, self._undecided()
         jobs = session.jobs(self._suites[0]) if self._suites and self._suites[0].lane is Lane.CPU else 1
@@ -193,7 +229,7 @@ class _Diff:
             try:
                 if left and jobs > 1:
                     side.judge_tests(self._judge_tests)
-                    for likely, _ in rules.survivors(nearby)[:1] if nearby else ():
+                    for likely in _sure_to_fail(nearby)[:1] if nearby else ():
                         suite = next(
                             each.suite for each in self._task.chosen.modules if each.path == likely.path
                         )
@@ -204,7 +240,7 @@ class _Diff:
                 session.stop()
                 raise
         if nearby and side.confirmed:
-            self._note_confirmed(side.confirmed, nearby, is_cut_short=side.has_stopped_session)
+            self._note_confirmed(side.confirmed, nearby.measurement, is_cut_short=side.has_stopped_session)
         if self._measurement.unfinished == OUT_OF_TIME:
             return rules.not_run([test.id for test in self.tests])
         return self._judge_tests(0) if (findings := side.findings()) is None else findings
@@ -247,3 +283,14 @@ class _Diff:
             self._measurement = replace(self._measurement, unfinished=OUT_OF_TIME)
         else:
             self._measurement = self._measurement.amended({mutant.id: judgement})
+
+
+def _sure_to_fail(nearby: Account) -> list[Mutant]:
+    """Those that fail the gate if the other tests miss them too, whether or not those reach them."""
+    return [
+        each.mutant
+        for each in nearby.failures
+        if each.mutant.operator != REACH
+        and each.mutant.id not in each.edit.if_unreached
+        and not (nearby.may_be_refactoring and each.edit.replaces_code)
+    ]

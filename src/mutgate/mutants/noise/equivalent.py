@@ -2,11 +2,13 @@
 
 import codecs
 import contextlib
+import re
 import warnings
 
 import libcst as cst
 
 from mutgate.mutants.edits import ORDERINGS, Change, Edit, parameter_of
+from mutgate.mutants.logic_in_text import is_sql
 from mutgate.mutants.noise.defaults import UNKNOWN, drops_a_default, is_builtin_method, literal, own_parameter
 from mutgate.mutants.noise.names import Names, last_name
 from mutgate.mutants.outline import Place, statement_of
@@ -15,6 +17,9 @@ from mutgate.mutants.outline import Place, statement_of
 _CODEC_FUNCTIONS = {"str": 1, "bytes": 1, "bytearray": 1, "open": 3, "io.open": 3, "io.TextIOWrapper": 1}
 _CODEC_FUNCTIONS |= {"codecs.encode": 1, "codecs.decode": 1, "codecs.lookup": 0, "codecs.open": 2}
 _CODEC_METHODS = {"encode": 0, "decode": 0, "read_text": 0, "write_text": 1, "open": 2}
+_USUAL_HEADER = re.compile(
+    r"(X|Content|Accept|Cache|If|Access-Control)(-[A-Z][A-Za-z]*)+|User-Agent|Retry-After"
+)
 _FOLDED = (cst.BinaryOperation, cst.UnaryOperation)
 _MOST_FOLDED_NODES = 40
 _BLOCKS = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.SimpleStatementLine)
@@ -22,7 +27,7 @@ _JUMPS = (cst.Return, cst.Raise, cst.Break, cst.Continue)
 
 
 def is_equivalent(names: Names, edit: Edit) -> bool:
-    if _is_never_run(edit):
+    if edit.change is Change.ALTERED and is_never_run(edit):
         return True
     if edit.change is Change.DROPPED:
         return drops_a_default(names, edit) or _splits_enough(names, edit)
@@ -35,10 +40,10 @@ def is_equivalent(names: Names, edit: Edit) -> bool:
     return _is_equal_case_taken(edit) or _splits_enough(names, edit) or _folds_to_the_same(names, edit)
 
 
-def _is_never_run(edit: Edit) -> bool:
+def is_never_run(edit: Edit) -> bool:
     """The compiler leaves out such code. A `yield` or `:=` there still changes what the function is."""
     statement = statement_of(edit.part)
-    if edit.change is not Change.ALTERED or isinstance(edit.part.node, cst.Break):
+    if isinstance(edit.part.node, cst.Break):
         return False
     if isinstance(statement.node, cst.Expr) and literal(statement.node.value) is not UNKNOWN:
         return not _may_be_docstring(statement)
@@ -61,6 +66,8 @@ def _may_be_docstring(statement: Place) -> bool:
 
 def _ignores_case(names: Names, string: Place) -> bool:
     argument, place, text = string.parent_node, string.nearest(cst.Call), literal(string.node)
+    if _is_sql_without_words(names, string) or _is_header_name(names, string):
+        return True
     if not (isinstance(argument, cst.Arg) and place and isinstance(call := place.node, cst.Call)):
         return False
     origin = names.origin(call.func)
@@ -76,6 +83,34 @@ def _ignores_case(names: Names, string: Place) -> bool:
         with contextlib.suppress(LookupError, ValueError):
             return bool(codecs.lookup(text))
     return False
+
+
+def _is_sql_without_words(names: Names, string: Place) -> bool:
+    """SQL ignores case, except in quoted text, and in the names that rows are later read by."""
+    whole = next(up for up in string.upwards() if not isinstance(up.parent_node, cst.ConcatenatedString))
+    parts = (each.node for each in names.outline.inside(whole) if isinstance(each.node, cst.SimpleString))
+    text = literal(string.node)
+    has_words = isinstance(text, str) and re.search(r"""'[^']*[^\W\d_][^']*'|"[^"]+\"""", text)
+    return is_sql(f'"{"".join(each.raw_value for each in parts)}') and not has_words
+
+
+def _is_header_name(names: Names, string: Place) -> bool:
+    """HTTP ignores its case. It must be a key with a usual name, or in a statement about headers."""
+    text, holder = literal(string.node), string.parent_node
+    call = string.parent.parent_node if string.parent else None
+    is_key = isinstance(holder, cst.Index | cst.Comparison) or getattr(holder, "key", None) is string.node
+    is_key |= isinstance(call, cst.Call) and bool(call.args) and call.args[0] is holder
+    if not (is_key and isinstance(text, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*", text)):
+        return False
+    owners = (last_name(each.node) for each in names.outline.inside(_header_context(string)))
+    return bool(_USUAL_HEADER.fullmatch(text)) or any("headers" in each.lower() for each in owners)
+
+
+def _header_context(string: Place) -> Place:
+    """The subscript, call or comparison that the key is in, or whatever holds its dictionary."""
+    near = string.nearest(cst.Subscript, cst.Call, cst.Comparison, cst.Dict)
+    is_table = near and type(near.node) is cst.Dict
+    return (near.parent if near and is_table else near) or string
 
 
 def _stays_false(names: Names, edit: Edit) -> bool:

@@ -14,6 +14,7 @@ _THIS_FILE_IS = r"^\W*(this )?(file |code |module )?(is |was |has been )?"
 _MARK = re.compile(
     r"(?<!\S)@generated\b"
     rf"|{_THIS_FILE_IS}(auto-?|automatically )generated\b"
+    r"(?= *([^\w\s]|$|(by|from|with|using|on|file|code)\b))"
     rf"|{_THIS_FILE_IS}generated\b(?s:.*)\b(do not|don't) (edit|modify|change)"
     r"|^\W*do not (edit|modify)\b(?s:.*)generated\b",
     re.IGNORECASE | re.MULTILINE,

@@ -3,6 +3,7 @@
 import builtins
 import re
 from functools import cache
+from itertools import takewhile
 
 import libcst as cst
 
@@ -10,10 +11,11 @@ from mutgate.mutants.edits import Change, Edit, parameter_of
 from mutgate.mutants.noise.loggers import is_log_call
 from mutgate.mutants.noise.names import Names, assigned_value, last_name
 from mutgate.mutants.noise.text import has_effects, has_words, is_text, surrounding_text
-from mutgate.mutants.outline import Place
+from mutgate.mutants.outline import Place, statement_of
 from mutgate.project.config import NoiseKind
 
 _EXCEPTION_NAME = re.compile(r"_?[A-Z]\w*(Error|Exception|Warning)|Exception|Warning")
+_CODE = re.compile(r"\w+([_.:-]\w+)+|[A-Z0-9]{2,}|[a-z]+[A-Z]\w*")
 # Their argument is a result or an exit status.
 _NOT_ERRORS = ("SystemExit", "StopIteration", "StopAsyncIteration")
 _WARNING = ("warnings.warn", "warnings.warn_explicit", "warnings.deprecated")
@@ -46,6 +48,14 @@ class Messages:
         # A call inside an f-string is there for its text.
         is_literal = isinstance(part.node, cst.FormattedString | cst.ConcatenatedString) and kinds == _MESSAGE
         return _ELSEWHERE if kinds and not is_literal and has_effects(self._names, part) else kinds
+
+    def holds(self, edit: Edit) -> bool:
+        """Whether the part is a message, lies inside one, or is a statement that only puts one together."""
+        node = edit.part.node
+        if isinstance(node, cst.Assign | cst.AugAssign):
+            return bool(self._reached(self._names.outline.place_of(node.value)))
+        expressions = takewhile(lambda up: up is not statement_of(edit.part), edit.part.upwards())
+        return any(isinstance(up.node, cst.BaseExpression) and self._reached(up) for up in expressions)
 
     def _is_stack_level(self, part: Place) -> bool:
         argument = part.nearest(cst.Arg)
@@ -94,9 +104,9 @@ class Messages:
         else:
             # Elsewhere a single word may be a code or a key.
             is_builtin = hasattr(builtins, origin) and origin != "KeyError" and len(call.args) == 1
-            is_message = self._is_prose(
-                value, needs_words=not (is_builtin or parameter in ("message", "msg"))
-            )
+            is_code = isinstance(value.node, cst.SimpleString) and _CODE.fullmatch(value.node.raw_value)
+            is_free = (is_builtin or parameter in ("message", "msg")) and not is_code
+            is_message = self._is_prose(value, needs_words=not is_free)
         return _MESSAGE if is_message else _ELSEWHERE
 
     def _holds_prose(self, place: Place, *, needs_words: bool) -> bool:

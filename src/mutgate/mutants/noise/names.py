@@ -1,7 +1,7 @@
 """What the names in one module stand for, as far as its source alone can tell."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
@@ -16,8 +16,12 @@ _SEEING_LOCALS = ("locals", "vars", "eval", "exec")
 class Names:
     """Scopes are mostly ignored: a name that is bound twice anywhere in the module is in doubt."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(
+        self, outline: Outline, loggers: Sequence[str] = (), read_elsewhere: Sequence[str] = ()
+    ) -> None:
         self.outline = outline
+        self.loggers = loggers  # the project's own, and its functions that only log
+        self.read_elsewhere = read_elsewhere  # this module's aliases whose values another module may read
         self._imports: dict[str, set[str]] = defaultdict(set)
         self._bindings: dict[str, list[Place]] = defaultdict(list)
         self._reads: dict[str, list[Place]] = defaultdict(list)

@@ -48,14 +48,16 @@ def _is_plain_alias(names: Names, value: Place) -> bool:
         return True
     annotation = getattr(value.parent_node, "annotation", None)
     is_declared = annotation is not None and last_name(annotation.annotation) == "TypeAlias"
-    is_union = isinstance(value.node, cst.BinaryOperation) and any(
-        read.nearest(cst.Annotation) for read in names.reads(alias.node.value)
+    is_union = isinstance(getattr(value.node, "operator", None), cst.BitOr) and any(
+        read.nearest(cst.Annotation) and not read.nearest(cst.Call) for read in names.reads(alias.node.value)
     )
     if not (is_declared or is_union or _is_generic(names, value.node)):
         return False
     nodes, reads = [each.node for each in names.outline.inside(value)], names.reads(alias.node.value)
     # Libraries validate data by these. A Literal that this module never uses is there for another.
-    kept = ("Annotated",) if reads else ("Annotated", "Literal")
+    kept = (
+        ("Annotated",) if reads and alias.node.value not in names.read_elsewhere else ("Annotated", "Literal")
+    )
     if any(isinstance(node, cst.Call) or last_name(node) in kept for node in nodes):
         return False
     return all(_is_unenforced_hint(names, read) for read in reads)
@@ -72,7 +74,7 @@ def _is_generic(names: Names, node: cst.CSTNode) -> bool:
 
 def _is_unenforced_hint(names: Names, read: Place) -> bool:
     """Libraries read the hints of a class's fields, and of decorated functions."""
-    if read.nearest(cst.Annotation):
+    if read.nearest(cst.Annotation) and not read.nearest(cst.Call):
         owner = read.nearest(cst.FunctionDef, cst.ClassDef)
         if not owner or not isinstance(owner.node, cst.FunctionDef):
             return owner is None

@@ -1,0 +1,130 @@
+"""What sort of edit each difference is, and which others it depends on."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from mutgate.edits.model import Difference, Kind
+from mutgate.edits.tree import DEFINITIONS, IMPORTS, Node
+
+_SMALL = 4  # nodes, as in `type(self)()`
+_MEMO = re.compile(r"(lru_)?cache(d\w*)?|memoi[sz]e\w*|wraps|override|final")
+_BRANCHING = ("If", "While", "For", "AsyncFor", "ExceptHandler", "match_case")
+
+
+class Relations:
+    def __init__(self, differences: Sequence[Difference]) -> None:
+        self._all = differences
+        self.home = {node: each for each in differences for node in (*each.old_nodes, *each.new_nodes)}
+        self._bound, self.moved_with = cache(self._bound_in), cache(self._moved_with)
+        self._own, self._used = cache(self._own_names), cache(self._used_names)
+
+    def _moved_with(self, difference: Difference) -> list[Difference]:
+        """Those that took some of its code, or gave it some."""
+        partners = (each.partner for each in (*difference.old_nodes, *difference.new_nodes) if each.partner)
+        others = dict.fromkeys(self.home[each] for each in partners if each in self.home)
+        return [each for each in others if each is not difference and not each.is_label]
+
+    @staticmethod
+    def _bound_in(scope: Node) -> set[str]:
+        nodes = scope.walk()
+        if scope.kind == "Module":
+            nodes = [
+                each for each in nodes if each.binds and (each.kind == "Attribute" or not each.is_in_function)
+            ]
+        return {each.name.partition(".")[0] for each in nodes if each.binds}
+
+    def _own_names(self, difference: Difference, is_new: bool) -> set[tuple[str, Node]]:
+        """The names that this side binds and the other version does not, each with its new scope."""
+        found = set()
+        for node in difference.new_nodes if is_new else difference.old_nodes:
+            is_local = node.kind != "Attribute" and node.function not in (None, node)
+            scope = node.function if is_local and node.function else node.tree.root
+            name = node.name.partition(".")[0]
+            if node.binds and scope.partner and name not in self._bound(scope.partner):
+                found.add((name, scope if is_new else scope.partner))
+        return found
+
+    @staticmethod
+    def _used_names(difference: Difference, is_new: bool) -> set[tuple[str, Node | None]]:
+        scopes = (difference.new_parent.function, difference.new_parent.tree.root)
+        if is_new and difference.new and not difference.new[0].is_in_function:
+            scopes = (difference.new[0].function, scopes[1])
+        nodes = difference.new_nodes if is_new else difference.old_nodes
+        return {(each.name, scope) for each in nodes if each.name for scope in scopes}
+
+    def users(self, difference: Difference) -> list[Difference]:
+        """Those whose new code needs a name that this one brings."""
+        names = self._own(difference, True)
+        return [
+            each for each in self._all if names and each is not difference and names & self._used(each, True)
+        ]
+
+    def providers(self, difference: Difference) -> list[Difference]:
+        """Those that took away a name which this one's old code needs."""
+        used = self._used(difference, False)
+        return [
+            each for each in self._all if used and each is not difference and self._own(each, False) & used
+        ]
+
+    def brings_only_names(self, difference: Difference) -> bool:
+        """Then taking it out again could only give a NameError, or nothing."""
+        is_named = all(each.kind in (*DEFINITIONS, *IMPORTS) for each in difference.new)
+        is_fresh = self._own(difference, True) and not all(each.is_in_function for each in difference.new)
+        return not difference.old and bool(is_named or is_fresh or self.users(difference))
+
+    def kind(self, difference: Difference) -> Kind:
+        lost, gained = (
+            sum(each.is_edited for each in side) for side in (difference.old_nodes, difference.new_nodes)
+        )
+        first, moved = (*difference.new, *difference.old)[0], self.moved_with(difference)
+        if _is_hint(first):
+            return Kind.REWRITTEN
+        if moved or not (lost or gained):
+            is_in_place = all(
+                (each.new_parent, each.place) == (difference.new_parent, difference.place) for each in moved
+            )
+            is_whole = not any(
+                node.is_edited for each in (difference, *moved) for node in (*each.old, *each.new)
+            )
+            is_small = all("body" not in each.fields for each in (*difference.old, *difference.new))
+            is_table = first.kind in ("item", "keyword") or difference.new_parent.kind == "Set"
+            is_reordered = is_in_place and is_whole and is_small and not is_table
+            return Kind.REORDERED if is_reordered and not _changes_depth(difference) else Kind.REWRITTEN
+        if not (lost and gained):
+            return Kind.REMOVED if lost else Kind.ADDED
+        is_about_names = self._own(difference, False) or self.providers(difference)
+        is_small = max(lost, gained) <= _SMALL and first.statement.kind not in IMPORTS
+        return Kind.SWAPPED if is_small and not is_about_names else Kind.REWRITTEN
+
+
+def _is_hint(node: Node) -> bool:
+    """Whether a library reads it can only be guessed."""
+    is_declared = node.kind == "Assign" and "value" not in node.fields
+    is_limit = any(up.kind == "Call" for up in node.upwards())
+    return is_declared or (any(up.place == "annotation" for up in node.upwards()) and not is_limit)
+
+
+def _changes_depth(difference: Difference) -> bool:
+    return any(each.partner and each.partner.place != each.place for each in difference.new)
+
+
+def removes_guard(difference: Difference) -> bool:
+    """A `raise` or a decorator, from code that is otherwise still there. Losing a cache is a refactoring."""
+    lost = [each for each in difference.old_nodes if not each.partner]
+    if difference.place == "decorator_list":
+        names = (each.name for root in difference.old if not root.partner for each in root.walk())
+        return not difference.new and bool(lost) and not any(map(_MEMO.fullmatch, names))
+    function = difference.old_parent.function
+    if any(each.kind in DEFINITIONS for each in difference.old) or not any(
+        each.kind == "Raise" for each in lost
+    ):
+        return False
+    after = function.partner if function and function.partner else difference.new_parent
+    return not any(each.kind == "Raise" and not each.partner for each in after.walk())
+
+
+def is_newly_guarded(statement: Node) -> bool:
+    """An old statement that a new branch now decides on."""
+    parent = statement.parent
+    return bool(statement.partner and parent and not parent.partner and parent.kind in _BRANCHING)
