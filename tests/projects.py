@@ -28,6 +28,7 @@ _WITH_WORKERS, _OWN_CHOICE_OF_WORKERS = (
     {"diff", "run", "ratchet", "verify", "stubs"},
     {"--jobs", "--scheduler", "--lane"},
 )
+_WITH_SET = {"run", "ratchet", "plan", "scopes"}
 DETECTED = {"Killed", "Timeout"}
 SHOP = {
     "pyproject.toml": """
@@ -91,6 +92,7 @@ class Project:
     scratch: Path  # mutgate's temporary folder
     env: dict = field(default_factory=dict)
     measures_supervisor: bool = False
+    mutants: str | None = "all"  # the default set would double the time of most tests
 
     @classmethod
     def create(cls, folder, name="project"):
@@ -143,9 +145,16 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", "work")
 
+    def _with_set(self, arguments):
+        settings = self.root / "pyproject.toml"
+        is_chosen = "--mutants" in arguments or (settings.is_file() and b"mutants =" in settings.read_bytes())
+        if is_chosen or not (self.mutants and set(arguments[:1]) & _WITH_SET):
+            return arguments
+        return arguments[0], "--mutants", self.mutants, *arguments[1:]
+
     def start(self, *arguments):
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "mutgate", *map(str, arguments)],
+            [sys.executable, "-P", "-m", "mutgate", *map(str, self._with_set(arguments))],
             cwd=self.root,
             env=self.environment(),
             stdin=subprocess.DEVNULL,
@@ -158,7 +167,7 @@ class Project:
         """`forked` runs the command in a process that has imported its code already."""
         if forked and set(arguments[:1]) & _WITH_WORKERS and not set(arguments) & _OWN_CHOICE_OF_WORKERS:
             arguments = (arguments[0], "--jobs", 1, *arguments[1:])  # the tests themselves run side by side
-        result = self._run_forked(arguments) if forked else self._run_afresh(arguments)
+        result = self._run_forked(self._with_set(arguments)) if forked else self._run_afresh(arguments)
         assert expect is None or result.code == expect, result.text
         assert ("A bug in mutgate" in result.err) is is_bug
         return result

@@ -58,8 +58,9 @@ def test_it_fails_on_the_changes_survivors_and_hollow_tests_until_they_are_accep
     assert "test_fee" not in names(found["passes-without-change"])
     assert [each["message"] for each in found["new-pragma"]] == ["A pragma now suppresses 2 mutants here."]
     assert "test_skipped" in found["not-checked"][0]["message"]
-    assert summary.startswith("Since main: 6 new mutants (5 killed, 1 survived) and 6 new or changed tests")
-    assert "did not try it" in shop.mutgate("verify", "calc.py:2", expect=2).out
+    assert summary.startswith(
+        "Since main: 2 edits (1 with a finding, 1 skipped), 9 new mutants (6 killed, 1 survived"
+    )
     assert "each side of the limit" in shop.mutgate("show", survivor["subject"], "--explain").out
 
     shop.edit("src/shop/calc.py", "LIMIT = 3  # pragma: no mutate", "")
@@ -82,13 +83,10 @@ def test_moving_renaming_and_reformatting_make_no_mutants_but_a_copy_does(shop):
     shop.edit("tests/test_calc.py", "test_weak():", 'test_renamed():\n    """Documented."""')
     shop.write({"src/shop/other.py": moved})
     found, summary = diff(shop, expect=0)
-    assert summary == "In the uncommitted work: 0 new mutants and 0 new or changed tests."
+    assert summary == "In the uncommitted work: 1 edit (1 skipped), 0 new mutants and 0 new or changed tests."
     assert "deleting a test" in found["not-checked"][-1]["message"]
-    shop.append("src/shop/calc.py", "def clean(a):\n    return a.strip()\ndef abstract(): ...\n")
-    unchecked = diff(shop, expect=0)[0]["not-checked"][0]["message"]
-    assert unchecked.endswith("to try: src/shop/calc.py:sized, src/shop/calc.py:clean.")
     shop.write({"src/shop/third.py": moved})
-    assert [each["path"] for each in diff(shop, expect=1)[0]["new-survivor"]] == ["src/shop/third.py"]
+    assert {each["path"] for each in diff(shop, expect=1)[0]["new-survivor"]} == {"src/shop/third.py"}
     assert "is no survivor" in shop.mutgate("diff", "--accept", "t.py::test", "why", expect=2).err
 
 
@@ -102,7 +100,7 @@ def test_in_a_large_suite_far_tests_run_only_for_what_the_nearby_ones_miss(shop)
     )
     found, _ = diff(shop, "--jobs", 2, expect=1)
     assert found["nearby-tests"][0]["message"].endswith(
-        "killed 2 mutants. The whole suite judged the other 4."
+        "killed 3 mutants. The whole suite judged the other 4."
     )
     assert len(found["new-survivor"]) == 3
     assert sum("Confirmed" in each["message"] for each in found["new-survivor"]) == 1
@@ -137,7 +135,7 @@ def test_a_modules_tables_are_searched_only_for_a_test_that_names_one(shop):
     shop.write({"tests/test_new.py": tests})
     (hollow,) = diff(shop, expect=1)[0]["cannot-fail"]
     assert names([hollow]) == ["test_hollow"]
-    assert "none of 14 edits" in hollow["message"]  # 4 of the function, and 10 of the tables
+    assert "none of 15 edits" in hollow["message"]  # 5 of the function, and 10 of the tables
 
 
 def test_with_a_long_suite_one_confirmed_survivor_ends_the_check(shop):

@@ -253,3 +253,11 @@ def test_tests_that_import_an_installed_copy_are_refused(project, tmp_path):
 
 def test_an_unknown_command_is_exit_2(project):
     assert "No such command" in project.mutgate("rachet", expect=2).err
+
+
+def test_the_set_is_the_baselines_or_else_extended(shop):
+    shop.mutants = None
+    assert "8 mutants" in shop.mutgate("run").out
+    shop.mutgate("ratchet", "--update", "--mutants", "all")
+    assert "3 mutants" in shop.mutgate("run").out
+    shop.mutgate("ratchet")

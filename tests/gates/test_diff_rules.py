@@ -1,12 +1,15 @@
+import re
 from dataclasses import replace
 
 import pytest
-from ratchets import module, said
+from ratchets import identifier, module, said
 
+from mutgate.edits.model import Edit, Kind
 from mutgate.errors import CannotCheck
 from mutgate.gates import diff
 from mutgate.gates.accepted import mutant_key, with_shared_acceptances
-from mutgate.mutants.model import Role
+from mutgate.gates.edits import Account
+from mutgate.mutants.model import REACH, UNDO, Role
 from mutgate.results.measurement import Measurement
 
 
@@ -22,15 +25,32 @@ def mutants(measurement):
     return [mutant for _, mutant, _ in measurement.verdicts()]
 
 
-def check(letters, of_tests=(), reasons=(), ref="main", nearby=None, left_out=(), **more):
-    """A pending mutant is one that the merge base has too."""
-    measurement = replace(measured(letters), **more)
-    pairs = list(zip(letters, mutants(measurement), strict=True))
-    added, suppressed = ([m for letter, m in pairs if letter in wanted] for wanted in ("ksSui", "x"))
+def account(*specifications, old_gaps=(), **more):
+    """Each edit is its mutants' letters and its other fields. An undo is marked `<`, and a reach `!`."""
+    whole = module("a.py", "".join(filter(str.isalpha, "".join(each for each, _ in specifications))))
+    pairs, verdicts, edits = iter(whole.verdicts), [], []
+    for letters, fields in specifications:
+        edit = Edit(**{"path": "a.py", "line": len(verdicts) + 1, "where": "f", "kind": Kind.ADDED, **fields})
+        for mark, _ in re.findall(r"(\W?)(\w)", letters):
+            mutant, judgement = next(pairs)
+            mutant = replace(mutant, operator={"<": UNDO, "!": REACH}.get(mark, mutant.operator))
+            (edit.undos if mark == "<" else edit.mutants).append(mutant)
+            verdicts.append((mutant, judgement))
+        edits.append(edit)
+    measurement = Measurement("tree", (replace(whole, verdicts=tuple(verdicts)),), **more)
+    return Account(edits, measurement, [identifier("a.py", line) for line in old_gaps])
+
+
+def judged(made, of_tests=(), reasons=(), ref="main", nearby=None, left_out=()):
+    suppressed = [m for _, m, each in made.measurement.verdicts() if each.verdict == "suppressed"]
     facts = diff.DiffInput(
-        ref, measurement, added, suppressed, 2, of_tests, nearby or diff.Nearby(), dict(left_out)
+        ref, made, suppressed, 2, of_tests, nearby or diff.Nearby(), dict(left_out), advise=lambda m, _: m.id
     )
     return diff.check_diff(facts, dict.fromkeys(reasons, "why"))
+
+
+def check(letters, of_tests=(), reasons=(), ref="main", nearby=None, left_out=(), **more):
+    return judged(account(*[(letters, {})] * bool(letters), **more), of_tests, reasons, ref, nearby, left_out)
 
 
 def rules(result):
@@ -38,29 +58,99 @@ def rules(result):
 
 
 def test_only_the_changes_survivors_fail_it():
-    assert rules(check("kp")) == (0, [])
-    result = check("kSup")
+    assert rules(check("k")) == (0, [])
+    result = check("kSu")
     failures = [("failure", "new-survivor", line) for line in (2, 3)]
     assert rules(result) == (1, [*failures, ("note", "next", None)])
     assert ["Confirmed" in each.message for each in result.findings[:2]] == [True, False]
     assert (
         result.summary
-        == "Since main: 3 new mutants (1 killed, 1 survived, 1 unreached) and 2 new or changed tests."
+        == "Since main: 1 edit (1 with a finding), 3 new mutants (1 killed, 1 survived, 1 unreached)"
+        " and 2 new or changed tests."
     )
 
 
-def test_the_summary_counts_undecided_tests_and_a_function_with_no_mutant_is_named():
-    of_tests = [hollow(), diff.not_decided("t.py::b", "t.py", 4, "why")]
-    facts = diff.DiffInput("main", measured("k"), [], [], 2, of_tests, diff.Nearby(), {}, ["a.py:f"])
-    result = diff.check_diff(facts, {})
+def test_the_summary_counts_undecided_tests():
+    result = check("k", [hollow(), diff.not_decided("t.py::b", "t.py", 4, "why")])
     assert result.summary.endswith("tests, of which 1 cannot fail and 1 could not be judged.")
     assert result.findings[1].rule == "not-decided"
-    named = result.findings[-2]
-    assert (named.rule, named.level, named.message[-9:]) == ("not-checked", "note", ": a.py:f.")
+
+
+REWRITTEN = {"kind": Kind.REWRITTEN, "replaces_code": True}
+ELSEWHERE = {"if_unreached": {identifier("a.py", 1): "it is for another platform"}}
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        ([("k<k", {})], []),
+        ([("k<s", {})], [("failure", "not-pinned")]),
+        ([("k<s", REWRITTEN)], [("warning", "not-pinned")]),
+        ([("<s", {}), ("k<k", REWRITTEN)], [("warning", "not-pinned")]),
+        ([("<s", {}), ("", {**REWRITTEN, "skipped": "messages"})], [("failure", "not-pinned")]),
+        ([("<s", {"kind": Kind.REMOVED, "removes_guard": True})], [("failure", "not-pinned")]),
+        ([("s<k", REWRITTEN)], [("failure", "new-survivor")]),
+        ([("u<u", REWRITTEN)], [("warning", "old-gap"), ("warning", "not-pinned")]),
+        ([("u<u", {})], [("failure", "new-survivor"), ("failure", "not-pinned")]),
+        ([("k!u", {})], [("failure", "new-survivor")]),
+        ([("k!s", {})], []),
+        ([("u", ELSEWHERE)], []),
+        ([("s", ELSEWHERE)], [("failure", "new-survivor")]),
+    ],
+)
+def test_what_a_missed_mutant_or_undo_means(edits, expected):
+    findings = judged(account(*edits)).findings
+    assert [(each.level, each.rule) for each in findings if each.level != "note"] == expected
+
+
+@pytest.mark.parametrize(("letters", "line"), [("<k<s", 2), ("<s<s", 1)])
+def test_a_functions_joint_undo_is_a_finding_only_if_none_of_its_parts_is(letters, line):
+    made = account((letters, {}))
+    made.edits[0].joint_undo = made.edits[0].undos[-1]
+    assert [each.mutant.line for each in made.failures] == [line]
+
+
+def test_a_finding_says_what_it_means_and_what_to_assert():
+    findings = judged(account(("s<s", REWRITTEN), ("!u", {}), old_gaps=[1])).findings
+    assert [(each.message.partition(". ")[0], each.remedy) for each in findings[:3]] == [
+        ("No test runs this statement", identifier("a.py", 3)),
+        ("The old code had this gap too", identifier("a.py", 1)),
+        ("The tests pass with this edit undone, as they should after a refactoring", identifier("a.py", 2)),
+    ]
+    assert findings[1].gap == findings[2].gap != findings[0].gap
+    assert "--accept change REASON" in findings[3].remedy
+
+
+def test_every_edit_is_accounted_for():
+    edits = [("u", ELSEWHERE), ("k", {}), ("s", {}), ("", {"skipped": "logging"}), ("!k", {}), ("", {})]
+    result = judged(account(*edits))
+    assert result.summary.startswith(
+        "Since main: 6 edits (1 tested, 1 with a finding, 1 skipped, 3 not checked)"
+    )
+    assert [row[4:] for row in result.edits.rows] == [
+        ("not checked", "it is for another platform", 1),
+        ("tested", "", 1),
+        ("finding", "", 1),
+        ("skipped", "logging", 0),
+        ("not checked", "it has no mutant to try", 1),
+        ("not checked", "it has no mutant to try", 0),
+    ]
+    assert result.findings[-2].message.endswith("it has no mutant to try. So too on line 5.")
+
+
+def test_accepting_the_change_takes_its_undos_and_only_the_survivors_of_rewritten_code():
+    made = account(("s<s", REWRITTEN), ("s<s", {}), ("s<k", REWRITTEN))
+    assert [each.line for each in diff.to_accept(made, "change")] == [1, 2, 4]
+    assert [each.line for each in diff.to_accept(made, identifier("a.py", 3))] == [3]
+    with pytest.raises(CannotCheck, match="so it is no refactoring"):
+        diff.to_accept(account(("s<k", REWRITTEN)), "change")
+    with pytest.raises(CannotCheck, match="is no survivor"):
+        diff.to_accept(made, identifier("a.py", 6))
 
 
 def test_what_is_not_known_is_not_a_pass_and_a_pragma_is_a_warning():
-    assert rules(check("i")) == (2, [("unchecked", "inconclusive", 1)])
+    assert rules(check("i")) == (2, [("unchecked", "inconclusive", 1), ("note", "not-checked", 1)])
+    assert rules(check("kp")) == (2, [("unchecked", "no-verdict", None), ("note", "not-checked", 1)])
     assert rules(check("k", unfinished="time")) == (2, [("unchecked", "unfinished", None)])
     assert rules(check("kx", notes=("flaky",))) == (
         0,
@@ -73,7 +163,7 @@ def test_a_test_that_cannot_fail_fails_it_until_it_is_accepted():
     assert rules(result) == (1, [("failure", "cannot-fail", 3)])
     assert (
         result.summary
-        == "In the uncommitted work: 0 new mutants and 2 new or changed tests, of which 1 cannot fail."
+        == "In the uncommitted work: 0 edits, 0 new mutants and 2 new or changed tests, of which 1 cannot fail."
     )
     assert "--accept 't.py::test a' REASON" in result.findings[0].remedy
     assert rules(check("", [hollow()], [("cannot-fail", "t.py::test a")])) == (0, [])
@@ -108,7 +198,9 @@ def test_the_likeliest_bug_is_confirmed_first():
     result = module("a.py", "ss")
     (first, survived), (second, _) = result.verdicts
     result = replace(result, verdicts=((first, survived), (replace(second, role=Role.BOUNDARY), survived)))
-    assert [each.id for each, _ in diff.survivors(Measurement("tree", (result,)))] == [second.id, first.id]
+    edit = Edit("a.py", 1, "", Kind.ADDED, mutants=[each for each, _ in result.verdicts])
+    failures = Account([edit], Measurement("tree", (result,))).failures
+    assert [each.mutant.id for each in failures] == [second.id, first.id]
 
 
 def test_an_acceptance_holds_for_a_survivor_while_its_code_is_the_same():
@@ -122,10 +214,11 @@ def test_an_acceptance_holds_for_a_survivor_while_its_code_is_the_same():
     ]
     changed = Measurement("tree", (module("a.py", "s", code="other"),))
     assert with_shared_acceptances(changed, reasons) == changed
-    first, killed, _ = reasons
-    diff.require_findings([first, (hollow().rule, hollow().subject)], accepted, [hollow()])
-    with pytest.raises(CannotCheck, match=f"^{mutants(measurement)[1].id} is no survivor"):
-        diff.require_findings([killed], accepted, [])
+    edit = Edit("a.py", 1, "", Kind.ADDED, mutants=mutants(measurement))
+    assert Account([edit], accepted).outcome(edit) == "accepted"
+    diff.require_hollow([hollow().subject], [hollow()])
+    with pytest.raises(CannotCheck, match="nor a test that cannot fail"):
+        diff.require_hollow([hollow().subject], [])
 
 
 def test_a_changed_module_that_cannot_be_read_is_no_pass():
@@ -134,7 +227,7 @@ def test_a_changed_module_that_cannot_be_read_is_no_pass():
 
 def test_what_only_the_nearby_tests_missed_is_a_warning():
     result = check("Sp", nearby=diff.Nearby(("t.py",), 0, 2, measured("ps")))
-    missed, how_far = result.findings[2:4]
+    missed, how_far = result.findings[3:5]
     assert (missed.level, missed.rule, missed.line) == ("warning", "missed-nearby", 2)
     assert missed.message.startswith("By the nearby tests: ")
     assert how_far.message.endswith("judged only one survivor. A far test may kill the others.")

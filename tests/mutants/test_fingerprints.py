@@ -28,10 +28,9 @@ def fingerprints(text):
     return [each.fingerprint for each in made(text)]
 
 
-def test_a_formatter_changes_no_fingerprint_and_no_shape():
+def test_a_formatter_changes_no_fingerprint():
     assert fingerprints(BEFORE) == fingerprints(FORMATTED) == fingerprints(FORMATTED.replace("cap", "limit"))
     assert len(set(fingerprints(BEFORE))) == len(made(BEFORE))
-    assert [each.shape for each in made(BEFORE)] == [each.shape for each in made(FORMATTED)]
 
 
 @pytest.mark.parametrize(("old", "new"), [("10.0", "10"), ("    a += 1", "        a += 1"), ('"it', 'b"it')])

@@ -1,6 +1,7 @@
 """What sort of edit each difference is, and which others it depends on."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -73,29 +74,60 @@ class Relations:
         is_fresh = self._own(difference, True) and not all(each.is_in_function for each in difference.new)
         return not difference.old and bool(is_named or is_fresh or self.users(difference))
 
+    def replaces_code(self, difference: Difference) -> bool:
+        """Whether some of its old code is gone, or is now in a definition that the change adds."""
+        is_extracted = any(not each.old and _has_definition(each) for each in self.moved_with(difference))
+        return is_extracted or any(each.is_edited for each in difference.old_nodes)
+
     def kind(self, difference: Difference) -> Kind:
-        lost, gained = (
-            sum(each.is_edited for each in side) for side in (difference.old_nodes, difference.new_nodes)
-        )
         first, moved = (*difference.new, *difference.old)[0], self.moved_with(difference)
         if _is_hint(first):
             return Kind.REWRITTEN
-        if moved or not (lost or gained):
-            is_in_place = all(
-                (each.new_parent, each.place) == (difference.new_parent, difference.place) for each in moved
-            )
-            is_whole = not any(
-                node.is_edited for each in (difference, *moved) for node in (*each.old, *each.new)
-            )
-            is_small = all("body" not in each.fields for each in (*difference.old, *difference.new))
-            is_table = first.kind in ("item", "keyword") or difference.new_parent.kind == "Set"
-            is_reordered = is_in_place and is_whole and is_small and not is_table
-            return Kind.REORDERED if is_reordered and not _changes_depth(difference) else Kind.REWRITTEN
-        if not (lost and gained):
-            return Kind.REMOVED if lost else Kind.ADDED
-        is_about_names = self._own(difference, False) or self.providers(difference)
-        is_small = max(lost, gained) <= _SMALL and first.statement.kind not in IMPORTS
-        return Kind.SWAPPED if is_small and not is_about_names else Kind.REWRITTEN
+        group = (difference, *moved)
+        is_in_expression = len({each.new_parent.statement for each in group}) == 1 and not any(
+            node.is_statement or "body" in node.fields for each in group for node in (*each.old, *each.new)
+        )
+        lost, gained = _lost_and_gained(group)
+        if (moved and not is_in_expression) or not (lost or gained):
+            return Kind.REORDERED if _is_reordered(group) else Kind.REWRITTEN
+        if not lost:
+            return Kind.ADDED
+        is_about_names = any(self._own(each, False) or self.providers(each) for each in group)
+        is_small = lost <= _SMALL and not is_about_names and first.statement.kind not in IMPORTS
+        if is_small and (gained or is_in_expression):
+            return Kind.SWAPPED
+        return Kind.REWRITTEN if gained else Kind.REMOVED
+
+
+def _has_definition(difference: Difference) -> bool:
+    return any(each.kind in DEFINITIONS for each in difference.new)
+
+
+def _lost_and_gained(group: Sequence[Difference]) -> tuple[int, int]:
+    """Counts of nodes. An operator has no partner, so one that is on both sides is taken to have stayed."""
+    old = [node for each in group for node in each.old_nodes if node.is_edited]
+    new = [node for each in group for node in each.new_nodes if node.is_edited]
+    before, after = (Counter(each.value for each in side if each.kind == "operator") for side in (old, new))
+    stayed = (before & after).total()
+    return len(old) - stayed, len(new) - stayed
+
+
+def _is_reordered(group: Sequence[Difference]) -> bool:
+    """Whole small pieces changed places in one list, whose order matters."""
+    nodes = [node for each in group for node in (*each.old, *each.new)]
+    is_table = nodes[0].kind in ("item", "keyword") or group[0].new_parent.kind == "Set"
+    return (
+        len({(each.new_parent, each.place) for each in group}) == 1
+        and not is_table
+        and all(
+            each.partner
+            and not each.is_edited
+            and each.partner.place == each.place
+            and "body" not in each.fields
+            for each in nodes
+            if each.kind != "operator"
+        )
+    )
 
 
 def _is_hint(node: Node) -> bool:
@@ -103,10 +135,6 @@ def _is_hint(node: Node) -> bool:
     is_declared = node.kind == "Assign" and "value" not in node.fields
     is_limit = any(up.kind == "Call" for up in node.upwards())
     return is_declared or (any(up.place == "annotation" for up in node.upwards()) and not is_limit)
-
-
-def _changes_depth(difference: Difference) -> bool:
-    return any(each.partner and each.partner.place != each.place for each in difference.new)
 
 
 def removes_guard(difference: Difference) -> bool:
@@ -117,7 +145,7 @@ def removes_guard(difference: Difference) -> bool:
         return not difference.new and bool(lost) and not any(map(_MEMO.fullmatch, names))
     function = difference.old_parent.function
     if any(each.kind in DEFINITIONS for each in difference.old) or not any(
-        each.kind == "Raise" for each in lost
+        each.kind == "Raise" and each.fields for each in lost
     ):
         return False
     after = function.partner if function and function.partner else difference.new_parent

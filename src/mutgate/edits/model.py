@@ -44,6 +44,7 @@ class Edit:
     replaces_code: bool = False
     mutants: list[Mutant] = field(default_factory=list)  # of its new nodes
     undos: list[Mutant] = field(default_factory=list)
+    joint_undo: Mutant | None = None  # the last of `undos`, if that one undoes its whole function
     skipped: str = ""  # why it needs no test
     left_out: dict[str, str] = field(default_factory=dict)  # why each of these mutants cannot run here, by id
     if_unreached: dict[str, str] = field(default_factory=dict)  # why each of these may not, by id

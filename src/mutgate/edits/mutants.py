@@ -33,7 +33,14 @@ def owner_of(tree: Tree, mutant: Mutant, part: Part) -> Node | None:
     if node.parent and not part.is_altered and mutant.operator not in _OF_THE_PART_ALONE:
         holder = node.parent.parent if node.parent.kind == "keyword" else node.parent
         candidates += [each for each in (node.parent, holder) if each and not each.partner]
-    return next((each for each in candidates if each.is_edited), None)
+    return next((each for each in candidates if each.is_edited and not only_returns_old_code(each)), None)
+
+
+def only_returns_old_code(node: Node) -> bool:
+    """As when an expression is given a function of its own."""
+    if node.kind != "Return" or not (node.fields and node.function) or node.function.partner:
+        return False
+    return not any(each.is_edited for each in node.walk()[1:])
 
 
 def _function(node: Node) -> Function | None:
@@ -123,6 +130,13 @@ class Undoer:
         group = self._needed(difference) if difference.old_parent.tree.source.text else None
         undo = self._undo(group) if group else None
         return [undo] if isinstance(undo, Mutant) else []
+
+    def joint_undo(self, differences: Sequence[Difference]) -> Mutant | None:
+        """Edits may depend on each other in ways that no name shows, so that each alone breaks the tests."""
+        groups = {self._needed(each) or frozenset() for each in differences}
+        whole = frozenset[Difference]().union(*groups)
+        undo = None if whole in groups else self._undo(whole)
+        return undo if isinstance(undo, Mutant) else None
 
     def _make(self, group: frozenset[Difference]) -> Mutant | str | None:
         """None if the result is no Python."""

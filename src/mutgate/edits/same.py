@@ -49,6 +49,8 @@ def _block(statements: list[ast.stmt]) -> list[ast.stmt]:
                 pass
             case ast.If(body=[*_, last], orelse=rest) if isinstance(last, _JUMPS):
                 flat += [ast.If(statement.test, statement.body, []), *rest]
+            case ast.Try(handlers=[ast.ExceptHandler(body=[ast.Raise(exc=None)])], orelse=[], finalbody=[]):
+                flat += statement.body
             case ast.Return(value=ast.IfExp(test=test, body=body, orelse=orelse)):
                 flat += _block([ast.If(test, _block([ast.Return(body)]), _block([ast.Return(orelse)]))])
             case ast.Assign(

@@ -67,6 +67,15 @@ class Account:
             (each for each in self.misses if each.level is Level.FAILURE), key=lambda each: each.mutant.role
         )
 
+    @cached_property
+    def _explained(self) -> set[str]:
+        """The joint undos that say nothing new, since the tests miss one of their parts too."""
+        return {
+            edit.joint_undo.id
+            for edit in self.edits
+            if edit.joint_undo and self.verdict(edit.undos[0]) in (*SURVIVORS, Verdict.ACCEPTED)
+        }
+
     def _misses_of(self, edit: Edit) -> Iterator[Miss]:
         was_unreached = edit.kind not in _NO_REFACTORING and any(
             self.verdict(each) is Verdict.UNREACHED for each in edit.undos
@@ -75,6 +84,8 @@ class Account:
             judgement = self._judgements[mutant.id]
             is_unreached = judgement.verdict is Verdict.UNREACHED
             if judgement.verdict not in SURVIVORS or (is_unreached and mutant.id in edit.if_unreached):
+                continue
+            if mutant is edit.joint_undo and mutant.id in self._explained:
                 continue
             if mutant.operator == UNDO:
                 is_failure = edit.removes_guard or not self.may_be_refactoring

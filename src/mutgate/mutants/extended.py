@@ -110,6 +110,10 @@ def _force_if(outline: Outline, place: Place, node: cst.If) -> Iterator[Replacem
     """Where a side has statements of its own, no test that misses that side reaches them."""
     last = node.body.body[-1]
     last = last.body[-1] if isinstance(last, cst.SimpleStatementLine) else last
+    subject, block = _subject_of_type_check(node.test), outline.text[slice(*outline.span(node.body))]
+    # A check of the type of what the block hands on is there to prevent a crash, or to save work.
+    if subject and re.search(rf"\({re.escape(outline.code(place, subject))}[,)]", block):
+        return
     if node.orelse is None and (not isinstance(last, _JUMPS) or _ends_function(place)):
         yield from _force(outline, place, node)
 
@@ -142,17 +146,27 @@ def _is_literal(node: cst.CSTNode) -> bool:
 
 def _only_guards(outline: Outline, place: Place, operand: cst.BaseExpression) -> bool:
     """As in `user is not None and user.is_staff`, where the first half is there to prevent a crash."""
-    subject: cst.CSTNode = operand
-    match operand:
-        case cst.Comparison(left=left, comparisons=[cst.ComparisonTarget(comparator=cst.Name("None"))]):
-            subject = left
-        case cst.Call(func=cst.Name(name), args=[first, *_]) if name in _GUARDS:
-            subject = first.value
-        case cst.UnaryOperation(operator=cst.Not(), expression=inner):
-            subject = inner
     whole = next(up for up in place.upwards() if not isinstance(up.parent_node, cst.BooleanOperation))
     later = outline.text[outline.span(operand)[1] : outline.span(whole.node)[1]]
-    return bool(re.search(rf"(?<![\w.]){re.escape(outline.code(place, subject))}[.\[(]", later))
+    if subject := _subject_of_type_check(operand):
+        return _mentions(later, outline.code(place, subject))
+    subject = operand.expression if isinstance(operand, cst.UnaryOperation) else operand
+    return _mentions(later, outline.code(place, subject), followed_by=r"[.\[(]")
+
+
+def _subject_of_type_check(test: cst.BaseExpression) -> cst.BaseExpression | None:
+    match test:
+        case cst.Comparison(left=left, comparisons=[cst.ComparisonTarget(comparator=cst.Name("None"))]):
+            return left
+        case cst.Call(func=cst.Name(name), args=[first, *_]) if name in _GUARDS:
+            return first.value
+        case cst.UnaryOperation(operator=cst.Not(), expression=inner):
+            return _subject_of_type_check(inner)
+    return None
+
+
+def _mentions(text: str, code: str, followed_by: str = r"(?!\w)") -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(code)}{followed_by}", text))
 
 
 def _change_call(outline: Outline, place: Place, node: cst.Call) -> Iterator[Replacement]:

@@ -7,16 +7,8 @@ import libcst as cst
 
 from mutgate.mutants.noise.names import last_name
 from mutgate.mutants.outline import Place
+from mutgate.mutants.sql import is_sql, without_each_condition
 
-_SQL = re.compile(
-    r"""(?isx) ^\w*["']+\s* (select\b.*\bfrom | select\s+\w+\( | insert\s+(or\s+\w+\s+)?into
-    | (create|drop|alter)\s+(unique\s+|virtual\s+|temp\w*\s+)?(table|index|view|trigger)
-    | update\s+\S+\s+set | delete\s+from | pragma\s | with\s+\w+\s+as\s*\( )"""
-)
-_SQL_CONDITION = re.compile(
-    r"(?i)(?:\bwhere|\band)\s+([\w.]+\s*(?:(?:[<>!]?=|<>?|>|\blike\b)\s*(?:\?|%s|%\(\w+\)s|[:$]?[\w.]+(?![\w.(])|'\w*')"
-    r"|\bis (?:not )?null))(?=\s+(?:and|order|group|limit|returning)\b|\s*[\"');])"
-)
 _PATTERN_USERS = ("compile", "match", "fullmatch", "search", "sub", "split", "findall", "finditer")
 _COUNT = re.compile(r"(?<!\\)\{(\d+)(,(\d*))?\}")
 _END = re.compile(r"""(?:(?<!\\)\$|\\Z)(?=["']+$)""")
@@ -24,18 +16,12 @@ _START = re.compile(r"""^(\w*["']+)(?:\^|\\A)""")
 _MOST_COUNTS = 2
 
 
-def is_sql(code: str) -> bool:
-    """`code` is a string as it is written, with its quotes."""
-    return bool(_SQL.match(code))
-
-
 def changes(place: Place, code: str) -> Iterator[tuple[str, str]]:
     """Each operator's name, with the string as it would then be written."""
     if isinstance(place.parent_node, cst.Expr):  # a docstring
         return
     if is_sql(code):
-        for match in _SQL_CONDITION.finditer(code):
-            yield "sql.condition", f"{code[: match.start(1)]}({match[1]} OR 1=1){code[match.end(1) :]}"
+        yield from (("sql.condition", each) for each in without_each_condition(code))
     elif isinstance(place.node, cst.FormattedString):
         yield from _marked_text(place.node, code)
     elif function := _pattern_user(place):

@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from mutgate.edits.cannot_run import Region, regions
 from mutgate.edits.finding import find_differences
 from mutgate.edits.kinds import Relations, is_newly_guarded, removes_guard
 from mutgate.edits.model import Difference, Edit
-from mutgate.edits.mutants import Undoer, owner_of, reach_mutant
+from mutgate.edits.mutants import Undoer, only_returns_old_code, owner_of, reach_mutant
 from mutgate.edits.tree import DEFINITIONS, IMPORTS, Node, Tree
 from mutgate.errors import Unreadable
 from mutgate.mutants.generate import made_near
@@ -122,6 +122,7 @@ class _File:
             ):
                 edit.undos = undoer.undos(difference)
             _leave_out(edit, cannot_run)
+        _add_joint_undos(live, undoer)
         return list(edits.values())
 
     def _edit(self, difference: Difference, relations: Relations) -> Edit:
@@ -136,7 +137,7 @@ class _File:
             first.written_name,
             relations.kind(difference),
             removes_guard(difference),
-            any(each.is_edited for each in difference.old_nodes),
+            relations.replaces_code(difference),
         )
 
     def _needless(self, difference: Difference) -> str:
@@ -180,7 +181,8 @@ class _File:
             is_new = not (
                 node.partner or "body" in node.fields or node.kind in (*DEFINITIONS, "Global", "Nonlocal")
             )
-            needs_proof = is_new or (is_newly_guarded(node) and not node.text.startswith("elif"))
+            is_guarded = is_newly_guarded(node) and not node.text.startswith("elif")
+            needs_proof = is_guarded or (is_new and not only_returns_old_code(node))
             if node.is_statement and node.is_in_function and node.line not in shown and needs_proof:
                 is_marked = _PRAGMA in self.new.source.text[node.start :].partition("\n")[0]
                 yield replace(reach_mutant(node), suppressed=is_marked)
@@ -200,6 +202,18 @@ class _File:
             before[mutant.fingerprint] -= 1
             found += [mutant] if before[mutant.fingerprint] < 0 else []
         return found
+
+
+def _add_joint_undos(edits: Mapping[Difference, Edit], undoer: Undoer) -> None:
+    by_function = defaultdict(list)
+    for difference, edit in edits.items():
+        if edit.undos and not edit.if_unreached and (function := difference.new_parent.function):
+            by_function[function].append(difference)
+    for differences in by_function.values():
+        if undo := undoer.joint_undo(differences):
+            for edit in map(edits.__getitem__, differences):
+                edit.undos.append(undo)
+                edit.joint_undo = undo
 
 
 def _position(difference: Difference) -> int:

@@ -8,10 +8,10 @@ import warnings
 import libcst as cst
 
 from mutgate.mutants.edits import ORDERINGS, Change, Edit, parameter_of
-from mutgate.mutants.logic_in_text import is_sql
 from mutgate.mutants.noise.defaults import UNKNOWN, drops_a_default, is_builtin_method, literal, own_parameter
 from mutgate.mutants.noise.names import Names, last_name
 from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.sql import is_sql
 
 # Where each function or method takes a codec's name, besides `encoding=`.
 _CODEC_FUNCTIONS = {"str": 1, "bytes": 1, "bytearray": 1, "open": 3, "io.open": 3, "io.TextIOWrapper": 1}
