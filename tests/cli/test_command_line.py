@@ -149,6 +149,7 @@ def test_a_full_disk_is_exit_2_and_no_bug(mutgate, monkeypatch):
     ],
 )
 def test_a_changed_tree_gets_a_warning_and_the_same_exit_code(mutgate, shop, arguments):
+    shop.append("pyproject.toml", '[tool.mutgate]\nmutants = "all"\n')
     record(shop)
     assert mutgate(*(each.replace(":7", ":6") for each in arguments)).err == ""
     shop.write({CALC: "# moved\n" + shop.read(CALC)})
@@ -174,7 +175,7 @@ def test_a_format_that_was_chosen_or_fits_gets_no_hint(mutgate, shop, arguments)
 
 
 def test_a_plan_is_a_table_or_a_matrix(mutgate, shop):
-    assert mutgate("plan", "--shards", "2").out.endswith("3 mutants in 2 shards.\n")
+    assert mutgate("plan", "--shards", "2").out.endswith("8 mutants in 2 shards.\n")
     shop.write({"data.csv": ""})
     result = mutgate("plan", "--shards", "2", "--format", "github", "--since", "main")
     assert [job["shard"] for job in json.loads(result.out)["include"]] == ["1/2", "2/2"]

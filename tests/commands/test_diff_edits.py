@@ -33,11 +33,11 @@ def test_a_refactoring_costs_at_most_one_command(shop):
 
 
 def test_a_gap_that_the_old_code_had_is_no_failure_but_a_new_one_is(shop):
-    shop.append(CALC, "def count(a):\n    return len([x for x in a if x > 5])\n")
+    shop.append(CALC, "def count(a):\n    return sum(1 for x in a if x > 5)\n")
     test = "def test_count():\n    from shop.calc import count\n    assert count([1, 9, 9]) == 2\n"
     shop.append("tests/test_calc.py", test)
     shop.commit()
-    shop.edit(CALC, "len([x for x in a if x > 5])", "sum(map(lambda each: 6 <= each, a))")
+    shop.edit(CALC, "sum(1 for x in a if x > 5)", "sum(map(lambda each: 6 <= each, a))")
     assert {each["rule"] for each in diff(shop, expect=0)[1]} == {"old-gap", "not-pinned"}
     shop.edit(CALC, "each, a))", "each, filter(None, a[:100])))\ndef more(a):\n    return -a")
     assert "new-survivor" in {each["rule"] for each in diff(shop, expect=1)[1]}

@@ -161,7 +161,7 @@ def test_a_terminal_gets_a_progress_bar(shop):
                 break
     os.close(ours)
     assert "━".encode() in shown
-    assert b"of 3 mutants" in shown
+    assert b"of 8 mutants" in shown
 
 
 FAILS_WITH_PROBES = "import sys\ndef test():\n    assert '--assert=plain' not in sys.argv"
@@ -260,4 +260,6 @@ def test_the_set_is_the_baselines_or_else_extended(shop):
     assert "8 mutants" in shop.mutgate("run").out
     shop.mutgate("ratchet", "--update", "--mutants", "all")
     assert "3 mutants" in shop.mutgate("run").out
+    shop.mutgate("run", "calc.py:2", "--no-cache")
+    assert "did not try it" in shop.mutgate("verify", "calc.py:6", expect=2).out
     shop.mutgate("ratchet")

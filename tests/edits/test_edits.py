@@ -145,6 +145,14 @@ def test_a_new_statement_whose_text_is_noise_must_still_be_run(project):
     assert [each.line for each in edit.mutants if each.operator == REACH] == [4]
 
 
+@pytest.mark.parametrize(
+    ("test", "is_skipped"),
+    [("isinstance(a, (A, B))", True), ("a.x is not None", True), ("isinstance(a, A) and go(a)", False)],
+)
+def test_an_assertion_that_only_narrows_a_type_needs_no_test(project, test, is_skipped):
+    assert bool(live(project, function("go()"), function(f"assert {test}\ngo()"))) is not is_skipped
+
+
 def test_a_changed_message_and_a_changed_import_need_no_test_but_another_origin_does(project):
     before = "from json import loads\nimport os\n" + function('raise ValueError("no good")')
     after = before.replace("import os\n", "").replace("no good", "very bad").replace("json", "pickle")

@@ -138,7 +138,7 @@ def test_every_edit_is_accounted_for():
     assert result.findings[-2].message.endswith("it has no mutant to try. So too on line 5.")
 
 
-def test_accepting_the_change_takes_its_undos_and_only_the_survivors_of_rewritten_code():
+def test_accepting_the_change_takes_its_undos_and_the_survivors_of_rewritten_code():
     made = account(("s<s", REWRITTEN), ("s<s", {}), ("s<k", REWRITTEN))
     assert [each.line for each in diff.to_accept(made, "change")] == [1, 2, 4]
     assert [each.line for each in diff.to_accept(made, identifier("a.py", 3))] == [3]
@@ -162,8 +162,8 @@ def test_a_test_that_cannot_fail_fails_it_until_it_is_accepted():
     result = check("", [hollow()], ref="HEAD")
     assert rules(result) == (1, [("failure", "cannot-fail", 3)])
     assert (
-        result.summary
-        == "In the uncommitted work: 0 edits, 0 new mutants and 2 new or changed tests, of which 1 cannot fail."
+        result.summary == "In the uncommitted work: 0 edits, 0 new mutants and 2 new or changed tests,"
+        " of which 1 cannot fail."
     )
     assert "--accept 't.py::test a' REASON" in result.findings[0].remedy
     assert rules(check("", [hollow()], [("cannot-fail", "t.py::test a")])) == (0, [])

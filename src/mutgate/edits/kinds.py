@@ -93,7 +93,7 @@ class Relations:
         if not lost:
             return Kind.ADDED
         is_about_names = any(self._own(each, False) or self.providers(each) for each in group)
-        is_small = lost <= _SMALL and not is_about_names and first.statement.kind not in IMPORTS
+        is_small = max(lost, gained) <= _SMALL and not is_about_names and first.statement.kind not in IMPORTS
         if is_small and (gained or is_in_expression):
             return Kind.SWAPPED
         return Kind.REWRITTEN if gained else Kind.REMOVED

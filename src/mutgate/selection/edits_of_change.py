@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from mutgate.selection.change import Change
 from mutgate.workspace.syntax import Parse
 
 _PRAGMA = "no mutate"
+_NARROWING = re.compile(r"assert (isinstance\([^()]+(\([^()]+\))?\)|[\w.]+ is not None)")
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,8 @@ class _File:
         nodes = (*difference.old, *difference.new)
         if all(each.statement.kind in IMPORTS for each in nodes) and not _changes_origin(difference):
             return "it only changes what is imported"
+        if all(each.kind == "Assert" and _NARROWING.fullmatch(each.text) for each in nodes):
+            return "it only asserts a type"
         is_dead = not difference.new and difference.new_parent.kind == "Module" and all(map(_is_inert, nodes))
         return "it only removes a definition" if is_dead else ""
 
