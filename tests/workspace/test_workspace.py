@@ -3,6 +3,8 @@
 import contextlib
 import os
 import shutil
+import subprocess
+import sys
 import venv
 
 import pytest
@@ -149,3 +151,27 @@ def test_an_interpreter_without_pytest_is_refused(tmp_path):
     venv.create(tmp_path / "bare", symlinks=True)
     with pytest.raises(CannotCheck, match="cannot import pytest"):
         inspect_python(str(tmp_path / "bare/bin/python"))
+
+
+def test_an_ordinary_user_can_restore_what_a_test_made_unreadable():
+    script = """if True:
+        import os, pathlib, tempfile
+        from mutgate.workspace.restore import FolderRestorer
+        if os.geteuid() == 0:  # who may read anything
+            os.setuid(65534)
+        with tempfile.TemporaryDirectory(dir="/tmp") as home:
+            top, master, copies = (pathlib.Path(home, each) for each in "abc")
+            top.mkdir()
+            restorer = FolderRestorer(top, master, copies)
+            (top / "file").write_text("kept")
+            (top / "file").chmod(0)
+            (top / "folder").mkdir(0)
+            restorer.adopt()
+            (top / "file").unlink()
+            restorer.restore()
+            modes = [each.stat().st_mode & 0o777 for each in top.iterdir()]
+            (top / "file").chmod(0o600)
+            print(modes, (top / "file").read_text())
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[0, 0] kept\n", "")

@@ -55,8 +55,9 @@ class FolderRestorer:
         if os.path.isdir(path) and not os.path.islink(path):
             os.utime(path, _LONG_AGO)  # so that a new entry shows, however soon it is made
             self._folders[path] = os.stat(path).st_mode
-            self._watcher.watch(path)
-            files = [file for entry in self._new_entries(path) for file in self._track(entry)]
+            with _readable(path):
+                self._watcher.watch(path)
+                files = [file for entry in self._new_entries(path) for file in self._track(entry)]
         self._signatures[path] = _signature(path)
         return files if path in self._folders else [path]
 
@@ -69,8 +70,12 @@ class FolderRestorer:
     def _copy(self, path: str) -> None:
         copy = self._copies.setdefault(path, str(self._store / str(len(self._copies))))
         remove(copy)
-        if os.path.islink(path) or os.path.isfile(path):
+        if os.path.islink(path):
             shutil.copy2(path, copy, follow_symlinks=False)
+        elif os.path.isfile(path):
+            with _readable(path):
+                shutil.copyfile(path, copy)
+            shutil.copystat(path, copy)
 
     def edit(self, path: Path, content: bytes) -> None:
         """With a time of its own, since bytecode is matched to a source by its time and size."""
@@ -132,7 +137,8 @@ class FolderRestorer:
         if os.path.islink(original):
             os.symlink(os.readlink(original), path)
         elif os.path.isfile(original):
-            _overwrite(path, Path(original).read_bytes())
+            with _readable(original):
+                _overwrite(path, Path(original).read_bytes())
             shutil.copystat(original, path)
 
     def adopt(self) -> None:
@@ -173,9 +179,23 @@ class FolderRestorer:
         self._watcher.close()
 
 
+@contextlib.contextmanager
+def _readable(path: str) -> Iterator[None]:
+    """A test of permissions leaves files and folders that their owner may not read."""
+    if os.access(path, os.R_OK | (os.X_OK if os.path.isdir(path) else 0)):
+        yield
+        return
+    mode = stat.S_IMODE(os.stat(path).st_mode)
+    os.chmod(path, mode | stat.S_IRUSR | stat.S_IXUSR)
+    try:
+        yield
+    finally:
+        os.chmod(path, mode)
+
+
 def _overwrite(path: str, content: bytes) -> None:
     """In place: a server may hold the file open, and ext4 syncs a file that is emptied first."""
-    if os.path.exists(path) and not os.access(path, os.W_OK):
+    if os.path.exists(path) and not os.access(path, os.R_OK | os.W_OK):
         os.chmod(path, stat.S_IRUSR | stat.S_IWUSR)
     with open(path, "r+b" if os.path.exists(path) else "wb") as file:
         file.write(content)
