@@ -59,6 +59,7 @@ EDITS = {
         "added",
     ),
     "regrouped": ("return a and b and b.x", "return a and (go(a, 1) or (b and b.x))", "added"),
+    "brackets": ("return a.x and a.y or b.z", "return a.x and (a.y or b.z)", "swapped"),
     "other callee": ("return getattr(a, b)", "return a.get(b)", "swapped"),
     "operands": ("return a - b", "return b - a", "swapped"),
     "lost operand": ("return a and b", "return a", "swapped"),
@@ -66,7 +67,9 @@ EDITS = {
     "order": ("go(a)\nstop(b)", "stop(b)\ngo(a)", "reordered"),
     "dependent stores": ("a.x = 1\nb.y = a.x", "b.y = a.x\na.x = 1", "reordered"),
     "lost step": ("go(a)\na.commit()\nreturn b", "go(a)\nreturn b", "removed"),
-    "out of a block": ("with a:\n    go()\n    stop()", "with a:\n    go()\nstop()", "rewritten"),
+    "out of a block": ("with a:\n    go()\n    stop()", "with a:\n    go()\nstop()", "reordered"),
+    "guarded part": ("go(a[0].x, b)", "c = None\nif a:\n    c = a[0].x\ngo(c, b)", "added"),
+    "named part": ("go(a[0].x, b)", "c = a[0].x\ngo(c, b)", "rewritten"),
     "f-string": ('return f"/a/{a}"', 'return f"/b/{a}"', "swapped"),
     "number format": ('return "%d" % (a,)', 'return f"{a}"', "swapped"),
     "text of lines": ('go("""x\n  y""")', 'if b:\n    go("""x\n  y""")', "added"),
@@ -90,8 +93,8 @@ def test_an_edit_has_its_kind_and_its_undo_gives_the_old_program(project, name, 
     old, new, kind = EDITS[name]
     before, after = (("é = 1\n" + function(each)).replace("\n", ending).encode() for each in (old, new))
     edits = live(project, before, after)
-    undo = edits[0].undos[-1]
-    assert kind in {each.kind for each in edits} <= {kind, "removed" if kind == "rewritten" else kind}
+    undo = next(each.undos[-1] for each in edits if each.undos)
+    assert kind in {each.kind for each in edits} <= {kind, "removed" if kind == "rewritten" else "added"}
     assert program(source(project).edited(undo)) == program(before)
 
 

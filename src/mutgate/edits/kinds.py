@@ -8,7 +8,7 @@ from functools import cache
 from mutgate.edits.model import Difference, Kind
 from mutgate.edits.tree import DEFINITIONS, IMPORTS, Node
 
-_SMALL = 4  # nodes, as in `type(self)()`
+_SMALL = 8  # nodes, as in `Parser(text, types=types)`
 _MEMO = re.compile(r"(lru_)?cache(d\w*)?|memoi[sz]e\w*|wraps|override|final")
 _BRANCHING = ("If", "While", "For", "AsyncFor", "ExceptHandler", "match_case")
 
@@ -80,21 +80,28 @@ class Relations:
         return is_extracted or any(each.is_edited for each in difference.old_nodes)
 
     def kind(self, difference: Difference) -> Kind:
-        first, moved = (*difference.new, *difference.old)[0], self.moved_with(difference)
+        first = (*difference.new, *difference.old)[0]
         if _is_hint(first):
             return Kind.REWRITTEN
-        group = (difference, *moved)
+        group = [difference]
+        for each in group:  # it grows
+            group += [other for other in self.moved_with(each) if other not in group]
         is_in_expression = len({each.new_parent.statement for each in group}) == 1 and not any(
             node.is_statement or "body" in node.fields for each in group for node in (*each.old, *each.new)
         )
         lost, gained = _lost_and_gained(group)
-        if (moved and not is_in_expression) or not (lost or gained):
-            return Kind.REORDERED if _is_reordered(group) else Kind.REWRITTEN
+        if (group[1:] and not is_in_expression and (lost or not _adds_decision(group))) or not (
+            lost or gained
+        ):
+            is_table = first.kind in ("item", "keyword") or difference.new_parent.kind == "Set"
+            is_reordered = not is_table and (is_in_expression or _is_reordered(group))
+            return Kind.REORDERED if is_reordered else Kind.REWRITTEN
         if not lost:
             return Kind.ADDED
         is_about_names = any(self._own(each, False) or self.providers(each) for each in group)
         is_small = max(lost, gained) <= _SMALL and not is_about_names and first.statement.kind not in IMPORTS
-        if is_small and (gained or is_in_expression):
+        loses_block = any(node.is_edited and "body" in node.fields for node in difference.old_nodes)
+        if is_small and not loses_block and (gained or is_in_expression):
             return Kind.SWAPPED
         return Kind.REWRITTEN if gained else Kind.REMOVED
 
@@ -112,21 +119,16 @@ def _lost_and_gained(group: Sequence[Difference]) -> tuple[int, int]:
     return len(old) - stayed, len(new) - stayed
 
 
+def _adds_decision(group: Sequence[Difference]) -> bool:
+    """Old code that is only moved about, into a variable or a function, gains none."""
+    kinds = {node.kind for each in group for node in each.new_nodes if node.is_edited}
+    return kinds.isdisjoint(DEFINITIONS) and not kinds.isdisjoint(("If", "IfExp", "Try", "While", "With"))
+
+
 def _is_reordered(group: Sequence[Difference]) -> bool:
-    """Whole small pieces changed places in one list, whose order matters."""
-    nodes = [node for each in group for node in (*each.old, *each.new)]
-    is_table = nodes[0].kind in ("item", "keyword") or group[0].new_parent.kind == "Set"
-    return (
-        len({(each.new_parent, each.place) for each in group}) == 1
-        and not is_table
-        and all(
-            each.partner
-            and not each.is_edited
-            and each.partner.place == each.place
-            and "body" not in each.fields
-            for each in nodes
-            if each.kind != "operator"
-        )
+    """Whole simple statements or decorators changed places in one function, or in one list outside any."""
+    return len({each.new_parent.function or each.new_parent for each in group}) == 1 and all(
+        not node.is_edited and "body" not in node.fields for each in group for node in (*each.old, *each.new)
     )
 
 
