@@ -147,7 +147,8 @@ class Project:
 
     def _with_set(self, arguments):
         settings = self.root / "pyproject.toml"
-        is_chosen = "--mutants" in arguments or (settings.is_file() and b"mutants =" in settings.read_bytes())
+        text = settings.read_bytes() if settings.is_file() else b""
+        is_chosen = {"--mutants", "mutmut"} & set(arguments) or b"mutants =" in text or b'"mutmut"' in text
         if is_chosen or not (self.mutants and set(arguments[:1]) & _WITH_SET):
             return arguments
         return arguments[0], "--mutants", self.mutants, *arguments[1:]
