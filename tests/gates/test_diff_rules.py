@@ -231,3 +231,54 @@ def test_what_only_the_nearby_tests_missed_is_a_warning():
     assert (missed.level, missed.rule, missed.line) == ("warning", "missed-nearby", 2)
     assert missed.message.startswith("By the nearby tests: ")
     assert how_far.message.endswith("judged only one survivor. A far test may kill the others.")
+
+
+def test_the_table_of_edits_and_the_notes_name_their_places():
+    result = judged(account(("k<k", REWRITTEN), ("", {}), ("p", {}), ("pp", {})))
+    assert dict(zip(result.edits.columns, result.edits.rows[0], strict=True)) == {
+        **{"path": "a.py", "line": 1, "function": "f", "kind": "rewritten"},
+        **{"outcome": "tested", "reason": "", "mutants": 2},
+    }
+    pending, *notes, _ = result.findings
+    assert pending.message.startswith(f"3 mutants have no verdict: {identifier('a.py', 3)}")
+    assert [(each.place, each.subject, each.message) for each in notes] == [
+        ("a.py:3", "it has no mutant to try", "Changed, but not checked: it has no mutant to try."),
+        (
+            "a.py:3",
+            "a mutant has no verdict",
+            "Changed, but not checked: a mutant has no verdict. So too on line 4.",
+        ),
+    ]
+
+
+def test_unreached_code_is_an_old_gap_only_if_its_undo_is_unreached_too():
+    assert [each.rule for each in account(("u<k", REWRITTEN)).misses] == ["new-survivor"]
+
+
+def test_a_skipped_edit_is_not_called_tested():
+    made = account(("k", {"skipped": "messages"}), ("x", {}))
+    assert [row[4:6] for row in judged(made).edits.rows] == [("skipped", "messages"), ("skipped", "noise")]
+
+
+def test_an_undo_shares_a_gap_and_an_acceptance_only_within_its_edit():
+    made = account(("s", {}), ("<s", {}))
+    _, undone, advice, _ = findings = judged(made).findings
+    assert undone.message.startswith("The tests pass with this edit undone. ")
+    assert findings[0].gap != undone.gap
+    assert advice.remedy.count("--accept") == 2
+    assert judged(account(("s", {}))).findings[1].remedy.count("--accept") == 1
+    assert [each.line for each in diff.to_accept(account(("i", {})), identifier("a.py", 1))] == [1]
+
+
+def test_accepting_a_mutant_takes_the_undo_that_is_the_same_edit():
+    whole = module("a.py", "sss")
+    (mutant, survived), *others = whole.verdicts
+    undos = [
+        replace(mutant, id=other.id, operator=UNDO, replacement=text)
+        for (other, _), text in zip(others, ("2 pass", "3"), strict=True)
+    ]
+    whole = replace(whole, verdicts=tuple((each, survived) for each in (mutant, *undos)))
+    made = Account(
+        [Edit("a.py", 1, "", Kind.ADDED, mutants=[mutant], undos=undos)], Measurement("", (whole,))
+    )
+    assert diff.to_accept(made, mutant.id) == [mutant, undos[0]]

@@ -91,3 +91,14 @@ def test_an_entry_follows_only_a_function_that_is_gone(name, code):
     verdicts = zip(generate_stubs(source), map(Judgement, (Verdict.KILLED, Verdict.SURVIVED)), strict=True)
     measurement = Measurement("", (ModuleResult("m", source, Lane.CPU, "", "", tuple(verdicts)),))
     assert check_stubs(measurement, {("stub", f"m:{name} return None"): "why"}, ["m"])[0].exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "said"), [(("killed", "pending"), "1 stub has"), (("pending", "pending"), "2 stubs have")]
+)
+def test_a_stub_with_no_verdict_is_no_pass(verdicts, said):
+    findings = check(*verdicts)[0].findings
+    assert [(each.rule, each.level, each.message) for each in findings] == [
+        ("no-verdict", "unchecked", f"{said} no verdict.")
+    ]
+    assert [each.rule for each in check(*verdicts, unfinished="time")[0].findings] == ["unfinished"]
