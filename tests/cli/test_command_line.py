@@ -272,7 +272,7 @@ def test_a_changed_stamp_is_reported_without_running_a_test(mutgate, shop, optio
 def test_the_ratchet_says_first_what_it_skips_and_labels_its_confirmation_and_slower_routes(shop):
     shop.write({"src/shop/rates.py": "RATE = 1\n"})
     shop.append("tests/test_calc.py", "import shop.rates\n")
-    snapshot = take_snapshot(shop.root)
+    snapshot, shop.mutants = take_snapshot(shop.root), None
     gate(shop, calc="old", rates=stamp(snapshot.project.modules[0], Selection(), snapshot.project.config))
     result = shop.mutgate("ratchet", "--jobs", 1, expect=1)
     assert result.err.startswith("mutgate: the stamp differs for 1 module, so this cannot pass.")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pty
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -260,6 +261,7 @@ def test_the_set_is_the_baselines_or_else_extended(shop):
     assert "8 mutants" in shop.mutgate("run").out
     shop.mutgate("ratchet", "--update", "--mutants", "all")
     assert "3 mutants" in shop.mutgate("run").out
-    shop.mutgate("run", "calc.py:2", "--no-cache")
+    shutil.rmtree(shop.root / ".mutgate")
+    shop.mutgate("run", "calc.py:2")
     assert "did not try it" in shop.mutgate("verify", "calc.py:6", expect=2).out
     shop.mutgate("ratchet")

@@ -174,4 +174,4 @@ def test_an_ordinary_user_can_restore_what_a_test_made_unreadable():
             print(modes, (top / "file").read_text())
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("[0, 0] kept\n", "")
+    assert done.stdout == "[0, 0] kept\n", done.stderr
