@@ -186,3 +186,30 @@ def test_a_file_that_cannot_be_parsed_is_named_and_one_that_is_mended_is_all_new
     change = found(project, {PATH: PAY, "shop/b.py": "def ("}, {PATH: "def (", "shop/b.py": PAY})
     assert list(change.unreadable) == [PATH]
     assert [(each.path, each.kind) for each in change.edits] == [("shop/b.py", "added")]
+
+
+@pytest.mark.parametrize(
+    ("method", "is_undone"),
+    [
+        ("def __reduce__(self): return A, ()", True),
+        ("def save(self): return super().save() + 1", True),
+        ("def size(self): return 1", False),
+    ],
+)
+def test_a_new_method_is_taken_out_again_if_an_inherited_one_would_stand_in(project, method, is_undone):
+    before = "class A(B):\n    x = 1\n"
+    (edit,) = live(project, before, f"{before}    {method}\n")
+    assert [program(source(project).edited(each)) for each in edit.undos] == [program(before)] * is_undone
+
+
+@pytest.mark.parametrize("prefix", ["", "f"])
+def test_of_strings_side_by_side_only_the_edited_one_has_mutants(project, prefix):
+    before = function(f'c = (\n"one {{x}}"\n{prefix}"two {{a}}"\n{prefix}"three {{a}}"\n)\ngo(c)')
+    edits = live(project, before, before.replace("two {a}", "two {b}"))
+    assert {each.line for edit in edits for each in edit.mutants if "string" in each.operator} == {4}
+
+
+def test_a_new_elif_leaves_the_else_alone(project):
+    before = function("if a:\n    go()\nelse:\n    stop()")
+    edits = live(project, before, before.replace("else:", "elif b:\n        wait()\n    else:"))
+    assert {each.line for edit in edits for each in edit.mutants} == {5}

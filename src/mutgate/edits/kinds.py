@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from mutgate.edits.model import Difference, Kind
-from mutgate.edits.tree import DEFINITIONS, IMPORTS, Node
+from mutgate.edits.tree import DEFINITIONS, FUNCTIONS, IMPORTS, Node
 
 _SMALL = 8  # nodes, as in `Parser(text, types=types)`
 _MEMO = re.compile(r"(lru_)?cache(d\w*)?|memoi[sz]e\w*|wraps|override|final")
@@ -72,7 +72,8 @@ class Relations:
         """Then taking it out again could only give a NameError, or nothing."""
         is_named = all(each.kind in (*DEFINITIONS, *IMPORTS) for each in difference.new)
         is_fresh = self._own(difference, True) and not all(each.is_in_function for each in difference.new)
-        return not difference.old and bool(is_named or is_fresh or self.users(difference))
+        is_override = difference.new_parent.kind == "ClassDef" and any(map(_overrides, difference.new))
+        return not (difference.old or is_override) and bool(is_named or is_fresh or self.users(difference))
 
     def replaces_code(self, difference: Difference) -> bool:
         """Whether some of its old code is gone, or is now in a definition that the change adds."""
@@ -104,6 +105,13 @@ class Relations:
         if is_small and not loses_block and (gained or is_in_expression):
             return Kind.SWAPPED
         return Kind.REWRITTEN if gained else Kind.REMOVED
+
+
+def _overrides(node: Node) -> bool:
+    """Without such a method, its callers get an inherited one."""
+    return node.kind in FUNCTIONS and (
+        node.name.endswith("__") or any(each.name == "super" for each in node.walk())
+    )
 
 
 def _has_definition(difference: Difference) -> bool:
@@ -155,6 +163,8 @@ def removes_guard(difference: Difference) -> bool:
 
 
 def is_newly_guarded(statement: Node) -> bool:
-    """An old statement that a new branch now decides on."""
-    parent = statement.parent
-    return bool(statement.partner and parent and not parent.partner and parent.kind in _BRANCHING)
+    """An old statement that a new branch now decides on. A new `elif` leaves the `else` what it was."""
+    parent, old = statement.parent, statement.partner
+    if not (old and parent) or statement.place == old.place == "orelse":
+        return False
+    return not parent.partner and parent.kind in _BRANCHING

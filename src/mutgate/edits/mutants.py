@@ -36,6 +36,14 @@ def owner_of(tree: Tree, mutant: Mutant, part: Part) -> Node | None:
     return next((each for each in candidates if each.is_edited and not only_returns_old_code(each)), None)
 
 
+def is_old_piece_of_text(difference: Difference, part: Part) -> bool:
+    """Strings that stand side by side are one node, of which an edit may change only one."""
+    tree = difference.new_parent.tree
+    node, piece = tree.at(part.start, part.end), tree.source.text[part.start : part.end]
+    is_piece = node.kind in (*TEXTS, "Constant") and piece != node.text and piece.endswith(("'", '"'))
+    return is_piece and piece in difference.old_parent.statement.text
+
+
 def only_returns_old_code(node: Node) -> bool:
     """As when an expression is given a function of its own."""
     if node.kind != "Return" or not (node.fields and node.function) or node.function.partner:

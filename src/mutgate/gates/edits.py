@@ -7,11 +7,12 @@ from functools import cached_property
 
 from mutgate.edits.model import Edit, Kind
 from mutgate.gates.findings import Level
-from mutgate.mutants.model import REACH, UNDO, Mutant
+from mutgate.mutants.model import REACH, UNDO, Mutant, Role
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import DETECTED, SURVIVORS, UNKNOWN, Judgement, Verdict
 
 NEW_SURVIVOR, NOT_PINNED, OLD_GAP = "new-survivor", "not-pinned", "old-gap"
+_CHANGES_OF_CASE = ("string.lower", "string.upper")
 _NO_REFACTORING = (Kind.ADDED, Kind.SWAPPED, Kind.REORDERED)
 
 
@@ -95,7 +96,20 @@ class Account:
             elif mutant.id in self.old_gaps or (is_unreached and was_unreached and edit.replaces_code):
                 yield Miss(edit, mutant, judgement, OLD_GAP, Level.WARNING)
             elif is_unreached or mutant.operator != REACH:  # a handler may have caught what that one raises
-                yield Miss(edit, mutant, judgement, NEW_SURVIVOR, Level.FAILURE)
+                is_doubt = not is_unreached and self._is_likely_equivalent(edit, mutant)
+                yield Miss(
+                    edit, mutant, judgement, NEW_SURVIVOR, Level.WARNING if is_doubt else Level.FAILURE
+                )
+
+    def _is_likely_equivalent(self, edit: Edit, mutant: Mutant) -> bool:
+        """A change of case is, where the tests notice another change to the same string."""
+        if mutant.operator not in _CHANGES_OF_CASE:
+            return mutant.role in (Role.FALSE_VALUE, Role.CHARACTERS)
+        return any(
+            each.operator == "string.wrap" and each.start < mutant.end and mutant.start < each.end
+            for each in edit.mutants
+            if self.verdict(each) in DETECTED
+        )
 
     def why_not_checked(self, edit: Edit) -> str:
         """Of some part of it, or nothing."""

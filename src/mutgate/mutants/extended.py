@@ -60,8 +60,16 @@ def _drop_raise(_outline: Outline, _place: Place, node: cst.Raise | cst.Del) -> 
 
 def _drop_return(outline: Outline, place: Place, node: cst.Return) -> Iterator[Replacement]:
     """At a function's end, the loss of a false value is no loss to a caller that tests it."""
-    if not (_ends_function(place) and (node.value is None or last_name(node.value) in ("None", "False"))):
+    is_false = not node.value or last_name(node.value) in ("None", "False")
+    if not ((is_false or _has_telling_mutants(node.value)) and _ends_function(place)):
         yield Replacement("statement.drop", node.value or node, "pass")
+
+
+def _has_telling_mutants(value: cst.BaseExpression | None) -> bool:
+    """Those of a comparison or of a sum with a number change its value, and cannot die by crashing."""
+    if isinstance(value, cst.BinaryOperation):
+        return any(isinstance(each, cst.BaseNumber) for each in (value.left, value.right))
+    return isinstance(value, cst.Comparison)
 
 
 def _ends_function(place: Place) -> bool:
@@ -110,9 +118,9 @@ def _force_if(outline: Outline, place: Place, node: cst.If) -> Iterator[Replacem
     """Where a side has statements of its own, no test that misses that side reaches them."""
     last = node.body.body[-1]
     last = last.body[-1] if isinstance(last, cst.SimpleStatementLine) else last
-    subject, block = _subject_of_type_check(node.test), outline.text[slice(*outline.span(node.body))]
-    # A check of the type of what the block hands on is there to prevent a crash, or to save work.
-    if subject and re.search(rf"\({re.escape(outline.code(place, subject))}[,)]", block):
+    subject = outline.code(place, _subject_of_type_check(node.test) or node.test)
+    # A check of what the block hands on is there to prevent a crash, or to save work.
+    if re.search(rf"(\(|\bin ){re.escape(subject)}[,):]", outline.text[slice(*outline.span(node.body))]):
         return
     if node.orelse is None and (not isinstance(last, _JUMPS) or _ends_function(place)):
         yield from _force(outline, place, node)
@@ -145,13 +153,13 @@ def _is_literal(node: cst.CSTNode) -> bool:
 
 
 def _only_guards(outline: Outline, place: Place, operand: cst.BaseExpression) -> bool:
-    """As in `user is not None and user.is_staff`, where the first half is there to prevent a crash."""
+    """As in `user is not None and user.is_staff`. A check of a type or size is most often defensive."""
     whole = next(up for up in place.upwards() if not isinstance(up.parent_node, cst.BooleanOperation))
     later = outline.text[outline.span(operand)[1] : outline.span(whole.node)[1]]
-    if subject := _subject_of_type_check(operand):
-        return _mentions(later, outline.code(place, subject))
     subject = operand.expression if isinstance(operand, cst.UnaryOperation) else operand
-    return _mentions(later, outline.code(place, subject), followed_by=r"[.\[(]")
+    if isinstance(subject, cst.Call) and last_name(subject.func) in (*_GUARDS, "len"):
+        return True
+    return _mentions(later, outline.code(place, _subject_of_type_check(operand) or subject))
 
 
 def _subject_of_type_check(test: cst.BaseExpression) -> cst.BaseExpression | None:
@@ -165,8 +173,8 @@ def _subject_of_type_check(test: cst.BaseExpression) -> cst.BaseExpression | Non
     return None
 
 
-def _mentions(text: str, code: str, followed_by: str = r"(?!\w)") -> bool:
-    return bool(re.search(rf"(?<![\w.]){re.escape(code)}{followed_by}", text))
+def _mentions(text: str, code: str) -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(code)}(?!\w)", text))
 
 
 def _change_call(outline: Outline, place: Place, node: cst.Call) -> Iterator[Replacement]:

@@ -36,6 +36,7 @@ class Role(IntEnum):
     CONSTANT = 4
     STRING = 5
     FALSE_VALUE = 6  # one is put for another, as None for False, which most code cannot tell apart
+    CHARACTERS = 7  # a set of them gains an X, which matters only to text that has one
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,8 +123,12 @@ class Source:
         line = bisect_right(self.line_starts, offset)
         return line, offset - self.line_starts[line - 1] + 1
 
-    def edited(self, mutant: Mutant) -> str:
-        return self.text[: mutant.start] + mutant.replacement + self.text[mutant.end :]
+    def edited(self, *mutants: Mutant) -> str:
+        """They must not overlap."""
+        text = self.text
+        for mutant in sorted(mutants, key=lambda each: -each.start):
+            text = text[: mutant.start] + mutant.replacement + text[mutant.end :]
+        return text
 
     def diff(self, mutant: Mutant, context: int = 0) -> str:
         """The changed lines, marked with - and +, between `context` unchanged ones."""

@@ -68,6 +68,7 @@ class Outline:
         self.places: list[Place] = []
         self._digests: dict[tuple[int, bool], str] = {}
         self._functions: dict[int, Function] = {}
+        self._last_code: tuple[Place | None, str] = (None, "")
         self._add(self.wrapper.module, None, ())
 
     def _add(self, node: cst.CSTNode, parent: Place | None, indents: tuple[str, ...]) -> None:
@@ -96,9 +97,13 @@ class Outline:
 
     def code(self, place: Place, node: cst.CSTNode) -> str:
         """The text that `node` would have in that place."""
+        if node is place.node and self._last_code[0] is place:  # each of a node's mutants asks for it
+            return self._last_code[1]
         state = CodegenState(self.wrapper.module.default_indent, "\n", indent_tokens=list(place.indents))
         node._codegen(state)
-        return "".join(state.tokens)
+        code = "".join(state.tokens)
+        self._last_code = (place, code) if node is place.node else self._last_code
+        return code
 
     @cached_property
     def _plain(self) -> Source:

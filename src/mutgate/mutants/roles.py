@@ -22,6 +22,8 @@ def role_of(edit: Edit) -> Role:
         return Role.STRING
     if edit.change is Change.REPLACED and _is_false(part.node):
         return Role.FALSE_VALUE
+    if operator == "string.wrap" and _is_set_of_characters(part):
+        return Role.CHARACTERS
     if isinstance(part.node, cst.SimpleString):
         return Role.CONDITION if _compared(part) else Role.STRING
     is_branch = isinstance(part.node, _BRANCHING) and edit.change is Change.ALTERED
@@ -53,6 +55,15 @@ def _later_link(edit: Edit) -> Place | None:
     if link and isinstance(chain, cst.Comparison) and _is_ordering(chain):
         return None if link.node is chain.comparisons[0] else link
     return None
+
+
+def _is_set_of_characters(string: Place) -> bool:
+    match string.parent_node, string.parent and string.parent.parent_node:
+        case cst.ComparisonTarget(operator=cst.In() | cst.NotIn()), _:
+            return True
+        case cst.Arg(), cst.Call(func=cst.Attribute(attr=cst.Name("strip" | "lstrip" | "rstrip"))):
+            return True
+    return False
 
 
 def _is_false(node: cst.CSTNode) -> bool:

@@ -43,6 +43,7 @@ _CHECKS_BY_ROLE = {
     Role.ARGUMENT: "use a value for the edited argument that changes the result of {}, and assert on it",
     Role.CONSTANT: "assert on something that depends on the exact value in {}",
     Role.STRING: "assert on the exact text in {}",
+    Role.CHARACTERS: "assert that {} leaves other characters alone",
     Role.FALSE_VALUE: "assert on the exact value of {}, with `is` or `==`",
 }
 

@@ -13,7 +13,7 @@ from mutgate.edits.cannot_run import Region, regions
 from mutgate.edits.finding import find_differences
 from mutgate.edits.kinds import Relations, is_newly_guarded, removes_guard
 from mutgate.edits.model import Difference, Edit
-from mutgate.edits.mutants import Undoer, only_returns_old_code, owner_of, reach_mutant
+from mutgate.edits.mutants import Undoer, is_old_piece_of_text, only_returns_old_code, owner_of, reach_mutant
 from mutgate.edits.tree import DEFINITIONS, IMPORTS, Node, Tree
 from mutgate.errors import Unreadable
 from mutgate.mutants.generate import made_near
@@ -112,8 +112,9 @@ class _File:
         named = self._request.with_own_ids([mutant for mutant, _ in made])
         for mutant, (_, part) in zip(named, made, strict=True):
             node = owner_of(self.new, mutant, part)
-            if node in relations.home and relations.home[node] in live:
-                live[relations.home[node]].mutants.append(mutant)
+            home = relations.home.get(node) if node else None
+            if home in live and not is_old_piece_of_text(home, part):
+                live[home].mutants.append(mutant)
         for difference, edit in live.items():
             noise = self._noise(difference)
             edit.mutants += self._reach_mutants(difference, edit, noise)

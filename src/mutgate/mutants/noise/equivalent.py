@@ -102,15 +102,17 @@ def _is_header_name(names: Names, string: Place) -> bool:
     is_key |= isinstance(call, cst.Call) and bool(call.args) and call.args[0] is holder
     if not (is_key and isinstance(text, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*", text)):
         return False
-    owners = (last_name(each.node) for each in names.outline.inside(_header_context(string)))
+    owners = (last_name(each.node) for each in _header_context(names, string))
     return bool(_USUAL_HEADER.fullmatch(text)) or any("headers" in each.lower() for each in owners)
 
 
-def _header_context(string: Place) -> Place:
-    """The subscript, call or comparison that the key is in, or whatever holds its dictionary."""
-    near = string.nearest(cst.Subscript, cst.Call, cst.Comparison, cst.Dict)
-    is_table = near and type(near.node) is cst.Dict
-    return (near.parent if near and is_table else near) or string
+def _header_context(names: Names, string: Place) -> list[Place]:
+    """The subscript, call or comparison that the key is in, or what stands around its dictionary."""
+    near = string.nearest(cst.Subscript, cst.Call, cst.Comparison, cst.Dict) or string
+    if not (type(near.node) is cst.Dict and near.parent):
+        return names.outline.inside(near)
+    places = names.outline.places
+    return places[near.parent.index : near.index] + places[near.end : near.parent.end]
 
 
 def _stays_false(names: Names, edit: Edit) -> bool:

@@ -55,7 +55,17 @@ class Messages:
         if isinstance(node, cst.Assign | cst.AugAssign):
             return bool(self._reached(self._names.outline.place_of(node.value)))
         expressions = takewhile(lambda up: up is not statement_of(edit.part), edit.part.upwards())
-        return any(isinstance(up.node, cst.BaseExpression) and self._reached(up) for up in expressions)
+        return any(isinstance(up.node, cst.BaseExpression) and self._is_message(up) for up in expressions)
+
+    def _is_message(self, place: Place) -> bool:
+        """Also the default of one, as in `raise Invalid(self.message or "...")`."""
+        choice, call = place.parent, place.nearest(cst.Call)
+        is_default = (
+            choice and isinstance(choice.node, cst.BooleanOperation) and choice.node.right is place.node
+        )
+        if is_default and call and isinstance(call.node, cst.Call) and _makes_exception(call.node, call):
+            return self._is_prose(place, needs_words=True)
+        return bool(self._reached(place))
 
     def _is_stack_level(self, part: Place) -> bool:
         argument = part.nearest(cst.Arg)
