@@ -1,10 +1,13 @@
 """Compares the fork runner with plain pytest on generated projects, and shrinks any that disagrees.
 
+With an odd seed, the fork runner starts from the cache of the project as it was before an edit.
+
 .venv/bin/python scripts/compare_runners.py 0 300      the seeds from 0 to 299
 """
 
 import argparse
 import os
+import random
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +25,8 @@ def try_seed(seed: int, shrinks: bool) -> tuple[int, bool]:
         def new_folder() -> Path:
             return Path(tempfile.mkdtemp(dir=parent))
 
-        project = build(design(seed), new_folder())
+        earlier = design(seed).earlier(random.Random(seed)) if seed % 2 else None
+        project = build(design(seed), new_folder(), earlier)
         if project is None:
             print(f"seed {seed}: its tests cannot pass", flush=True)
             return 0, False

@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -48,6 +50,11 @@ def folder_{scope}(tmp_path_factory):
 @pytest.fixture(scope="{scope}")
 def made_{scope}():
     return app.f0(3)
+@pytest.fixture(scope="{scope}")
+def db_{scope}():
+    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("create table t(x)")
+        yield connection
 """
 _HELPERS = """\
 import json, os, subprocess, sys, threading
@@ -59,12 +66,12 @@ def in_thread(function, x):
     return found[0]
 def in_process(name, x):
     return int(subprocess.check_output([sys.executable, "-c", f"import app; print(app.{name}({x}))"]))
-def check(name, value):
+def check(name, value, expected):
     name = f"{name} {os.environ['PYTEST_CURRENT_TEST'].partition('[')[2][:1]}"
-    if EXPECTED is None:
+    if expected is None:
         print("\\nSEEN", json.dumps([name, value]))
     else:
-        assert value == EXPECTED[name]
+        assert value == expected[name]
 """
 # What a test does: the fixture that it needs, and an expression whose value it may check.
 _STEPS = [
@@ -86,8 +93,11 @@ _STEPS = [
     ("folder_{scope}", "(folder_{scope} / 'left').write_text(str(app.{f}({x}))) and 0"),
     ("folder_{scope}", "sum(int(file.read_text()) for file in folder_{scope}.iterdir())"),
     ("made_{scope}", "made_{scope}"),
+    ("db_{scope}", "db_{scope}.execute('insert into t values (?)', [app.{f}({x})]).rowcount"),
+    ("db_{scope}", "int(db_{scope}.execute('select total(x) from t').fetchone()[0])"),
+    ("db_{scope}", "app.{f}(db_{scope}.execute('select count(*) from t').fetchone()[0])"),
 ]
-_CHECKS = ("{}", "{}", "check('{name}', {})", "check('{name}', {})", "check('{name}', ({}) > 4)")
+_CHECKS = ("{}", "{}", *["check('{name}', {}, WANTED)"] * 2, "check('{name}', ({}) > 4, WANTED)")
 _CASES = ("", "", "", "", "[1, 2]", "[app.{f}(1)]", "range(app.{f}(0) % 3 + 1)")
 
 
@@ -102,17 +112,34 @@ class Design:
         for index in range(len(self.functions)):
             yield replace(self, functions=self.functions[:index] + self.functions[index + 1 :])
 
+    def earlier(self, chooser):
+        """The same project before an edit to its tests, their order, or a number."""
+        tests, functions = list(self.tests), list(self.functions)
+        one, index = chooser.randrange(len(tests)), chooser.randrange(len(functions))
+        match chooser.randrange(3):
+            case 0:
+                del tests[one]
+            case 1:
+                tests.insert(chooser.randrange(len(tests)), tests.pop(one))
+            case _:
+                functions[index] = re.sub(r"\b[1-4]\b", "0", functions[index], count=1)
+        return Design(tuple(functions), tuple(tests))
+
     def files(self, expected):
         header = "import os, string, pytest\nimport app\nfrom helpers import *\nclass TestAll:\n"
         tests = dict.fromkeys((file for file, _ in self.tests), header)
         for file, text in self.tests:
-            tests[file] += text
+            # Each test holds its own values, so that an edit to one voids few verdicts.
+            own = expected and {
+                name: value for name, value in expected.items() if f"'{name.split()[0]}'" in text
+            }
+            tests[file] += text.replace("WANTED", repr(own))
         return {
             "pytest.ini": "[pytest]\npythonpath = . tests\n",
             "app.py": _SOURCE + "".join(self.functions),
-            "tests/conftest.py": "import pytest\nimport app\n"
+            "tests/conftest.py": "import contextlib, sqlite3, pytest\nimport app\n"
             + "".join(_FIXTURES.format(scope=s) for s in _SCOPES),
-            "tests/helpers.py": f"{_HELPERS}EXPECTED = {expected!r}\n",
+            "tests/helpers.py": _HELPERS,
             **tests,
         }
 
@@ -160,9 +187,17 @@ def _test(chooser, number, functions, steps, scopes):
     )
 
 
-def build(wanted, folder):
-    """Its tests expect the values that a first run sees. None if they cannot pass."""
+def build(wanted, folder, earlier=None):
+    """None if its tests cannot pass. It has the cache of a run on the `earlier` design."""
     project = replace(Project.create(folder), env=NO_COVERAGE)
+    if earlier and _write(project, earlier):
+        project.mutgate("run")
+    return project if _write(project, wanted) else None
+
+
+def _write(project, wanted):
+    """Its tests expect the values that a first run sees."""
+    shutil.rmtree(project.root / "tests", ignore_errors=True)
     project.write(wanted.files(None))
     command = [sys.executable, "-B", "-m", "pytest", "-qs", "-p", "no:cacheprovider"]
     first = subprocess.run(
@@ -170,7 +205,7 @@ def build(wanted, folder):
     )
     seen = (json.loads(line[5:]) for line in first.stdout.splitlines() if line.startswith("SEEN "))
     project.write(wanted.files(dict(seen)))
-    return None if first.returncode else project
+    return not first.returncode
 
 
 def compare(project):

@@ -1,7 +1,7 @@
 """Times mutgate beside other tools on real projects. Run it on an idle machine.
 
 python scripts/benchmark cold                 against `mutmut run`, on the same mutants
-python scripts/benchmark limit                against the least that verdicts need, and where the time goes
+python scripts/benchmark floor                against the least that verdicts need, and where the time goes
 python scripts/benchmark all-mutants          the same, with --mutants all
 python scripts/benchmark dozen                a dozen mutants by id, against one run of the suite
 python scripts/benchmark peers                against irradiate and moonbuggy, by mutants a second
@@ -22,7 +22,7 @@ from corpus import CORPUS, prepare
 
 KINDS = {
     "cold": comparisons.cold,
-    "limit": comparisons.limit,
+    "floor": comparisons.floor,
     "all-mutants": comparisons.all_mutants,
     "dozen": comparisons.dozen,
     "peers": comparisons.peers,

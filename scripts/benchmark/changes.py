@@ -22,6 +22,7 @@ HISTORIES = {
     ),
     "cachetools": (("5.3.0", "5.3.1", "5.3.2", "5.3.3", "5.4.0", "5.5.0", "5.5.1", "5.5.2"), (), ()),
     "itsdangerous": (("2.1.0", "2.1.1", "2.1.2", "2.2.0"), ("freezegun",), ("-W", "ignore")),
+    "marshmallow": (("4.2.0", "4.2.1"), ("simplejson", "tzdata"), ()),
     # The test that is left out fails before five in the morning.
     "schedule": (("1.1.0", "1.2.0", "1.2.1", "1.2.2"), ("pytz", "mock"), ("-k", "not test_until_time")),
 }
@@ -33,7 +34,7 @@ def _check_out(name: str, version: str, root: Path, python: Path) -> None:
     git(root, "rm", "-rq", "--ignore-unmatch", ".", ":!baselines")
     shutil.copytree(folder / f"{name}-{version}", root, dirs_exist_ok=True)
     with (root / "pyproject.toml").open("a") as file:
-        file.write(f"\n[tool.mutgate]\ntests = {json.dumps(HISTORIES[name][2])}\n")
+        file.write(f"\n[tool.mutgate]\nmutants = 'all'\ntests = {json.dumps(HISTORIES[name][2])}\n")
     git(root, "add", "-A")
     git(root, "commit", "-qm", version)
 
@@ -56,9 +57,7 @@ def replay(name: str, folder: Path, base_python: str) -> Iterator[dict]:
         shutil.rmtree(cache)
         shutil.copytree(kept, cache)
         timing = timed(root, *_MUTGATE, *command, *options, "--trace", trace)
-        events = map(json.loads, trace.read_text().splitlines())
-        said = [event["message"] for event in events if event["event"] == "cache"]
-        return {"exit": timing.code, "wall": timing.wall, **({"cache": said[0]} if said else {})}
+        return {"exit": timing.code, "wall": timing.wall}
 
     _check_out(name, versions[0], root, python)
     for before, after in pairwise(versions):

@@ -57,23 +57,22 @@ def _first_run(project: Project) -> tuple[Timing, dict]:
     return _mutgate(project.root, project.python, "--trace", str(_trace(project.root)))
 
 
+@cache
 def _suite_seconds(project: Project) -> float:
     return timed(
         project.root, project.python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *project.entry.tests
     ).wall
 
 
-def limit(project: Project) -> dict:
-    run = _first_run(project)
-    return {**_summary(*run), **summarise_trace(_trace(project.root), ids=_ids(run[1]))}
+def floor(project: Project) -> dict:
+    run, suite = _first_run(project), _suite_seconds(project)
+    return {**_summary(*run), **summarise_trace(_trace(project.root), ids=_ids(run[1]), suite_seconds=suite)}
 
 
 def all_mutants(project: Project) -> dict:
-    """Adds those that mutmut does not make. The verdicts of the others come from the first run."""
-    _first_run(project)
-    trace = project.root.with_name(f"{project.root.name}.more")
-    run = _mutgate(project.root, project.python, "--trace", str(trace), mutants="all")
-    return {**_summary(*run), **summarise_trace(_trace(project.root), trace, ids=_ids(run[1]))}
+    trace, suite = project.root.with_name(f"{project.root.name}.all"), _suite_seconds(project)
+    run = _mutgate(project.root, project.python, "--no-cache", "--trace", str(trace), mutants="all")
+    return {**_summary(*run), **summarise_trace(trace, ids=_ids(run[1]), suite_seconds=suite)}
 
 
 def dozen(project: Project) -> dict:
@@ -164,7 +163,7 @@ def reruns(project: Project) -> dict:
     root = project.root
     first, _ = _first_run(project)
     project.reset()
-    suite_seconds = statistics.median(_suite_seconds(project) for _ in range(3))
+    suite_seconds = _suite_seconds(project)
     unchanged, report = _mutgate(root, project.python)
     functions = [
         (root / path, node.body[-1])

@@ -17,6 +17,7 @@ class Entry:
     tests: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     also_copy: tuple[str, ...] = ()  # for mutmut
+    isolation: str = "fork"  # mutmut's
 
 
 _TRELIX_TESTS = (
@@ -24,7 +25,7 @@ _TRELIX_TESTS = (
     *("db_schema_version_pinned", "agent_session_db", "store_read_only"),
 )
 CORPUS = {
-    # Run as root, one mutant makes the deselected test create a folder in /.
+    # mutmut lets one mutant of the deselected test create a folder in /.
     "tinydb": Entry(
         "4.9.0",
         "tinydb",
@@ -69,6 +70,17 @@ CORPUS = {
     "packaging": Entry(
         "26.4", "src/packaging", "src/packaging/markers.py", needs=("pretend", "tomli_w", "hypothesis")
     ),
+    # A third of its mutants run at import. What follows the dot is no part of the distribution's name.
+    **{
+        f"marshmallow.{part}": Entry(
+            "4.2.0", "src/marshmallow", path, needs=("simplejson", "tzdata"), isolation="forkserver"
+        )
+        for part, path in (
+            ("validate", "src/marshmallow/validate.py"),
+            ("schema", "src/marshmallow/schema.py"),
+            ("all", ""),
+        )
+    },
 }
 
 
@@ -110,7 +122,9 @@ def prepare(name: str, folder: Path, python: str) -> Project:
         return project
     shutil.rmtree(root, ignore_errors=True)
     subprocess.run([python, "-m", "venv", "--clear", environment], check=True)
-    fetch(name, entry.version, folder, project.python)
+    distribution = name.partition(".")[0]
+    fetch(distribution, entry.version, folder, project.python)
+    (folder / f"{distribution}-{entry.version}").rename(root)
     if not project.install("pytest", "coverage", "mutmut==3.10.*", *entry.needs, "-e", str(root)):
         raise SystemExit(f"Cannot install {name}.")
     # Now, since a later install would void mutgate's cache. Not every Python can have both.
@@ -122,6 +136,7 @@ def prepare(name: str, folder: Path, python: str) -> Project:
         "only_mutate": [f"{entry.mutate}*"],
         "do_not_mutate": [entry.skip] if entry.skip else [],
         "also_copy": entry.also_copy,
+        "process_isolation": entry.isolation,
         "do_not_mutate_patterns": entry.patterns,
         "pytest_add_cli_args_test_selection": entry.tests,
     }

@@ -8,13 +8,12 @@ from pathlib import Path
 _WORKERS = 2
 
 
-def summarise_trace(*paths: Path, ids: Container[str]) -> dict:
-    """The limit is one killing test for each killed mutant and the covering tests for each survivor.
+def summarise_trace(path: Path, ids: Container[str], suite_seconds: float) -> dict:
+    """The floor is one suite run, a killing test for each killed mutant and each survivor's covering tests.
 
-    It is timed in the coverage run, and shared among the workers. Each of `ids` counts by its last trial.
+    Those are timed in the coverage run, and shared among the workers. Each of `ids` counts by its last trial.
     """
-    traces = [list(map(json.loads, path.read_text().splitlines())) for path in paths]
-    events = [event for trace in traces for event in trace]
+    events = list(map(json.loads, path.read_text().splitlines()))
     trials = (event for event in events if event["event"] == "mutant" and "runs" in event)
     mutants = {trial["mutant"]: trial for trial in trials if trial["mutant"] in ids}.values()
     seconds: Counter[str] = Counter()
@@ -26,14 +25,13 @@ def summarise_trace(*paths: Path, ids: Container[str]) -> dict:
     for mutant in filter(lambda each: each["route"], mutants):
         cause = mutant["slower_because"][-1].partition(" (")[0] if mutant["slower_because"] else ""
         seconds[", ".join(filter(None, (mutant["verdict"], mutant["route"], cause)))] += mutant["seconds"]
-    wall = sum(trace[-1]["at"] for trace in traces)
-    limit = sum(mutant["least_seconds"] for mutant in mutants) / _WORKERS
+    wall = events[-1]["at"]
+    floor = suite_seconds + sum(mutant["least_seconds"] for mutant in mutants) / _WORKERS
     return {
-        "limit": round(limit, 2),
-        "times_the_limit": round(wall / limit, 1),
-        "percent_needing_whole_suite": round(
-            100 * sum(each["whole_suite"] for each in mutants) / len(mutants), 1
-        ),
+        "suite": suite_seconds,
+        "floor": round(floor, 2),
+        "times_the_floor": round(wall / floor, 1),
+        "whole_suite_runs": round(sum(each["whole_suite_runs"] for each in mutants)),
         "percent_of_time": {
             name: round(100 * value / seconds.total()) for name, value in seconds.most_common()
         },

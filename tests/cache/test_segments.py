@@ -7,91 +7,100 @@ from mutgate.cache.segments import cut
 
 BEFORE = """\
 "Module."
-from __future__ import annotations
-import os.path
 from a import b as c
-LIMIT, SPARE = 1, 2
-register(LIMIT)
+LIMIT = 1
 if os.name == "nt":
     def windows(): return 1
-else:
-    OTHER = 3
-if __name__ == "__main__":
-    main(4)
 def plain(a: int, b=5) -> int:
     "Plain."
     return a
 @route("/")
 def routed(a: str):
     "Routed."
+    return 2
+@route("/other")
+def other(): ...
 def computed(a=LIMIT): return 6
 class Row(Base):
-    "Row."
     one: int = 7
-    two: int = 8
-    @property
     def size(self) -> int:
         return 9
-@record
-class Entry:
-    "Entry."
-    pass
 """
+TESTS = """\
+"Tests."
+import pytest
+@mark(1)
+def test_a(): return 2
+class TestB(Base):
+    def test_b(self): return 3
+"""
+OTHER = '@route("/other")\ndef other(): ...\n'
 
 
-def parts(text):
-    segments = vars(cut("a.py", text.encode(), parse))
-    tables = ("functions", "prose", "values", "imports")
-    found = {f"{table} {name}": value for table in tables for name, value in segments[table].items()}
-    return {*found.items(), ("effects", segments["effects"])}
+def changed(path, before, after):
+    one, other = (cut(path, text.encode(), parse) for text in (before, after))
+    names = {name for name, _ in one.functions.items() ^ other.functions.items()}
+    return ", ".join(sorted(names) + ["import"] * (one.skeleton != other.skeleton))
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "changed"),
+    ("old", "new", "parts"),
     [
         ("return a\n", "return (a)  # why\n\n", ""),
-        ("main(4)", "main(0)", ""),
-        ("    pass", "    ...", ""),
-        ("Module.", "Other.", "prose __doc__"),
-        ("Plain.", "Other.", "prose plain"),
-        ("a: int,", "a: float,", "prose plain"),
-        ("5) -> int", "5)", "prose plain"),
-        ("size(self) -> int", "size(self)", "prose Row.size"),
-        ('"Row."', '"Other."', "prose Row"),
-        ('"Entry."', '"Other."', "prose Entry, values Entry"),
-        ("a: str", "a: int", "functions routed, prose routed, values routed"),
-        ('"/"', '"/a"', "functions routed, values routed"),
-        ("b=5", "b=0", "functions plain"),
-        ("return 6", "return 0", "functions computed"),
-        ("a=LIMIT", "a=SPARE", "functions computed, values computed"),
-        ("return 9", "return 0", "functions Row.size"),
-        ("return 1", "return 0", "functions windows"),
-        ('"nt"', '"java"', "functions windows, values OTHER"),
-        ("= 1, 2", "= 1, 0", "values LIMIT, values SPARE"),
-        ("= 7", "= 0", "values Row.one"),
-        ("one: int = 7\n    two: int = 8", "two: int = 8\n    one: int = 7", "values Row"),
-        ("(Base)", "", "values Row"),
-        ("    @property", "    def new(self): ...\n    @property", "functions Row.new, prose Row.new"),
-        ("    pass", "    def __eq__(self): ...", "functions Entry.__eq__, prose Entry.__eq__, values Entry"),
-        ("from a import", "from .a import", "imports c"),
-        ("import b as", "import d as", "imports c"),
-        ("import os.path", "import os.path, re", "imports re"),
-        ("from __future__ import annotations", "", "values annotations"),
-        ("register(LIMIT)", "register(SPARE)", "effects"),
-        ("register(LIMIT)", "register(LIMIT); from a import *", "effects"),
-        ("register(LIMIT)", "register(LIMIT); x = os.sep = 1", "effects"),
+        ("Plain.", "Other.", "plain"),
+        ("a: int,", "a: float,", "plain"),
+        ("b=5", "b=0", "plain"),
+        ("return 2", "return 0", "routed"),
+        ("return 6", "return 0", "computed"),
+        ("return 9", "return 0", "Row.size"),
+        ("    def size", "    def new(self): ...\n    def size", "Row.new"),
+        ("    def size", "    def __eq__(self): ...\n    def size", "Row.__eq__, import"),
+        ("class Row", "def pytest_configure(): ...\nclass Row", "pytest_configure, import"),
+        ("Routed.", "Other.", "routed, import"),
+        ("a: str", "a: int", "routed, import"),
+        ("a=LIMIT", "a=SPARE", "computed, import"),
+        ("(Base)", "", "Row.size, import"),
+        ("Module.", "Other.", "import"),
+        ("return 1", "return 0", "import"),
+        ("= 7", "= 0", "import"),
+        ("from a import", "from .a import", "import"),
     ],
 )
-def test_an_edit_changes_only_its_part(old, new, changed):
+def test_an_edit_changes_only_its_part(old, new, parts):
     assert BEFORE.count(old) == 1
-    differing = parts(BEFORE) ^ parts(BEFORE.replace(old, new))
-    assert ", ".join(sorted({name for name, _ in differing})) == changed
+    assert changed("a.py", BEFORE, BEFORE.replace(old, new)) == parts
+
+
+def test_the_order_of_decorated_functions_counts():
+    swapped = BEFORE.replace(OTHER, "").replace('@route("/")', f'{OTHER}@route("/")')
+    assert changed("a.py", BEFORE, swapped) == "import"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parts"),
+    [
+        ("Tests.", "Other.", ""),
+        ("mark(1)", "mark(0)", "test_a"),
+        ("(Base)", "", "TestB.test_b"),
+        ("import pytest", "import pytest, json", "TestB.test_b, test_a"),
+        ("@mark(1)", "@other\ndef test_new(): ...\n@mark(1)", "test_new"),
+        ("@mark(1)", "LIMIT = 1\n@mark(1)", "import"),
+        ("    def test_b", "    size = 1\n    def test_b", "import"),
+    ],
+)
+def test_an_edit_to_a_test_module_changes_only_its_own_tests_unless_it_runs_a_statement(old, new, parts):
+    assert changed("test_a.py", TESTS, TESTS.replace(old, new)) == parts
+
+
+def test_a_test_modules_statements_rest_on_its_imports():
+    assert changed("test_a.py", "from a import b\nb()", "from c import b\nb()") == "import"
+    assert not cut("test_a.py", TESTS.encode(), parse).skeleton
 
 
 def test_a_line_belongs_to_the_function_around_it_from_its_first_decorator():
     segments = cut("a.py", BEFORE.encode(), parse)
-    found = [segments.function_at(line) for line in (1, 8, 12, 13, 15, 16, 20, 24, 26, 27)]
-    assert found == [None, "windows", None, "plain", "plain", "routed", None, "Row.size", "Row.size", None]
+    found = [segments.function_at(line) for line in (1, 5, 6, 8, 9, 16, 18, 19, 20)]
+    assert found == [None, None, "plain", "plain", "routed", None, "Row.size", "Row.size", None]
 
 
 def test_a_file_that_cannot_be_parsed_is_one_part():

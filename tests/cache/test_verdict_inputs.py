@@ -28,7 +28,6 @@ NAMES = {
     "tests": f"import:{TEST}",
     "f": f"function:f {CALC}",
     "g": f"function:test_g {CALC}",
-    "named": f"variables-named-in:{CALC}",
     "mode": "variable:SHOP_MODE",
     "path": "variable:PATH",
 }
@@ -39,6 +38,10 @@ class Shelved(dict):
     """The store's interface, without the milliseconds that a database takes to open."""
 
     put = dict.__setitem__
+
+    def forget(self, keys):
+        for key in keys:
+            del self[key]
 
 
 class InMemory(Snapshot):
@@ -60,7 +63,10 @@ def inputs(tmp_path, monkeypatch):
         texts = {path: text for path, text in (FILES | dict(changes)).items() if text is not None}
         files = {path: hashlib.sha256(text.encode()).hexdigest() for path, text in texts.items()}
         snapshot = InMemory(
-            Repository(top), SimpleNamespace(texts=texts, root=top / "app"), files, frozenset(untracked)
+            Repository(top),
+            SimpleNamespace(texts=texts, root=top / "app", layout=SimpleNamespace(sources=["pages"])),
+            files,
+            frozenset(untracked),
         )
         return Inputs(snapshot, replace(PYTHON, **facts), store)
 
@@ -82,10 +88,10 @@ def changed(before, after):
         ({CALC: FILES[CALC].replace("= 1", "= 0")}, {"all", "calc", "code"}),
         ({CALC: FILES[CALC].replace("return os", "return not os")}, {"all", "code", "f"}),
         ({CALC: FILES[CALC].replace("test_g()", "test_g(a)")}, {"all", "code", "g"}),
-        ({CALC: FILES[CALC].replace("f(): ", "f() -> int: 'Prose.'; ")}, {"all"}),
-        ({CALC: None}, {"all", "calc", "code", "f", "g", "named"}),
+        ({CALC: FILES[CALC].replace("f(): ", "f() -> int: 'Prose.'; ")}, {"all", "code", "f"}),
+        ({CALC: None}, {"all", "calc", "code", "f", "g"}),
         ({TEST: "def test_a(b): assert 0\ndef test_b(): ...\n"}, {"all"}),
-        ({TEST: f"import os\n{FILES[TEST]}"}, {"all", "tests"}),
+        ({TEST: f"A = 1\n{FILES[TEST]}"}, {"all", "tests"}),
         ({"app/rows:1.csv": "q,p\n"}, {"all", "data"}),
         ({"app/README.md": "Store\n"}, {"all"}),
         ({"app/baselines/survivors.json": "{}"}, set()),
@@ -148,14 +154,18 @@ def test_only_a_loose_report_beside_the_project_is_no_input(inputs, path, is_unt
 @pytest.mark.parametrize(
     ("name", "old", "new", "stale"),
     [
-        ("SHOP_MODE", "a", "b", {"mode", "named"}),
-        ("SHOP_MODE", None, "", {"mode", "named"}),
+        ("SHOP_MODE", "a", "b", {"mode", "surroundings"}),
+        ("SHOP_MODE", None, "", {"mode", "surroundings"}),
         ("PYTEST_ADDOPTS", None, "-x", {"surroundings"}),
         ("PATH", "/a", "/b", set()),
-        ("UNREAD", "a", "b", set()),
+        ("GITHUB_RUN_ID", "1", "2", set()),
+        ("_", "a", "b", set()),
+        ("_SHOP", "a", "b", {"surroundings"}),
     ],
 )
-def test_a_variable_counts_where_it_can_be_read(inputs, monkeypatch, name, old, new, stale):
+def test_a_variable_counts_unless_it_is_known_to_change_with_each_run(
+    inputs, monkeypatch, name, old, new, stale
+):
     monkeypatch.delenv(name, raising=False)
     if old:
         monkeypatch.setenv(name, old)
@@ -199,21 +209,6 @@ def test_a_library_goes_by_its_content_or_if_it_is_large_by_its_size(inputs, tmp
     distinct = [seal(content) for content in (None, b"a", b"b", large + b"aa", large + b"a")]
     assert len(set(distinct)) == len(distinct)
     assert seal(large + b"b") == distinct[-1]
-
-
-@pytest.mark.parametrize(
-    ("literal", "counts"),
-    [("SHOP_", True), ("shop_", True), ("SHOP", False), ("_", False), ("_SHOP_", False), ("TILL_", False)],
-)
-def test_a_variable_counts_if_the_code_names_its_prefix(inputs, monkeypatch, literal, counts):
-    def seal():
-        return inputs({CALC: f"PREFIX = {literal!r}\n"}).seal([NAMES["named"]])
-
-    before = seal()
-    monkeypatch.setenv("SHOP_COLOUR", "red")
-    monkeypatch.setenv("_SHOP_MODE", "1")
-    monkeypatch.setenv("_", "/another/command")
-    assert (seal() != before) == counts
 
 
 def test_a_program_counts_by_whether_it_is_found(inputs, monkeypatch, tmp_path):

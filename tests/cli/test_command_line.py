@@ -278,8 +278,8 @@ def test_the_ratchet_says_first_what_it_skips_and_labels_its_confirmation_and_sl
     assert result.err.startswith("mutgate: the stamp differs for 1 module, so this cannot pass.")
     assert "mutgate: confirming new survivors with plain pytest: " in result.err
     assert f"{CALC}: unchecked [stamp]" in result.out
-    assert "2 mutants took a slower route: it changes a value" in result.out
-    assert "(src/shop/rates.py:RATE).\n    Each such survivor needs the whole suite." in result.out
+    assert "2 mutants took a slower route: it runs at import" in result.out
+    assert "(src/shop/rates.py:1).\n    Each such mutant needs a new import." in result.out
     (measured,) = load_latest(shop.root).modules
     assert measured.path == "src/shop/rates.py"
     assert all(judgement.slower_because for _, judgement in measured.verdicts)

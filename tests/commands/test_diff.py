@@ -103,7 +103,7 @@ def test_in_a_large_suite_far_tests_run_only_for_what_the_nearby_ones_miss(shop)
         "killed 3 mutants. The whole suite judged the other 4."
     )
     assert len(found["new-survivor"]) == 3
-    assert sum("Confirmed" in each["message"] for each in found["new-survivor"]) == 1
+    assert any("Confirmed" in each["message"] for each in found["new-survivor"])
 
     shop.append(
         "tests/test_calc.py",

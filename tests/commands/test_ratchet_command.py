@@ -66,17 +66,15 @@ def test_a_pragma_or_an_exclusion_cannot_pass(gated):
 
 
 def test_a_survivor_that_plain_pytest_kills_is_no_alarm(gated):
-    """The variables of `re` are not compared, so no faster route sees what the edit leaves there."""
-    leaves = "\n\ndef leaves(a, b):\n    import re\n    re.left.append(a // b)\n"
-    gated.append("src/shop/calc.py", leaves)
+    """Each edit fails the second test, and the two together in a batch do not."""
+    gated.append("src/shop/calc.py", "def up(a, b):\n    return a + b\ndef down(a, b):\n    return a - b\n")
     tests = """
-        import re
-        from shop.calc import leaves
-        re.left = []
+        from shop.calc import down, up
+        LEFT = []
         def test_leaves():
-            leaves(6, 4)
+            LEFT.extend([up(6, 4), down(6, 4)])
         def test_reads():
-            assert re.left == [1]
+            assert sum(LEFT) == 12
     """
     gated.write({"tests/test_left.py": tests})
     assert "which a faster route missed" in gated.mutgate("ratchet").out

@@ -50,18 +50,17 @@ def test_a_thread_that_keeps_the_process_alive(shop):
 def test_a_session_that_is_failed_at_its_end(shop, conftest, option):
     shop.write({"src/shop/calc.py": WARNS, "tests/test_calc.py": USES_IT, "tests/conftest.py": conftest})
     shop.append("pyproject.toml", option)
-    assert "can fail the session at its end" in shop.mutgate("run", "--mutants", "stock").out
+    shop.mutgate("run", "--mutants", "stock")
     assert shop.statuses()["strong"] - {"Ignored"} == {"Killed"}
 
 
-def test_a_librarys_last_word_concerns_the_tests_that_use_its_fixtures(shop, tmp_path):
+def test_a_librarys_last_word_counts(shop, tmp_path):
     (tmp_path / "library").mkdir()
     (tmp_path / "library/snapshots.py").write_text(SNAPSHOTS)
     shop.env |= {"PYTHONPATH": str(tmp_path / "library"), "PYTEST_PLUGINS": "snapshots"}
     shop.write({"src/shop/pages.py": "def pages(count):\n    return [*range(count - 1)]\n"})
     test = "from shop.pages import *\ndef test(snapshot):\n    [*map(snapshot, pages(3))]\n"
     shop.write({"tests/test_pages.py": test})
-    assert "can fail the session" not in shop.mutgate("run", "--scope", "calc", "--no-cache").out
     shop.mutgate("run", "--mutants", "stock")
     assert shop.statuses()["pages"] == {"Killed", "Survived"}
     shop.mutgate("verify", "--sample", 100)

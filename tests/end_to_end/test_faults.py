@@ -203,7 +203,7 @@ def test_a_run_that_is_cut_short_leaves_no_worker_and_resumes(stalling, tmp_path
     assert not (stalling.root / "baselines").exists()
 
     (tmp_path / "hold").unlink()
-    assert "2 verdicts came from the cache" in stalling.mutgate("run").out
+    assert "1 verdict came from the cache" in stalling.mutgate("run").out
     assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Survived"}}
     assert list(stalling.scratch.iterdir()) == []
 
@@ -216,18 +216,44 @@ def test_a_time_limit_keeps_what_is_known_and_leaves_the_rest_pending(stalling, 
     )
     (tmp_path / "hold").touch()
     assert "time limit" in stalling.mutgate("run", "--time-limit", 6, expect=2).out
-    assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Pending"}}
+    assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Pending"}, "stalls": {"Pending"}}
 
 
-def test_a_run_that_is_out_of_time_leaves_its_coverage_run_for_the_next(stalling, tmp_path):
-    with stalling.start("run", "--jobs", 1, "--time-limit", 600) as run:
+def test_an_interrupted_diff_reports_what_it_has(stalling, tmp_path):
+    stalling.git("rm", "-q", "--cached", "--ignore-unmatch", "src/shop/calc.py")
+    stalling.git("commit", "-q", "--allow-empty", "-m", "without")
+    with stalling.start("diff", "--jobs", 1) as run:
         eventually((tmp_path / "stalled").exists)
         run.terminate()
-        run.communicate()
-    (tmp_path / "hold").unlink()
-    stalling.mutgate("run", "--time-limit", 600)
-    assert "running the unedited tests" not in stalling.report()["config"]["seconds"]
-    assert stalling.statuses() == {"strong": {"Killed"}, "weak": {"Survived"}, "stalls": {"Survived"}}
+        out, _ = run.communicate()
+    assert run.returncode == 130
+    assert "it was interrupted" in out
+    assert "(1 tested, 2 not checked)" in out
+
+
+def test_the_time_limit_holds_while_new_tests_are_judged(shop):
+    shop.append("tests/test_calc.py", "def test_slow():\n    __import__('time').sleep(600)\n")
+    assert "the time limit was reached" in shop.mutgate("diff", "--time-limit", 2, expect=2).out
+
+
+def test_a_red_suite_is_named_before_the_later_tests_run(shop, tmp_path):
+    later = f"def test_later():\n    open({str(tmp_path / 'ran')!r}, 'w')\n"
+    shop.append("tests/test_calc.py", f"def test_red():\n    assert 0\n{later}")
+    assert "no edit at all: tests/test_calc.py::test_red" in shop.mutgate("run", expect=2).err
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.supervisor
+def test_waits_that_are_only_longer_are_no_hang(project):
+    source = """
+        import time
+        def retry(delay=0):
+            for _ in range(4):  # pragma: no mutate
+                time.sleep(delay / 2 + 0.001)  # pragma: no mutate
+    """
+    build(project, source, "from shop.calc import retry\ndef test():\n    retry()\n", "timeout = 1")
+    project.mutgate("run", "--mutants", "stock")
+    assert project.statuses()["retry"] == {"Survived", "Ignored"}
 
 
 @pytest.mark.unmeasured

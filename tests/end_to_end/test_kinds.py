@@ -250,7 +250,7 @@ def test_state_carried_between_tests(project):
             calc.cached(calc.CACHE), calc.cached(LIBRARY())
     """
     build(project, source, tests)
-    assert "it changes state that later tests could see" in assert_right(project, "--mutants", "stock").out
+    assert_right(project, "--mutants", "stock")
 
 
 @pytest.mark.unmeasured

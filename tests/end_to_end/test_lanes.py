@@ -46,6 +46,12 @@ def test_workers_are_pinned_to_the_given_devices_and_the_cpu_lane_sees_none(shop
     }
 
 
+def test_a_lane_with_no_mutant_needs_no_test(shop, lanes):
+    (shop.root / "src/shop/calc.py").unlink()
+    (shop.root / "tests/test_calc.py").unlink()
+    assert "4 mutants: 4 killed" in shop.mutgate("run", "--mutants", "stock").out
+
+
 def test_workers_per_device_seats_that_many_on_each(shop, lanes):
     shop.env |= {"CUDA_VISIBLE_DEVICES": "1", **NO_COVERAGE}
     shop.append("pyproject.toml", "[tool.mutgate]\nworkers-per-device = 2\n")

@@ -30,11 +30,11 @@ def with_fault(tmp_path, module, statement):
 
 
 def test_an_error_in_a_hook_of_ours_is_not_blamed_on_the_test(shop, tmp_path):
-    python = with_fault(tmp_path, "recorder", "def is_autouse(fixture, _): return fixture.gone")
+    python = with_fault(tmp_path, "running.recorder", "def used_fixtures(item): return item.gone")
     shop.append("tests/test_calc.py", "def test_fixture(tmp_path): ...\n")
     said = shop.mutgate("run", "--python", python, "--verbose", expect=2, is_bug=True).err
     assert "A bug in mutgate: AttributeError" in said
-    assert "in pytest_fixture_setup" in said
+    assert "in pytest_runtest_teardown" in said
 
 
 def test_an_error_that_a_test_gets_from_our_stand_in_is_the_tests(shop):
@@ -43,10 +43,9 @@ def test_an_error_that_a_test_gets_from_our_stand_in_is_the_tests(shop):
 
 
 def test_the_reference_is_pytest_itself_and_sees_a_fault_in_the_routes(shop, tmp_path):
-    python = with_fault(tmp_path, "tracker", "def _is_failure(report): return False")
-    shop.mutgate("run", "--python", python, "calc.py:2")
-    assert shop.statuses()["strong"] == {"Survived"}
-    assert "with plain pytest" in shop.mutgate("verify", "calc.py:2", expect=1).out
+    python = with_fault(tmp_path, "running.tracker", "def is_failure(report): return False")
+    assert "by the plain route" in shop.mutgate("run", "--python", python, "calc.py:2", "--verbose").err
+    assert shop.statuses()["strong"] == {"Killed"}
 
 
 @pytest.mark.parametrize(

@@ -1,34 +1,8 @@
-"""What a test leaves behind is seen, and seen alike by every worker."""
-
-import json
+"""What one test leaves behind counts for the tests after it."""
 
 import pytest
 
 pytestmark = pytest.mark.unmeasured
-
-
-def test_something_built_on_first_use_does_not_tie_tests_together(shop, tmp_path):
-    """With two workers it is built in two worktrees. Were the tests tied, `other` would meet edits."""
-    trace = tmp_path / "trace"
-    lazy = (
-        "_made = {}\ndef made():  # pragma: no mutate block\n    return _made.setdefault('home', __file__)\n"
-    )
-    tests = """
-        import pytest
-        from shop.calc import made, weak
-        @pytest.mark.parametrize("case", range(40))
-        def test_other(case):
-            made()
-        def test_weak():
-            made(), weak(2, 3)
-    """
-    shop.append("src/shop/calc.py", lazy)
-    shop.write({"tests/test_calc.py": tests})
-    shop.mutgate("run", "--jobs", 2, "--mutants", "stock", "--trace", trace)
-    (survivor,) = (
-        e for e in map(json.loads, trace.read_text().splitlines()) if e.get("verdict") == "survived"
-    )
-    assert (survivor["tests"], survivor["whole_suite"]) == (["tests/test_calc.py::test_weak"], False)
 
 
 def test_a_value_that_a_test_leaves_counts_though_every_order_runs_the_same_lines(shop):
@@ -69,9 +43,9 @@ def test_the_values_inside_an_assert_live_as_long_as_under_plain_pytest(shop):
     assert shop.statuses()["weak"] == {"Survived"}
 
 
-def test_in_a_large_project_state_is_seen_in_the_variables_that_code_names(shop):
+def test_state_in_another_modules_variables_counts(shop):
     """The edit is noticed only by a test that never runs it."""
-    store = "".join(f"V{number} = None\n" for number in range(1_000)) + "LOG = []\nclass Box: ...\n"
+    store = "LOG = []\nclass Box: ...\n"
     source = """
         import shop.store
         def strong_item(a, b):
@@ -93,49 +67,57 @@ def test_in_a_large_project_state_is_seen_in_the_variables_that_code_names(shop)
     assert shop.statuses()["strong_value"] == shop.statuses()["strong_attribute"] == {"Killed"}
 
 
-def test_a_file_that_waits_for_the_garbage_collector_is_no_state(shop):
-    """Only with the edit is one still open between the two tests."""
+def test_an_assertion_has_pytests_wording_wherever_a_test_can_catch_it(shop):
     tests = """
-        import os
-        from shop.calc import weak
-        def test_one():
-            cycle = [open(os.devnull)]
-            cycle.append(cycle if weak(2, 3) != 6 else None)
-        def test_two():
-            weak(2, 3)
+        import pytest
+        def check(keys):
+            assert not keys
+        def test_wording():
+            with pytest.raises(AssertionError, match="assert not"):
+                check(["old"])
+            assert weak(2, 3) == 6
     """
-    shop.write({"tests/test_calc.py": tests})
+    shop.append("tests/test_calc.py", tests)
     assert "slower" not in shop.mutgate("run").out
-    assert shop.statuses()["weak"] == {"Survived"}
+    assert shop.statuses()["weak"] == {"Killed"}
 
 
-def test_a_table_that_each_garbage_collection_changes_can_be_watched(shop):
-    """Weak references' callbacks do that, and Python 3.11 collects wherever it allocates."""
-    tests = """
-        import gc, sys
-        def add_module(_phase, _info):
-            sys.modules[f"made_{len(sys.modules)}"] = sys
-        def test_imports():
-            sys.modules.update((f"filler_{number}", sys) for number in range(5_000))
-            gc.callbacks.append(add_module)
-            import shop.late
+def test_a_wide_fixture_is_built_once_for_all_mutants_and_torn_down_at_the_end(shop, tmp_path):
+    log = tmp_path / "log"
+    tests = f"""
+        import pytest
+        from shop.calc import many
+        @pytest.fixture(scope="session")
+        def database():
+            open({str(log)!r}, "a").write("(")
+            yield
+            open({str(log)!r}, "a").write(")")
+        def test_many(database):
+            assert many(1) == 15
     """
-    shop.write({"src/shop/late.py": "", "tests/test_zlast.py": tests})
-    assert "own code" not in shop.mutgate("run", "--mutants", "stock").out
-    assert shop.statuses()["weak"] == {"Survived"}
+    source = "def many(a):\n    return a + 2 + 3 + 4 + 5\n"
+    shop.write({"src/shop/calc.py": source, "tests/test_calc.py": tests})
+    assert "8 killed" in shop.mutgate("run", "--mutants", "stock").out
+    assert log.read_text() == "()()"
 
 
-def test_an_error_in_watching_state_is_not_blamed_on_the_tests(shop):
+def test_a_transaction_on_a_file_is_begun_by_the_process_that_ends_it(shop):
+    """A fork does not inherit the lock, so its commit would find the database locked."""
     tests = """
-        import logging
-        def test_spoils():
-            logging.getLogger("odd").filters = None
+        import sqlite3, pytest
+        @pytest.fixture(scope="module")
+        def database():
+            connection = sqlite3.connect("rows.db", timeout=0)
+            connection.execute("create table rows(x)")
+            connection.execute("insert into rows values (1)")
+            return connection
+        def test_commits(database):
+            database.commit()
+            assert weak(2, 3) == 6
     """
-    shop.write({"tests/test_zlast.py": tests})
-    failed = shop.mutgate("run", "--mutants", "stock", expect=2, is_bug=True)
-    assert "A bug in mutgate: TypeError" in failed.err
-    shop.mutgate("run", "--mutants", "stock", "--runner", "plain")
-    assert shop.statuses()["weak"] == {"Survived"}
+    shop.append("tests/test_calc.py", tests)
+    assert "slower" not in shop.mutgate("run").out
+    assert shop.statuses()["weak"] == {"Killed"}
 
 
 def test_the_fresh_route_collects_only_the_functions_that_it_runs(shop, tmp_path):

@@ -31,4 +31,4 @@ def test_the_trace_has_each_phase_and_a_line_for_each_mutant(shop):
     }
 
     assert "by the swap route" not in shop.mutgate("run", "--trace", trace).err
-    assert sum(event.get("reused", False) for event in events_in(trace, "mutant")) == 5
+    assert sum(event.get("reused", False) for event in events_in(trace, "mutant")) == 4

@@ -163,7 +163,7 @@ def test_a_test_that_fails_in_an_old_server_kills_nothing(shop):
     assert "flaky" not in out
 
 
-def test_unrelated_tests_run_only_with_no_edit(shop, tmp_path):
+def test_unrelated_tests_run_once_for_all_survivors(shop, tmp_path):
     """Despite a dependent test, a call at collection, and a folder and a thread that a plugin makes."""
     log = tmp_path / "log"
     plugin = "import os, threading\ndef pytest_configure():\n    os.makedirs('.made', exist_ok=True)\n"
@@ -190,7 +190,7 @@ def test_unrelated_tests_run_only_with_no_edit(shop, tmp_path):
         ("Survived", "swap"),
         ("Survived", "fresh"),
     ]
-    assert log.read_text() == "x"
+    assert log.read_text() == "xx"
 
 
 @pytest.mark.skipif(not shutil.which("grep"), reason="needs grep")

@@ -1,11 +1,12 @@
 """A failure in the coverage run means a red suite, a flaky test, or a test that probes disturb."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 from scripted import Scripted, coverage_of, slot
 
-from mutgate.engine.red_suite import require_green
+from mutgate.engine.red_suite import require_a_pass, require_green
 from mutgate.errors import CannotCheck
 from mutgate.execution.requests import RunResult, Status
 from mutgate.worker.coverage_map import NO_TEST
@@ -79,3 +80,19 @@ def test_a_flaky_test_reaches_what_it_reached_in_either_run():
 def test_any_other_is_red(plain_runs):
     with pytest.raises(CannotCheck, match="no edit at all"):
         decide("a", plain_runs, [])
+
+
+@pytest.mark.parametrize(
+    ("in_suite", "alone", "is_red"),
+    [("a", "aaaa", True), ("a", "aaa ", False), ("b", "", False), (" ", "", False)],
+)
+def test_the_first_failure_ends_the_run_if_plain_pytest_never_passes_that_test(in_suite, alone, is_red):
+    outcomes = {None: list(in_suite), (0,): list(alone)}
+
+    def run_plain(tests):
+        name = outcomes[tests].pop(0).strip()
+        return replace(plain(name), test=NUMBERS.get(name, NO_TEST))
+
+    with pytest.raises(CannotCheck, match="no edit at all: a") if is_red else nullcontext():
+        require_a_pass(0, run_plain)
+    assert not any(outcomes.values())

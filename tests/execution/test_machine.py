@@ -71,7 +71,7 @@ def test_where_orphans_cannot_be_adopted_those_of_the_workers_environment_are_en
 def test_shared_memory_is_seen_with_no_list_of_mappings(made, obstacle):
     script = f"""
         import gc, mmap, multiprocessing, sys
-        from mutgate.worker.resources import ForkCheck
+        from mutgate.worker.running.resources import ForkCheck
         kept = {made}
         gc.freeze()
         sys.platform = "darwin"

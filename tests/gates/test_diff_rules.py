@@ -11,6 +11,7 @@ from mutgate.gates.accepted import mutant_key, with_shared_acceptances
 from mutgate.gates.edits import Account
 from mutgate.mutants.model import REACH, UNDO, Role
 from mutgate.results.measurement import Measurement
+from mutgate.results.verdict import UNCONFIRMED, Judgement, Route, Verdict
 
 
 def hollow():
@@ -68,6 +69,39 @@ def test_only_the_changes_survivors_fail_it():
         == "Since main: 1 edit (1 with a finding), 3 new mutants (1 killed, 1 survived, 1 unreached)"
         " and 2 new or changed tests."
     )
+
+
+@pytest.mark.parametrize(
+    ("letters", "survivor", "other", "level"),
+    [
+        ("ks", {"role": Role.FALSE_VALUE}, {}, "warning"),
+        ("ks", {"role": Role.CHARACTERS}, {}, "warning"),
+        ("ku", {"role": Role.FALSE_VALUE}, {}, "failure"),
+        ("ks", {"operator": "string.upper"}, {"operator": "string.wrap"}, "warning"),
+        ("ks", {"operator": "string.upper"}, {"operator": "string.wrap", "start": 9, "end": 12}, "failure"),
+        ("ks", {"operator": "string.upper"}, {"operator": "string.wrap", "start": 0, "end": 3}, "failure"),
+        ("ks", {"operator": "string.upper"}, {"operator": "assignment"}, "failure"),
+        ("ss", {"operator": "string.lower"}, {"operator": "string.wrap"}, "failure"),
+    ],
+)
+def test_a_survivor_that_most_code_cannot_tell_apart_is_a_warning(letters, survivor, other, level):
+    whole = module("a.py", letters)
+    verdicts = tuple(
+        (replace(mutant, **{"start": 3, "end": 9, **fields}), judgement)
+        for (mutant, judgement), fields in zip(whole.verdicts, (other, survivor), strict=True)
+    )
+    edit = Edit("a.py", 1, "f", Kind.ADDED, mutants=[mutant for mutant, _ in verdicts])
+    result = judged(Account([edit], Measurement("tree", (replace(whole, verdicts=verdicts),))))
+    (finding,) = (each for each in result.findings if each.subject == verdicts[1][0].id)
+    assert (finding.level, finding.message.startswith("Most code cannot tell")) == (level, level == "warning")
+
+
+def test_a_survivor_that_has_had_no_batch_is_not_confirmed():
+    survival = Judgement(Verdict.SURVIVED, route=Route.SWAP)
+    assert [diff.is_confirmed(each) for each in (survival, replace(survival, reason=UNCONFIRMED))] == [
+        True,
+        False,
+    ]
 
 
 def test_the_summary_counts_undecided_tests():

@@ -1,5 +1,6 @@
 """One test for each private name of pytest's that mutgate uses. They need nothing but pytest."""
 
+import ast
 import sys
 
 import pytest
@@ -10,10 +11,13 @@ TESTS = """
     import unittest
     import pytest
 
-    EVENTS = []
+    EVENTS, BUILT = [], []
 
-    @pytest.fixture(autouse=True)
-    def unasked(): ...
+    @pytest.fixture(scope="session")
+    def widest():
+        BUILT.append("set up")
+        yield
+        BUILT.append("torn down")
     @pytest.fixture
     def late(): ...
     @pytest.fixture(scope="module")
@@ -21,7 +25,7 @@ TESTS = """
         yield
         EVENTS.append("torn down")
 
-    def test_first(wide, request):
+    def test_first(widest, wide, request):
         request.getfixturevalue("late")
         print("printed")
     def test_fails():
@@ -60,21 +64,46 @@ def run(item, next_item=None):
     item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
 
 
-def test_fixtures_are_told_apart_and_listed(in_session):
-    autouse, used = {}, []
+def test_the_fixtures_that_a_test_used_are_listed(in_session):
+    used = []
 
     class Watch:
-        @pytest.hookimpl(tryfirst=True)
-        def pytest_fixture_setup(self, fixturedef, request):
-            autouse[fixturedef.argname] = internals.is_autouse(fixturedef, request.session)
-
         @pytest.hookimpl(tryfirst=True)
         def pytest_runtest_teardown(self, item):
             used.extend(internals.used_fixtures(item))
 
     in_session(lambda session: run(session.items[0]), plugins=[Watch()])
-    assert autouse == {"unasked": True, "wide": False, "late": False}
     assert {"late", "wide"} <= set(used)
+
+
+def test_a_session_fixture_is_set_up_early_and_kept(in_session):
+    def steps(session):
+        first = session.items[0]
+        internals.set_up_early(first, ["widest"])
+        assert first.module.BUILT == ["set up"]
+        internals.keep_session_fixtures(session)
+        run(first)
+        assert (first.module.BUILT, first.module.EVENTS) == (["set up"], ["torn down"])
+
+    assert [each.outcome for each in in_session(steps)] == ["passed"]
+
+
+def test_a_fixture_that_was_set_up_early_and_torn_down_is_set_up_again(in_session):
+    def steps(session):
+        first = session.items[0]
+        internals.set_up_early(first, ["widest"])
+        internals.tear_down_for(session, None)
+        run(first)
+        assert first.module.BUILT == ["set up", "torn down"] * 2
+
+    assert len(in_session(steps)) == 1
+
+
+def test_an_assertion_is_rewritten():
+    module = ast.parse(source := b"assert 1 == 2")
+    internals.rewrite_assertions(module, source, "a.py")
+    with pytest.raises(AssertionError, match="1 == 2"):
+        exec(compile(module, "a.py", "exec"), {})
 
 
 def test_a_wide_fixture_is_torn_down_early(in_session):
@@ -110,13 +139,6 @@ def test_markers_match_as_on_the_command_line():
     matches = internals.marker_matcher("gpu and not skip")
     gpu, skip = pytest.Mark("gpu", (), {}, _ispytest=True), pytest.mark.skip.mark
     assert [matches(marks) for marks in ([gpu], [gpu, skip], [])] == [True, False, False]
-
-
-def test_a_limit_on_warnings_is_seen_wherever_pytest_has_one(in_session, pytestconfig):
-    has_option, seen = hasattr(pytestconfig.option, "max_warnings"), []
-    for arguments in ([], ["--max-warnings=3"] * has_option):
-        in_session(lambda session: seen.append(internals.limits_warnings(session.config)), *arguments)
-    assert seen == [False, has_option]
 
 
 def test_what_monkeypatch_replaced_is_known(monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mutgate.worker.allowance import CONNECT, CREATE, REMOVE, WRITE, Access, Allowance, file_access
+from mutgate.worker.confining.allowance import CONNECT, CREATE, REMOVE, WRITE, Access, Allowance, file_access
 
 
 @pytest.mark.parametrize(

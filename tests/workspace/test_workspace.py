@@ -77,9 +77,9 @@ def test_a_worktree_is_restored_whatever_was_done_to_it(tmp_path, damage, has_in
         for _ in range(2):  # the second time, a folder that was made anew must be watched too
             before = contents(top)
             damage(top)
-            assert restorer.restore()
+            assert contents(top) != before
+            restorer.restore()
             assert contents(top) == before
-            assert restorer.restore() == {}
         damage(top)
         restorer.adopt()
         adopted = contents(top)

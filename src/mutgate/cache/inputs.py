@@ -36,10 +36,11 @@ _TOOL_OUTPUT = (
     "mutgate*.*",
 )
 _SET_BY_MUTGATE = {"PATH", "PWD", "TMPDIR", "TEMP", "TMP", "VIRTUAL_ENV", "PYTEST_CURRENT_TEST"}
-_READ_BY_PYTHON = (
-    *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "DJANGO_SETTINGS_MODULE"),
-    *("PYTHONHASHSEED", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONDEVMODE", "PYTHONUTF8", "PYTHONPATH"),
-    *("LANG", "LC_ALL", "LC_CTYPE", "TZ"),
+# Shells and CI services change these from run to run. One counts only if the project's code asks for it.
+_PASSING = re.compile(
+    r"_|OLDPWD|SHLVL|HOSTNAME|COLUMNS|LINES|PS1|STY|TMUX\w*|WINDOWID|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_\w+"
+    r"|(GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|CIRCLE|BUILD|PRE_COMMIT|GIT|SSH|XDG_SESSION|DBUS|VSCODE)_\w+"
+    r"|I?TERM\w*|Image(OS|Version)"
 )
 
 
@@ -68,26 +69,22 @@ class Inputs:
         project = read_toml(self.snapshot.project.root / "pyproject.toml").table("project")
         own = re.sub(r"[-_.]+", "_", str(project.values.get("name"))).lower()
         installed = [each for each in self._interpreter.installed if not each.lower().startswith(f"{own}-")]
-        return digest(
-            self._interpreter.build, installed, self.seal(f"variable:{name}" for name in _READ_BY_PYTHON)
-        )
+        variables = (name for name in os.environ.keys() - _SET_BY_MUTGATE if not _PASSING.fullmatch(name))
+        return digest(self._interpreter.build, installed, self.seal(f"variable:{name}" for name in variables))
 
     def seal(self, footprint: Iterable[str]) -> str:
         return digest([(name, self.digest_of(name)) for name in sorted(footprint)])
 
     def segments(self, path: str) -> Segments:
         if path not in self._segments:
-            content = self.snapshot.files[path]
-            if not (segments := self.earlier_segments(content)):
+            key = f"segments:{digest(code_version(), path, self.snapshot.files[path])}"
+            if stored := self._store.get(key):
+                segments = Segments(**stored)
+            else:
                 segments = cut(path, self.snapshot.read(path), partial(parse, self._interpreter.path))
-                self._store.put(_segments_key(content), vars(segments))
+                self._store.put(key, vars(segments))
             self._segments[path] = segments
         return self._segments[path]
-
-    def earlier_segments(self, content: str) -> Segments | None:
-        """Of a file that had this digest when it was last imported."""
-        stored = self._store.get(_segments_key(content))
-        return Segments(**stored) if stored else None
 
     def library_name(self, file: str) -> str | None:
         """Free of the machine's own paths where it can be. The standard library goes by the build."""
@@ -111,7 +108,7 @@ class Inputs:
                 return digest(self.files, [os.access(top / path, os.X_OK) for path in self.files])
             case "file":
                 return files.get(what)
-            case "import" | "code" | "settings" | "variables-named-in" if what not in files:
+            case "import" | "code" | "settings" if what not in files:
                 return None
             case "import":
                 return self.segments(what).skeleton
@@ -126,12 +123,6 @@ class Inputs:
                 return None
             case "variable":
                 return digest(os.environ.get(what, "\0").replace(str(self.snapshot.repository.top), ""))
-            case "variables-named-in":
-                named = set(re.findall(r"""["'](\w+)["']""", self.snapshot.read(what).decode("latin-1")))
-                named.discard("_")  # a common literal, and a variable that shells set for each command
-                prefixes = tuple(name.upper() for name in named if name.endswith("_") and name[0] != "_")
-                found = (name for name in os.environ if name in named or name.upper().startswith(prefixes))
-                return self.seal(f"variable:{name}" for name in found)
             case "program":
                 return str(shutil.which(what) is not None)
             case "installed":
@@ -139,10 +130,6 @@ class Inputs:
                 return next(filter(None, copies), None)
             case _:
                 return _library_digest(self.snapshot.repository.top / what)
-
-
-def _segments_key(content: str) -> str:
-    return f"segments:{digest(code_version(), content)}"
 
 
 def is_output(snapshot: Snapshot, path: str) -> bool:

@@ -46,11 +46,16 @@ def diff(
       mutgate diff origin/release --format markdown
     """
     deadline = time.monotonic() + time_limit if time_limit else None
-    from mutgate.cli.output import finish, say
+    from mutgate.cli.output import finish, say, show_result
     from mutgate.cli.progress import show_progress
-    from mutgate.commands.diff.steps import Request, run_diff
+    from mutgate.commands.diff.steps import Interrupted, Request, run_diff
     from mutgate.workspace.snapshot import take_snapshot
 
-    with show_progress() as progress:
-        result = run_diff(take_snapshot(Path.cwd()), Request(selection, ref, accept, deadline), progress, say)
+    request = Request(selection, ref, accept, deadline)
+    try:
+        with show_progress() as progress:
+            result = run_diff(take_snapshot(Path.cwd()), request, progress, say)
+    except Interrupted as interruption:
+        show_result(interruption.so_far, format_name, output)
+        raise
     finish(result, format_name, output)

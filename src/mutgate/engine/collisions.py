@@ -21,7 +21,7 @@ def check_for_collisions(
     """Runs the same unedited tests on two workers at once."""
     coverage = context.coverage
     tests = sorted(
-        set(covering) - context.reliability.flaky_or_broken - coverage.fail_with_probes,
+        set(covering) - context.reliability.set_aside - coverage.fail_with_probes,
         key=lambda n: coverage.tests[n].seconds,
     )
     outgoing = coverage.affordable(
@@ -32,15 +32,19 @@ def check_for_collisions(
         return
     for route in (Route.PLAIN,) if context.only_plain else Route:
         ready = in_parallel(
-            [partial(each.run, Run(route, ()), ()) for each in executors[:2] if route is not Route.PLAIN]
+            [
+                partial(each.run, Run(route, ()), frozenset())
+                for each in executors[:2]
+                if route is not Route.PLAIN
+            ]
         )
         if all(result.status is not Status.CANNOT_FORK for result in ready):
             break
     run = Run(route, tuple(sorted({*outgoing, *waiting})))
-    for failure in in_parallel([partial(each.run, run, ()) for each in executors[:2]]):
+    for failure in in_parallel([partial(each.run, run, frozenset()) for each in executors[:2]]):
         if not failure.passed and all(
-            executors[0].run(run.up_to(failure.test), ()).passed for _ in range(_REPEATS)
+            executors[0].run(run.up_to(failure.test), frozenset()).passed for _ in range(_REPEATS)
         ):
-            context.reliability.note_passes_alone(failure, shares_device=context.shares_devices)
-            context.earlier.bar(context.reliability.colliding & coverage.outgoing)
+            context.reliability.note_passes_alone(failure)
+            context.order.left_out |= context.reliability.colliding
             return

@@ -19,6 +19,8 @@ class Job:
     forced: Collection[str] = ()  # ids to try again whatever the cache holds
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     changed: Collection[str] = ()  # modules whose mutants go first
+    # Unless a batch finds a kill, the survivors beyond these are left unconfirmed.
+    most_batches: Callable[[], int | None] = lambda: None
     on_verdict: Callable[[Mutant, Judgement], None] = lambda *_: (
         None
     )  # told of each that is not from the cache

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from mutgate.engine.context import SuiteContext
 from mutgate.engine.runs import Executor, Run
 from mutgate.execution.requests import RunResult, Status
 from mutgate.mutants.model import Mutant, Site
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST
-
-_REFUSALS = (Status.CANNOT_FORK, Status.CANNOT_SWAP, Status.OWN_ERROR)
 
 
 class Checks(Enum):
@@ -28,34 +27,33 @@ class Search:
 
 
 def search_for_a_catch(
-    executor: Executor,
-    cases: tuple[int, ...],
-    earlier: tuple[int, ...],
-    edits: Iterable[Mutant],
-    seconds: float,
+    suite: SuiteContext, executor: Executor, cases: tuple[int, ...], edits: Iterable[Mutant], seconds: float
 ) -> Search:
-    """`cases` are those of one test function, and `earlier` the tests to run before them."""
+    """`cases` are those of one test function."""
     deadline, tried = None, 0
     for edit in edits:
         if deadline and time.monotonic() > deadline:
             return Search(Checks.OUT_OF_TIME, tried)
-        run, result = _try(executor, edit, cases, earlier)
+        run, result = _try(suite, executor, edit, cases)
         deadline, tried = deadline or time.monotonic() + seconds, tried + 1
         failures = result.report.failed if result.status is Status.FAILED else ()
         if any(failure.test != NO_TEST and not failure.is_crash for failure in failures):
-            control = executor.run(replace(run.up_to(result.test), mutant=None, quick=False), earlier)
+            control = executor.run(
+                replace(run.up_to(result.test), mutants=(), quick=False), suite.order.left_out
+            )
             return Search(Checks.CAN_FAIL if control.passed else Checks.NEEDS_OTHER_TESTS, tried)
     return Search(Checks.CAUGHT_NOTHING, tried)
 
 
 def _try(
-    executor: Executor, edit: Mutant, cases: tuple[int, ...], earlier: tuple[int, ...]
+    suite: SuiteContext, executor: Executor, edit: Mutant, cases: tuple[int, ...]
 ) -> tuple[Run, RunResult]:
     """By the fastest route that takes it."""
     for route in list(Route)[edit.site is Site.MODULE :]:
-        tests = cases if route is Route.SWAP else (*earlier, *cases)
-        run = Run(route, tests, cases[0], edit, quick=True)
-        result = executor.run(run, earlier)
-        if result.status not in _REFUSALS:
+        first = suite.order.in_place(edit, route, cases[0])
+        run = replace(
+            first, tests=(*(first.tests or ()), *cases[1:]), mutants=(edit,), quick=True, repeat=NO_TEST
+        )
+        if not (result := executor.run(run, suite.order.left_out)).is_refused:
             break
     return run, result

@@ -18,6 +18,13 @@ class GreenSuite:
     fail_with_probes: frozenset[int] = frozenset()  # pass only without probes
 
 
+def require_a_pass(test: int, run_plain: Callable[[tuple[int, ...] | None], RunResult]) -> None:
+    """Raises if plain pytest also stops at the test, and it never passes by itself."""
+    result = run_plain(None)
+    if result.test == test and not any(run_plain((test,)).passed for _ in range(_CHANCES)):
+        raise preconditions.red_suite(result)
+
+
 def require_green(
     first: Recording,
     recorders: Sequence[Callable[[], Recording]],
@@ -27,23 +34,23 @@ def require_green(
 
     `run_plain` runs some tests, or all, without probes and without stopping at a failure.
     """
-    if not _failed(first):
+    if not failed_tests(first):
         return GreenSuite(first)
-    _require_green_without_probes(_failed(first), run_plain)
+    _require_green_without_probes(failed_tests(first), run_plain)
     flaky = frozenset[int]()
     for record in recorders:
         last = first = first if record is recorders[0] else record()
-        lasting = failed = _failed(first)
+        lasting = failed = failed_tests(first)
         if lasting and record is recorders[0]:
             last = record()
-            lasting, failed = lasting & _failed(last), failed | _failed(last)
+            lasting, failed = lasting & failed_tests(last), failed | failed_tests(last)
         flaky |= failed - lasting  # a test that fails only by one way is not flaky
         if not lasting:
             break
     return GreenSuite(_merged(first, last), flaky, lasting)
 
 
-def _failed(recording: Recording) -> frozenset[int]:
+def failed_tests(recording: Recording) -> frozenset[int]:
     return frozenset(number for number, test in enumerate(recording.tests) if test.failed)
 
 
@@ -72,14 +79,11 @@ def _merged(first: Recording, last: Recording) -> Recording:
     tests = []
     for one, other in zip(first.tests, last.tests, strict=False):
         slots = tuple(sorted({*first.slot_sets[one.slots], *last.slot_sets[other.slots]}))
-        changes = sorted({*one.changes, *other.changes})
-        tests.append(
-            replace(one, slots=slot_sets.setdefault(slots, len(slot_sets)), changes=changes, checksums=())
-        )
+        tests.append(replace(one, slots=slot_sets.setdefault(slots, len(slot_sets))))
     return replace(
         last,
         tests=tests,
         slot_sets=list(slot_sets),
         entries=sorted({*first.entries, *last.entries}),
-        fixture_seconds={**first.fixture_seconds, **last.fixture_seconds},
+        fixtures={**first.fixtures, **last.fixtures},
     )

@@ -1,15 +1,12 @@
 """Which tests can be believed when they fail, and what repeated runs say about one."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
+from mutgate.engine.runs import Run
 from mutgate.execution.requests import RunResult
 from mutgate.results.coverage import CoverageRun
-from mutgate.results.verdict import Route
-from mutgate.worker.coverage_map import NO_TEST, SPAWNED, WENT_OUTSIDE
-
-_MOST_FAILED_REPEATS = 3  # an edit can spoil a process, so one failure says little about the test
+from mutgate.worker.coverage_map import NO_TEST, READ_LEFTOVER, SPAWNED, WENT_OUTSIDE
 
 
 class Diagnosis(Enum):
@@ -34,41 +31,32 @@ class TestReliability:
 
     __test__ = False  # pytest would collect it by its name
 
-    def __init__(self, coverage: CoverageRun, workers: int) -> None:
-        self._coverage, self._is_parallel = coverage, workers > 1
+    def __init__(self, coverage: CoverageRun, workers: int, *, shares_devices: bool = False) -> None:
+        self._coverage, self._is_parallel, self._shares_devices = coverage, workers > 1, shares_devices
         self.flaky = set(coverage.flaky)
         self.broken: set[int] = set()  # passed at first, and now never do
         self.colliding: frozenset[int] = frozenset()  # run only while no other worker does
         self._first_collision = ""
-        self.unusable: dict[Route, set[int]] = defaultdict(set)  # pass only by a slower route
-        self.unusable[Route.SWAP] |= coverage.fail_with_probes
-        self.unusable[Route.FRESH] |= coverage.fail_with_probes
-        # On the swap route: tests that need pytest's order, and those that also need a fork of their own.
-        self.ordered: set[int] = set()
-        self.needs_own_fork: set[int] = set()
-        self.passes_out_of_order: set[int] = set()
-        self.failed_repeats: Counter[int] = (
-            Counter()
-        )  # unedited, in the process that saw it fail with an edit
+        self.dependent = set(coverage.tests_marking([READ_LEFTOVER]))  # on what earlier tests leave
+        self.passes_from: dict[int, int] = {}  # it has passed without the tests from that one up to itself
         self.steady: set[int] = set()  # passed many times running
+        self.waiting: set[int] = set()  # began a long wait with some edit
+        self.failing_unedited: set[Run] = set()
 
     @property
-    def flaky_or_broken(self) -> set[int]:
+    def set_aside(self) -> set[int]:
+        """A failure of one of these says nothing."""
         return self.flaky | self.broken
-
-    @property
-    def not_repeatable(self) -> set[int]:
-        return {test for test, failures in self.failed_repeats.items() if failures >= _MOST_FAILED_REPEATS}
 
     def note_flaky(self, tests: Iterable[int]) -> None:
         self.flaky |= set(tests) - {NO_TEST}
 
-    def note_passes_alone(self, failure: RunResult, *, shares_device: bool, was_alone: bool = False) -> None:
+    def note_passes_alone(self, failure: RunResult, *, was_alone: bool = False) -> None:
         """A test that waits may be talking to a server through C code, where no event shows it."""
         may_share = self._coverage.outgoing.union(
             n for n, test in enumerate(self._coverage.tests) if test.waits
         )
-        if shares_device or not {WENT_OUTSIDE, SPAWNED}.isdisjoint(failure.entries):
+        if self._shares_devices or not {WENT_OUTSIDE, SPAWNED}.isdisjoint(failure.entries):
             may_share |= {failure.test}
         if self._is_parallel and failure.test in may_share and not was_alone:
             self.colliding |= may_share

@@ -1,26 +1,26 @@
 """The `fork` and `plain` runners: reuse what the cache holds, and have the other mutants judged."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from mutgate.cache.verdicts import Decision, Hints, VerdictCache
+from mutgate.cache.verdicts import Hints, VerdictCache
+from mutgate.engine.batches import Batch, Batches
+from mutgate.engine.blame import Kill
 from mutgate.engine.collisions import check_for_collisions
 from mutgate.engine.context import SuiteContext
-from mutgate.engine.fresh_route import tests_that_may_undo
 from mutgate.engine.job import Job
-from mutgate.engine.judge import Judge, first_route
-from mutgate.engine.runs import Executor, Steps
+from mutgate.engine.runs import Executor, Run, Steps
 from mutgate.engine.scheduler import Scheduler
-from mutgate.engine.trace import MutantTrace
+from mutgate.engine.trace import Trace
+from mutgate.engine.trial import Trial
 from mutgate.mutants.model import Mutant
-from mutgate.results.verdict import DETECTED, Judgement, Verdict
-from mutgate.worker.coverage_map import NO_TEST
+from mutgate.results.verdict import DETECTED, UNCONFIRMED, Judgement, Route, Verdict
 
 _MUTANTS_WORTH_A_PASS = 200  # a second pass through the suite restarts every server
-_SECONDS_FOR_GAINS, _SECONDS_PER_RUN = 1.0, 0.03
 
 
 @dataclass(frozen=True)
@@ -33,108 +33,138 @@ class Workers:
 class SuiteRunner:
     def __init__(self, job: Job, context: SuiteContext, cache: VerdictCache, workers: Workers) -> None:
         self._job, self._context, self._cache, self._workers = job, context, cache, workers
+        self._trace, self._spares = Trace(context), workers.spares
         self._hints: dict[str, Hints] = {}
-        self._kills: dict[int, list[Mutant]] = {}  # of this run, by the test that made them
+        self._uncaught: list[Trial] = []  # waiting for a batch
+        self._kills: dict[str | None, list[Mutant]] = defaultdict(list)  # of this run, by the test's id
         self._withdrawn: list[Mutant] = []
-        self._seconds_for_gains = _SECONDS_FOR_GAINS
 
     def run(self, mutants: Sequence[Mutant]) -> None:
         context, job = self._context, self._job
-        with job.phase("looking for state between tests"):
+        with job.phase("looking in the cache"):
             todo = [mutant for mutant in mutants if not self._recall(mutant)]
             covering = set[int]().union(*(each.tests for each in set(map(context.covering, todo))))
-            context.earlier.plan(covering, len(todo))
         with job.phase("checking for collisions"):
             check_for_collisions(context, covering, self._workers.executors, self._workers.in_parallel)
-        may_share = (
-            "variable:MUTGATE_WORKER" in context.coverage.lookups or covering & context.coverage.outgoing
-        )
-        with job.phase("trying mutants"):
-            for batch in self._batches(todo):
-                self._judge_all(batch, () if may_share else self._workers.spares)
-        with job.phase("checking the killers again"):
-            while self._withdrawn:
-                todo, self._withdrawn = self._withdrawn, []
-                self._judge_all(todo, ())
+        if "variable:MUTGATE_WORKER" in context.coverage.lookups or context.coverage.outgoing:
+            self._spares = ()
+        for mutants_of_pass in self._passes(todo):
+            self._judge(mutants_of_pass)
+        while self._withdrawn:
+            todo, self._withdrawn = self._withdrawn, []
+            self._judge(todo)
         job.notes += context.reliability.notes()
 
-    def _batches(self, todo: Sequence[Mutant]) -> list[list[Mutant]]:
+    def _passes(self, todo: Sequence[Mutant]) -> list[list[Mutant]]:
         """Changed code first. A mutant that outlasts every time limit must not keep the others waiting."""
-        changed = {each.id for each in todo if not self._hints[each.id].was_judged}
-        if len(changed) == len(todo):
-            changed = {each.id for each in todo if each.path in self._job.changed}
+        changed = {each.id for each in todo if each.path in self._job.changed}
         is_worth_a_pass = len(todo) - len(changed) > _MUTANTS_WORTH_A_PASS
 
         def turn(mutant: Mutant) -> tuple[int, bool]:
             return self._job.cache.times_cut_short(mutant), is_worth_a_pass and mutant.id not in changed
 
-        return [list(batch) for _, batch in groupby(sorted(todo, key=turn), turn)]
+        return [list(group) for _, group in groupby(sorted(todo, key=turn), turn)]
 
     def _recall(self, mutant: Mutant) -> bool:
-        found = self._cache.recall(mutant, self._context.covering(mutant), partial(self._can_stand, mutant))
+        covering = self._context.covering(mutant)
+        found = self._cache.recall(mutant, covering)
         if mutant.id in self._job.forced:
             found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
-        if isinstance(found, Hints) and self._can_stay_on_record(mutant, found):
+        if isinstance(found, Judgement):
+            self._context.order.note_kill(mutant, found.test if found.verdict in DETECTED else None)
+            self._job.reuse(mutant, found)
+        elif mutant.id in self._job.on_record and covering.is_reached:
             self._job.leave_on_record(mutant)
-            return True
-        if isinstance(found, Hints):
+        else:
             self._hints[mutant.id] = found
-            return False
-        if found.verdict in DETECTED:
-            self._context.prioritiser.note_kill(mutant, found.test)
-        self._job.reuse(mutant, found)
-        return True
+        return mutant.id not in self._hints
 
-    def _can_stay_on_record(self, mutant: Mutant, hints: Hints) -> bool:
-        """A test that was just written may kill it, and that is worth a little time to find out."""
-        covering = self._context.covering(mutant)
-        if mutant.id not in self._job.on_record or not covering.is_reached:
-            return False
-        if hints.meets_edited_test and not covering.runs_outside_tests:
-            seconds = _SECONDS_PER_RUN + self._context.coverage.seconds(set(covering.tests) - hints.passed)
-            if seconds <= self._seconds_for_gains:
-                self._seconds_for_gains -= seconds
-                return False
-        return True
-
-    def _can_stand(self, mutant: Mutant, witness: list[int]) -> bool:
-        """A cached kill's tests are still believed, and no new test can hide the edit from them."""
-        flaky_or_broken = self._context.reliability.flaky_or_broken
-        earlier = {each for test in witness[-1:] for each in tests_that_may_undo(self._context, mutant, test)}
-        return earlier - flaky_or_broken <= set(witness) and flaky_or_broken.isdisjoint(witness)
-
-    def _judge_all(self, mutants: Sequence[Mutant], spares: Sequence[Executor]) -> None:
-        scheduler = Scheduler(self._context.earlier, self._context.coverage.startup_seconds)
-        scheduled = 0
+    def _judge(self, mutants: Sequence[Mutant]) -> None:
+        context, scheduler = self._context, self._scheduler()
         for mutant in mutants:
-            trace = MutantTrace()
-            if start := first_route(self._context, mutant):
-                scheduler.add(*start, self._judge(mutant, trace), trace.observe)
-                scheduled += 1
+            hints = self._hints.pop(mutant.id, Hints())
+            trial = Trial(context, mutant, hints.last_killer)
+            if not context.needs_trial(mutant):
+                self._record(mutant, Judgement(Verdict.UNREACHED))
+            elif trial.route is Route.PLAIN or hints.passed_by:
+                trial.route = hints.passed_by or trial.route
+                self._uncaught.append(trial)
             else:
-                self._record(mutant, Decision(Judgement(Verdict.UNREACHED), frozenset(), ()), trace, ())
-        executors = [*self._workers.executors, *spares][:scheduled]
+                first = context.order.first_run(mutant, trial.route)
+                scheduler.add(first, self._try(trial), partial(self._trace.observe, [mutant]))
+        with self._job.phase("trying mutants"):
+            self._serve(scheduler)
+        uncaught, self._uncaught = self._uncaught, []
+        with self._job.phase("running the whole suite on what is left"):
+            self._settle(uncaught)
+
+    def _settle(self, trials: Sequence[Trial]) -> None:
+        """In rounds, since a batch that fails leaves smaller ones."""
+        batches, room = Batches(self._context, self._decide, trials), self._job.most_batches()
+        while waiting := batches.take(None if batches.has_killed else room):
+            room = room and max(room - len(waiting), 0)
+            self._in_parallel(Run(Route.PLAIN), [(batches.settle(each), each) for each in waiting])
+        self._in_parallel(Run(Route.SWAP), [(batches.finish(each), [each]) for each in batches.passed])
+        for trial in (trial for batch in batches.take(None) for trial in batch):
+            self._record(trial.mutant, self._judgement(trial, None, UNCONFIRMED))
+
+    def _in_parallel(self, first: Run, work: Sequence[tuple[Steps[None], Batch]]) -> None:
+        scheduler = self._scheduler()
+        for steps, trials in work:
+            scheduler.add(first, steps, partial(self._trace.observe, [each.mutant for each in trials]))
+        self._serve(scheduler)
+
+    def _scheduler(self) -> Scheduler:
+        return Scheduler(self._context.order, self._context.coverage.startup_seconds)
+
+    def _serve(self, scheduler: Scheduler) -> None:
+        executors = [*self._workers.executors, *self._spares]
         self._workers.in_parallel(
             [partial(scheduler.serve, each, is_first=each is executors[0]) for each in executors]
         )
 
-    def _judge(self, mutant: Mutant, trace: MutantTrace) -> Steps[None]:
-        judge = Judge(self._context, mutant, self._hints.pop(mutant.id, Hints()))
+    def _try(self, trial: Trial) -> Steps[None]:
         try:
-            decision = yield from judge.decide()
+            kill = yield from trial.run()
         except Exception:
-            self._job.cache.note_cut_short(mutant)
+            self._job.cache.note_cut_short(trial.mutant)
             raise
-        self._record(mutant, decision, trace, judge.causes)
+        if kill:
+            self._decide(trial, kill)
+            return
+        if trial.route is not Route.PLAIN and not trial.blame.unclear:
+            covering = self._context.covering(trial.mutant)
+            self._cache.keep_pass(trial.mutant, trial.route, covering, trial.blame.entries)
+        self._uncaught.append(trial)
 
-    def _record(self, mutant: Mutant, decision: Decision, trace: MutantTrace, causes: Sequence[str]) -> None:
-        self._cache.keep(mutant, decision, self._context.covering(mutant))
-        self._job.verdicts[mutant.id] = decision.judgement
-        self._job.on_verdict(mutant, decision.judgement)
-        trace.finish(self._context, mutant, decision.judgement, decision.killer, causes)
-        if decision.killer != NO_TEST:
-            self._kills.setdefault(decision.killer, []).append(mutant)
+    def _judgement(self, trial: Trial, kill: Kill | None, reason: str = "") -> Judgement:
+        covering = self._context.covering(trial.mutant)
+        survival = Judgement(Verdict.SURVIVED if covering.is_reached else Verdict.UNREACHED, reason=reason)
+        found = (
+            kill.judgement
+            if kill
+            else replace(next(iter(trial.blame.unclear.values()), survival), route=trial.route)
+        )
+        return replace(found, slower_because=trial.blame.slower_because, covered_by=covering.ids)
+
+    def _decide(self, trial: Trial, kill: Kill | None) -> None:
+        mutant, judgement, last_test = (
+            trial.mutant,
+            self._judgement(trial, kill),
+            kill.last_test if kill else None,
+        )
+        if kill:
+            self._context.order.note_kill(mutant, judgement.test)
+            is_proved = any(judgement.test == self._context.test_id(each) for each in trial.blame.tried_flaky)
+            self._kills[None if is_proved else judgement.test].append(mutant)
+        self._cache.keep(mutant, judgement, last_test, trial.blame.entries)
+        self._record(mutant, judgement, last_test)
         # A flaky test may have killed by chance. One that broke later passed its controls until then.
-        for test in self._context.reliability.flaky & self._kills.keys():
+        for test in self._kills.keys() & map(self._context.test_id, self._context.reliability.flaky):
             self._job.withdraw(self._kills[test])
             self._withdrawn += self._kills.pop(test)
+
+    def _record(self, mutant: Mutant, judgement: Judgement, killer: int | None = None) -> None:
+        self._job.verdicts[mutant.id] = judgement
+        self._job.on_verdict(mutant, judgement)
+        self._trace.finish(mutant, judgement, killer)

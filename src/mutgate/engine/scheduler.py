@@ -11,12 +11,12 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from mutgate.engine.earlier_tests import EarlierTests
+from mutgate.engine.order import TestOrder
 from mutgate.engine.runs import Executor, Run, Steps
 from mutgate.execution.requests import RunResult
 from mutgate.results.verdict import Route
 
-Position = tuple[int, int]  # the route's rank, and the first test that has the same earlier tests
+Position = tuple[int, int, int]  # the route's rank, the server's next test, and how many fixtures that has
 _RANKS = {route: rank for rank, route in enumerate(Route)}
 _SWAP = _RANKS[Route.SWAP]
 _SECONDS_PER_TRIAL = 0.05
@@ -42,9 +42,8 @@ class _WorkerState:
     executor: Executor
     is_first: bool
     is_spare: bool
-    position: Position = (_SWAP, 0)
+    position: Position = (_SWAP, 0, 0)
     last_seconds: float = math.inf  # of its latest run
-    server_start: int = 0
     controls: dict[Run, list[_Trial]] = field(default_factory=dict)  # that failures here wait for
     controls_due: float = 0  # at once the first time, so that even a short run finishes some verdicts
 
@@ -52,8 +51,8 @@ class _WorkerState:
 class Scheduler:
     """Trials advance under one lock, so the engine's shared state needs no other."""
 
-    def __init__(self, earlier: EarlierTests, restart_seconds: float) -> None:
-        self._earlier, self._restart_seconds = earlier, restart_seconds
+    def __init__(self, order: TestOrder, restart_seconds: float) -> None:
+        self._order, self._restart_seconds = order, restart_seconds
         lock = threading.RLock()
         # A worker with no core waits apart, since waking it after every run would slow the others.
         self._changed, self._ended = threading.Condition(lock), threading.Condition(lock)
@@ -63,9 +62,10 @@ class Scheduler:
         self._unfinished = 0
         self._has_failed = False
 
-    def add(self, route: Route, start: int, steps: Steps[None], observe: Observer) -> None:
+    def add(self, first: Run, steps: Steps[None], observe: Observer) -> None:
+        """The steps begin when a worker is where the `first` run would be."""
         self._unfinished += 1
-        self._queue_at(self._position(route, start)).append(_Trial(steps, observe))
+        self._queue_at(_position(first)).append(_Trial(steps, observe))
 
     def serve(self, executor: Executor, *, is_first: bool = True) -> None:
         """Runs tests on one executor until every trial is made. Each worker's thread calls this."""
@@ -79,9 +79,6 @@ class Scheduler:
         except BaseException:
             self._has_failed = True
             raise
-
-    def _position(self, route: Route, start: int) -> Position:
-        return _RANKS[route], self._earlier.earliest_equal(start) if route is Route.SWAP else 0
 
     def _queue_at(self, position: Position) -> deque[_Trial]:
         if position not in self._queues:
@@ -110,13 +107,13 @@ class Scheduler:
             return None
         if self._is_not_worth_starting(worker, idle_seconds):
             return None
-        ahead = bisect_left(self._positions, (_SWAP, worker.server_start))
+        ahead = bisect_left(self._positions, worker.position)
         if worker.is_spare and self._positions[-1][0] != _SWAP:  # a slower route needs no earlier tests
             return self._positions[-1]
         if later := self._positions[ahead : ahead + len(self._workers) + 1]:
             return next((each for each in later if not self._is_nearly_done(each, worker)), later[0])
         first = self._positions[0]
-        is_ahead_of_another = any(each.server_start <= first[1] for each in self._workers)
+        is_ahead_of_another = any(each.position <= first for each in self._workers)
         return first if idle_seconds >= self._restart_seconds or not is_ahead_of_another else None
 
     def _is_not_worth_starting(self, worker: _WorkerState, idle_seconds: float) -> bool:
@@ -136,8 +133,6 @@ class Scheduler:
         if worker not in self._workers:
             self._workers.append(worker)
         worker.position = position
-        if position[0] == _SWAP:
-            worker.server_start = position[1]
         trial = self._queues[position].popleft()
         if not self._queues[position]:
             del self._queues[position]
@@ -163,20 +158,13 @@ class Scheduler:
                 self._unfinished -= 1
                 self._changed.notify_all()
                 return None
-            if run.is_shared_control:  # in the process that saw the failure, and after it
+            if run.is_shared:  # in the process that saw the failure, and after it
                 worker.controls.setdefault(run, []).append(trial)
                 return None
-            position, is_reusing = (
-                self._position(run.route, run.start),
-                bool(trial.run and trial.run.reuse),
-            )
-            trial.run = run
-            if position != worker.position:
-                self._queue_at(position).appendleft(trial)
-            elif is_reusing and not run.reuse:  # a fork of its own would end the child that others can reuse
-                self._queue_at(position).append(trial)
-            else:
+            if _position(run) == worker.position:
                 return run
+            trial.run = run
+            self._queue_at(_position(run)).appendleft(trial)
             self._changed.notify_all()
             return None
 
@@ -191,6 +179,8 @@ class Scheduler:
                 self._continue(worker, trial, results[run])
 
     def _execute(self, worker: _WorkerState, run: Run) -> RunResult:
-        with self._changed:
-            earlier = self._earlier.in_server(run.start) if run.route is Route.SWAP else ()
-        return worker.executor.run(run, earlier)
+        return worker.executor.run(run, self._order.left_out)
+
+
+def _position(run: Run) -> Position:
+    return _RANKS[run.route], run.start, len(run.fixtures)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mutgate.execution.slots import Slots
-from mutgate.worker.allowance import Access
+from mutgate.worker.confining.allowance import Access
 from mutgate.worker.protocol import SuiteSettings
 from mutgate.workspace.interpreter import Interpreter
 from mutgate.workspace.scratch import Scratch

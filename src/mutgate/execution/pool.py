@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -23,6 +24,7 @@ from mutgate.execution.requests import (
     RunResult,
     Setup,
     Status,
+    StopServers,
     SuiteFacts,
 )
 from mutgate.workspace.environment import make_environment
@@ -202,6 +204,11 @@ class WorkerPool:
             self.is_stopped = True
         for worker in self.workers + self.spares:
             worker.dismiss()
+
+    def stop_servers(self) -> None:
+        self.in_parallel(
+            [partial(each.run, StopServers()) for each in self.workers + self.spares if each.home]
+        )
 
     def close(self) -> None:
         self.stop()

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from mutgate.results.verdict import Route
-from mutgate.worker.allowance import Access
+from mutgate.worker.confining.allowance import Access
 from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import PytestRequest, Report, SuiteSettings
 
@@ -30,7 +30,7 @@ class SuiteFacts:
     """What a worker needs to know of the suite. All but the first come from the coverage run."""
 
     settings: SuiteSettings
-    test_seconds: tuple[float, ...] = ()  # time limits are set from these
+    usual: tuple[tuple[float, int], ...] = ()  # each test's seconds and waits, from which its limits are set
     startup_seconds: float = 0
     preloads: Mapping[Route, tuple[str, ...]] | None = None  # the libraries that each server imports
 
@@ -63,15 +63,17 @@ class RunRequest:
     route: Route
     for_pytest: PytestRequest
     limits: Limits
-    edit: Edit | None = None
+    edits: tuple[Edit, ...] = ()
     links: tuple[tuple[str, Path], ...] = ()  # to make in the worktree: each path, and where it leads
+    start: int = 0  # the swap server first runs the tests before this one,
+    fixtures: tuple[str, ...] = ()  # and sets up these fixtures of it
 
 
 @dataclass(frozen=True)
-class RunFirst:
-    """The tests that the swap server must have run, unedited, before it forks for later requests."""
+class ServerTests:
+    """The tests that the swap server must leave out, and the limits for the others."""
 
-    tests: tuple[int, ...]
+    left_out: frozenset[int]
     limits: Limits
 
 
@@ -85,6 +87,11 @@ class Learnt:
 @dataclass(frozen=True)
 class WarmUp:
     """Start the swap server, while the coverage run is still going on elsewhere."""
+
+
+@dataclass(frozen=True)
+class StopServers:
+    """So that they tear their fixtures down."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +133,6 @@ class RunResult:
     peak_memory: int = 0
     waited: bool = False  # it was cut short for waiting, even if only after a failure
     entries: tuple[int, ...] = ()
-    state: Mapping[str, int] = field(default_factory=dict)  # the report's, and any files that were left
     report: Report = field(default_factory=Report)
     output: str = ""
     kept: Mapping[str, bytes] = field(default_factory=dict)
@@ -139,6 +145,11 @@ class RunResult:
         return self.status is Status.PASSED
 
     @property
+    def is_refused(self) -> bool:
+        """Whether the route could not run the tests at all."""
+        return self.status in (Status.CANNOT_FORK, Status.CANNOT_SWAP, Status.OWN_ERROR)
+
+    @property
     def refusal(self) -> str:
         return f"it was not allowed to {self.refused}" if self.refused else ""
 
@@ -146,5 +157,5 @@ class RunResult:
         return "\n".join(self.output.strip().splitlines()[-lines:])
 
 
-Notice = Setup | SuiteFacts | RunFirst | Learnt | WarmUp  # these get no answer
-Request = RunRequest | Command
+Notice = Setup | SuiteFacts | ServerTests | Learnt | WarmUp  # these get no answer
+Request = RunRequest | Command | StopServers

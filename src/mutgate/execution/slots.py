@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mutgate.mutants.model import Mutant
 from mutgate.worker.coverage_map import (
+    EDITED,
     FIRST_FILE,
     LOADED,
     line_slot,
@@ -21,8 +22,9 @@ class Slots:
         probed = {prefix + path for path in measured}
         self._files: dict[str, tuple[int, int, bool]] = {}
         for path, count in lines.items():
-            self._files[path] = (self._size, count, path in probed)
-            self._size = line_slot(self._size, count) + 1
+            offset = self._size - EDITED
+            self._files[path] = (offset, count, path in probed)
+            self._size = line_slot(offset, count) + 1
         self._paths = list(self._files)
         self._offsets = [offset for offset, _, _ in self._files.values()]
 

@@ -16,7 +16,7 @@ from mutgate.mutants.model import REACH, Mutant, Source
 from mutgate.project.layout import is_test_name
 from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import SURVIVORS, Judgement, Route, Verdict
+from mutgate.results.verdict import SURVIVORS, UNCONFIRMED, Judgement, Verdict
 from mutgate.wording import counted
 
 CANNOT_FAIL, _NOT_DECIDED = "cannot-fail", "not-decided"
@@ -102,7 +102,7 @@ def _of_misses(facts: DiffInput) -> Iterator[Finding]:
     modules = {module.path: module for module in account.measurement.modules}
     for miss in sorted(account.misses, key=lambda each: each.level is not Level.FAILURE):
         module, mutant, judgement = modules[miss.mutant.path], miss.mutant, miss.judgement
-        confirmed = " Confirmed with plain pytest." if judgement.route is Route.PLAIN else ""
+        confirmed = " Confirmed with plain pytest." if is_confirmed(judgement) else ""
         finding = finding_for(
             module, mutant, judgement, miss.level, rule=miss.rule, before=_meaning(miss), after=confirmed
         )
@@ -116,13 +116,17 @@ def _of_misses(facts: DiffInput) -> Iterator[Finding]:
         yield Finding("next", Level.NOTE, message, remedy=remedy)
 
 
+def is_confirmed(survival: Judgement) -> bool:
+    return bool(survival.route) and survival.reason != UNCONFIRMED
+
+
 def _meaning(miss: Miss) -> str:
     if miss.rule == OLD_GAP:
         return "The old code had this gap too. "
     if miss.mutant.operator == REACH:
         return "No test runs this statement. "
     if miss.rule != NOT_PINNED:
-        return ""
+        return "" if miss.level is Level.FAILURE else "Most code cannot tell these apart. "
     doubt = "" if miss.level is Level.FAILURE else ", as they should after a refactoring"
     return f"The tests pass with this edit undone{doubt}. "
 

@@ -8,33 +8,17 @@ class Cause(Enum):
         "it runs at import or collection",
         "Each such mutant needs a new import. Calls in fixtures cost less than calls in parametrize lists.",
     )
-    IN_HOOK = (
-        "it runs in a pytest hook or at exit",
-        "Each such survivor needs the whole suite. Call the code from a fixture instead.",
-    )
+    IN_HOOK = ("it runs in a pytest hook or at exit", "Call the code from a fixture instead.")
     CANNOT_FORK = (
         "something exists before the tests start that a fork would not inherit",
         "Start it in a fixture, or on first use, and not at import.",
     )
     CANNOT_SWAP = ("its code cannot be replaced in a running process", "")
-    SHARED_STATE = (
-        "it changes state that later tests could see",
-        "Each such survivor needs the whole suite. Have the test restore that state, or assert on it.",
-    )
-    UNKNOWN_READERS = (
-        "it changes a value that any test may depend on",
-        "Each such survivor needs the whole suite. A test that asserts on the value would end that.",
-    )
     FAILS_UNEDITED = (
         "a test does not pass by a faster route, even unedited",
         "Make the test independent of earlier tests, and of how long ago its module was imported.",
     )
     FAILS_OUTSIDE_TESTS = ("the process failed between tests", "")
-    SKIPPED = ("a test that usually runs is skipped", "Make its skip independent of earlier tests.")
-    SESSION_END = (
-        "a plugin can fail the session at its end",
-        "Each such survivor needs the whole suite. Switch that check off under tests in [tool.mutgate].",
-    )
     PROBES = ("a test passes only without probes", "Deselect it under tests in [tool.mutgate].")
     OWN_ERROR = ("mutgate's own code raised an error", "Please report it. --verbose shows the traceback.")
 

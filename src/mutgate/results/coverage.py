@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
+from mutgate.worker.coverage_map import RAN_OTHER_PROGRAM, RAN_OTHER_PYTHON, WENT_OUTSIDE
 from mutgate.worker.protocol import RecordedTest, Recording, Selected, Skip
 
 
@@ -57,29 +57,17 @@ class CoverageRun:
         return frozenset().union(*groups.values())
 
     @cached_property
-    def _users(self) -> dict[str, frozenset[int]]:
-        users = defaultdict(list)
-        for number, test in enumerate(self.tests):
-            for fixture in test.fixtures:
-                users[fixture].append(number)
-        return {fixture: frozenset(tests) for fixture, tests in users.items()}
-
-    def tests_using(self, fixture: str) -> frozenset[int]:
-        """Of a wide fixture."""
-        return self._users.get(fixture, frozenset())
-
-    @cached_property
     def outgoing(self) -> frozenset[int]:
         """Tests that reach beyond their worktree, and so may share a port, a file or a database."""
         connected = (number for number, test in enumerate(self.tests) if test.blocks_fork)
-        return self.tests_marking([WENT_OUTSIDE, SPAWNED]).union(connected)
+        return self.tests_marking([WENT_OUTSIDE, RAN_OTHER_PROGRAM, RAN_OTHER_PYTHON]).union(connected)
 
     def seconds(self, tests: Iterable[int]) -> float:
         """To run them together, with each wide fixture set up once."""
         chosen = [self.tests[number] for number in tests]
         fixtures = {fixture for test in chosen for fixture in test.fixtures}
         return sum(test.seconds for test in chosen) + sum(
-            map(self.recording.fixture_seconds.__getitem__, fixtures)
+            self.recording.fixtures[name].seconds for name in fixtures
         )
 
     @cached_property
@@ -92,7 +80,7 @@ class CoverageRun:
         fixtures: set[str] = set()
         for number in tests:
             test = self.tests[number]
-            new = (self.recording.fixture_seconds[name] for name in test.fixtures if name not in fixtures)
+            new = (self.recording.fixtures[name].seconds for name in test.fixtures if name not in fixtures)
             budget -= test.seconds + sum(new)
             if budget < 0 and len(taken) >= at_least:
                 break

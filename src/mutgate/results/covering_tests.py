@@ -10,7 +10,7 @@ from mutgate.worker.coverage_map import RAN_OTHER_PYTHON, READ
 class CoveringTests:
     tests: tuple[int, ...]  # in order: those that run the statement, or read its file
     ids: tuple[str, ...]  # of those that run it
-    through_fixtures: frozenset[int]  # those for which a wide fixture runs it
+    fixtures: frozenset[str]  # the wide ones that run it
     is_reached: bool
     is_source_read: bool
     at_import: bool  # it runs while modules are imported or tests collected
@@ -24,13 +24,11 @@ class CoveringTests:
     def of(cls, run: CoverageRun, slot: int, file: int, *, is_module_level: bool) -> "CoveringTests":
         runners, slots = sorted(run.tests_marking([slot])), {slot, file + READ}
         is_reached = bool(runners) or slot in run.import_slots or slot in run.hook_slots
-        fixtures = (
-            name for name, marked in run.recording.fixture_slots.items() if not slots.isdisjoint(marked)
-        )
+        fixtures = (name for name, each in run.recording.fixtures.items() if not slots.isdisjoint(each.slots))
         return cls(
             tests=tuple(sorted(run.tests_marking([*slots, RAN_OTHER_PYTHON]))),
             ids=tuple(run.tests[number].id for number in runners),
-            through_fixtures=frozenset().union(*map(run.tests_using, fixtures)),
+            fixtures=frozenset(fixtures),
             is_reached=is_reached,
             is_source_read=bool(run.tests_marking([file + READ])),
             # A module that a test imports stays imported for the tests after it.

@@ -49,6 +49,7 @@ class Judgement:
 
 NOT_MEASURED = Judgement(Verdict.PENDING)
 ON_RECORD = Judgement(Verdict.PENDING, reason="on record as a survivor, and not tried again")
+UNCONFIRMED = "only the tests that run it were tried"  # the reason of a survivor that has had no batch
 _SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 
 

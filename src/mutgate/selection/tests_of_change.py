@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from mutgate.errors import Unreadable
 from mutgate.mutants.model import Mutant
-from mutgate.project.layout import is_test_code
+from mutgate.project.layout import is_test_code, is_within, normal_path
 from mutgate.selection.change import Change
 from mutgate.workspace.syntax import Parse
 
@@ -82,14 +83,20 @@ def _code(test: _Function) -> str:
     return "".join(map(ast.dump, (*test.decorator_list, *body)))
 
 
-def nearby_tests(change: Change, mutants: Collection[Mutant]) -> tuple[str, ...]:
+def nearby_tests(change: Change, mutants: Collection[Mutant], arguments: Collection[str]) -> tuple[str, ...]:
     """Test files that the change edits, that are named after its modules, or that mention its functions.
 
-    Empty if they are much of the suite.
+    Empty if they are much of the suite, which is what pytest's `arguments` name.
     """
     contents = {
         path: change.after(path) or b"" for path in filter(_may_hold_tests, change.snapshot.project_files())
     }
+    named_paths = [
+        normal_path(each) for before, each in pairwise(["", *arguments]) if not before.startswith("-")
+    ]
+    contents = {
+        path: text for path, text in contents.items() if any(is_within(path, each) for each in named_paths)
+    } or contents
     whole = sum(map(len, contents.values()))
     modules = {PurePosixPath(mutant.path) for mutant in mutants}
     stems = {(each.parent.name if each.stem == "__init__" else each.stem).strip("_") for each in modules}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from mutgate.engine import preconditions
-from mutgate.engine.red_suite import require_green
+from mutgate.engine.red_suite import failed_tests, require_a_pass, require_green
 from mutgate.errors import CannotCheck
 from mutgate.execution.limits import unedited_limits
 from mutgate.execution.pool import Worker, WorkerPool
@@ -19,16 +19,18 @@ from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
 from mutgate.worker.protocol import PytestRequest, Recording
 
 
-def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
-    """`for_forks` also records the state that tests leave, and has another worker collect meanwhile."""
+def run_with_coverage(
+    pool: WorkerPool, *, for_forks: bool, end_other_work: Callable[[], bool] = lambda: False
+) -> CoverageRun:
+    """`for_forks` makes it in a fork of the swap server, and has another worker collect meanwhile."""
     worker, snapshot = pool.workers[0], pool.config.scratch.snapshot
-    base = PytestRequest(keep_going=True, explain=True)
+    base = PytestRequest(most_failures=None, explain=True)
 
     def run(route: Route, for_pytest: PytestRequest) -> RunResult:
         return worker.run(RunRequest(route, for_pytest, unedited_limits()))
 
-    def record(route: Route) -> RunResult:
-        return run(route, replace(base, record=True, compare_state=for_forks))
+    def record(route: Route, most_failures: int | None = None) -> RunResult:
+        return run(route, replace(base, record=True, most_failures=most_failures))
 
     def recording_of(result: RunResult) -> Recording:
         if recording := result.report.recording:
@@ -39,7 +41,7 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
         )
 
     routes = [Route.SWAP, Route.PLAIN] if for_forks else [Route.PLAIN]
-    tasks: list[Callable[[], RunResult | None]] = [partial(record, routes[0])]
+    tasks: list[Callable[[], RunResult | None]] = [partial(record, routes[0], 1)]
     tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2] if for_forks)
     first = pool.in_parallel(tasks)[0]
     assert first
@@ -49,8 +51,16 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
         recorded and (first.passed or any(test.failed for test in recorded.tests))
     ):
         del routes[0]
-        first = record(Route.PLAIN)
+        first = record(Route.PLAIN, 1)
     recording = recording_of(first)
+    if failed := failed_tests(recording):  # the run ended there, so that a red suite is named at once
+        was_disturbed = end_other_work()
+        tell_workers(pool, CoverageRun(recording))
+        require_a_pass(
+            min(failed), lambda tests: run(Route.PLAIN, replace(base, tests=tests, most_failures=1))
+        )
+        recording = recording_of(first := record(routes[0]))
+        failed = frozenset() if was_disturbed else failed
     in_tests = CoverageRun(recording).total_seconds
     startup_seconds = max(first.server_seconds + first.seconds - in_tests, 0)
     tell_workers(pool, CoverageRun(recording, startup_seconds=startup_seconds))
@@ -66,7 +76,7 @@ def run_with_coverage(pool: WorkerPool, *, for_forks: bool) -> CoverageRun:
         selected=first.report.selected,
         skips=first.report.skipped,
         lookups=_lookups(worker),
-        flaky=green.flaky,
+        flaky=green.flaky | (failed - failed_tests(recording)),
         fail_with_probes=green.fail_with_probes,
         peak_memory=first.peak_memory,
         startup_seconds=startup_seconds,
@@ -92,9 +102,9 @@ def tell_workers(pool: WorkerPool, coverage: CoverageRun) -> None:
         name for name in libraries if "." not in name or name.split(".")[0] in sys.stdlib_module_names
     )
     # Alone in a process, a test pays for the fixtures that it shared in the coverage run.
-    seconds = tuple(coverage.seconds([number]) for number in range(len(tests)))
+    usual = tuple((coverage.seconds([number]), test.waits) for number, test in enumerate(tests))
     pool.facts = SuiteFacts(
-        settings, seconds, coverage.startup_seconds, {Route.SWAP: libraries, Route.FRESH: outermost}
+        settings, usual, coverage.startup_seconds, {Route.SWAP: libraries, Route.FRESH: outermost}
     )
 
 

@@ -8,9 +8,10 @@ from mutgate.engine.runs import Run
 from mutgate.execution.config import PoolConfig
 from mutgate.execution.limits import QUICK
 from mutgate.execution.pool import Worker, WorkerPool
-from mutgate.execution.requests import Edit, Limits, RunFirst, RunRequest, RunResult
+from mutgate.execution.requests import Edit, Limits, RunRequest, RunResult, ServerTests
 from mutgate.mutants.model import Mutant, Site, Source
 from mutgate.results.verdict import Route
+from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import FunctionEdit, PytestRequest
 
 _SERVER_SECONDS_WORTH_A_LINE = 0.002
@@ -21,52 +22,50 @@ class WorkerExecutor:
         self, pool: WorkerPool, worker: Worker, sources: Mapping[str, Source], limits: Limits
     ) -> None:
         self._pool, self._worker, self._sources, self._limits = pool, worker, sources, limits
-        self._earlier: tuple[int, ...] | None = None
+        self._left_out: frozenset[int] | None = None
 
     def has_core(self) -> bool:
         return self._pool.has_core_for(self._worker)
 
-    def run(self, run: Run, earlier: tuple[int, ...]) -> RunResult:
-        if run.route is Route.SWAP and earlier is not self._earlier and earlier != self._earlier:
-            self._worker.tell(RunFirst(earlier, self._limits))
-            self._earlier = earlier
+    def run(self, run: Run, left_out: frozenset[int]) -> RunResult:
+        if run.route is Route.SWAP and left_out is not self._left_out:
+            self._worker.tell(ServerTests(left_out, self._limits))
+            self._left_out = left_out
         result = self._worker.run(self._request(run), alone=run.alone)
         if result.refused and self._learns_more(run):
             result = self._worker.run(self._request(run), alone=run.alone)
         if (seconds := result.server_seconds) > _SERVER_SECONDS_WORTH_A_LINE:
             message = f"Worker {self._worker.number} got its {run.route} server ready in {seconds:.2f} s."
-            fields = {"worker": self._worker.number, "route": run.route, "earlier_tests": len(earlier)}
+            fields = {"worker": self._worker.number, "route": run.route, "earlier_tests": run.start}
             log.detail("server", message, seconds=round(seconds, 4), **fields)
         return result
 
     def _learns_more(self, run: Run) -> bool:
         """Unedited, the same tests may need what was refused, such as a file named after this worker."""
         known = self._worker.accesses_known
-        request = self._request(replace(run, mutant=None, quick=False, repeat=False, reuse=False))
+        request = self._request(replace(run, mutants=(), quick=False, repeat=NO_TEST))
         self._worker.run(replace(request, limits=replace(request.limits, confined=False)), alone=run.alone)
         return len(self._pool.config.learnt) > known
 
     def _request(self, run: Run) -> RunRequest:
-        edit = swap = None
-        if mutant := run.mutant:
-            source = self._sources[mutant.path]
-            text = source.edited(mutant)
-            edit = _edit(self._pool.config, source, text)
-            swap = _function_edit(mutant, source, text, edit.file) if run.route is Route.SWAP else None
-        elif run.unprobed:
-            edit = _edit(self._pool.config, self._sources[run.unprobed], self._sources[run.unprobed].text)
+        edits, swap = [], None
+        for path in {mutant.path for mutant in run.mutants}:
+            source = self._sources[path]
+            text = source.edited(*(each for each in run.mutants if each.path == path))
+            edits.append(_edit(self._pool.config, source, text))
+            if run.route is Route.SWAP:
+                swap = _function_edit(run.mutants[0], source, text, edits[0].file)
         for_pytest = PytestRequest(
-            tests=run.tests,
-            tolerate=run.tolerate,
-            repeat=run.repeat,
-            reuse=run.reuse,
-            compare_state=run.compare_state,
+            run.tests,
+            run.tolerate,
+            run.most_failures,
+            run.repeat,
+            run.before,
             largest_file=self._limits.memory,
             swap=swap,
         )
-        return RunRequest(
-            run.route, for_pytest, replace(self._limits, time=QUICK) if run.quick else self._limits, edit
-        )
+        limits = replace(self._limits, time=QUICK) if run.quick else self._limits
+        return RunRequest(run.route, for_pytest, limits, tuple(edits), start=run.start, fixtures=run.fixtures)
 
 
 def _edit(config: PoolConfig, source: Source, text: str) -> Edit:

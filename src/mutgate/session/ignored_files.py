@@ -31,7 +31,7 @@ def require_no_skip_for_ignored_files(pool: WorkerPool, recording: Recording, sk
     def skipped_with(count: int) -> Counter[int | str] | None:
         """Given the first `count` paths. None if the run says nothing of that."""
         links = tuple((path, snapshot.repository.top / path) for path in paths[:count])
-        request = RunRequest(Route.PLAIN, PytestRequest(tests, keep_going=True), limits, links=links)
+        request = RunRequest(Route.PLAIN, PytestRequest(tests, most_failures=None), limits, links=links)
         report = pool.workers[0].run(request).report
         is_whole = report.exit_code is not None and all(each.test != NO_TEST for each in report.failed)
         return _counted(report.skipped) if is_whole else None

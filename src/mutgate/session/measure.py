@@ -16,7 +16,7 @@ from mutgate.cache.inputs import code_version
 from mutgate.cache.mutants import MadeMutants
 from mutgate.cache.suite import SuiteCache
 from mutgate.engine.job import Job
-from mutgate.errors import CannotCheck
+from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.devices import cores
 from mutgate.execution.pool import Stopped
 from mutgate.mutants.model import Mutant
@@ -74,6 +74,7 @@ class _Measuring:
             forced=(task.only or ()) if task.force else (),
             on_record=task.on_record,
             changed=task.chosen.changed,
+            most_batches=task.most_batches,
             on_verdict=task.on_verdict,
         )
 
@@ -141,11 +142,15 @@ class _Measuring:
         with contextlib.suppress(Stopped, CancelledError):
             for suite, job in self._jobs.items():
                 if suite.lane is lane:
-                    self._run_suite(suite, job)
+                    try:
+                        self._run_suite(suite, job)
+                    except NoTests:  # as for an empty __init__.py in the cpu lane of a package for the GPU
+                        if self._wanted(job.sources):
+                            raise
                     job.doing = ""
 
     def _run_suite(self, suite: Suite, job: Job) -> None:
-        if (job.cache.unchanged_tree or self._task.only is not None) and self._reuse_all(job):
+        if self._task.only is not None and not self._wanted(job.sources):
             return
         # The lanes run side by side, so they share the cores and must not share a MUTGATE_WORKER.
         on_devices = max(
@@ -159,30 +164,14 @@ class _Measuring:
                 pool,
                 suite.runner,
                 partial(self._after_coverage_run, job),
-                may_run_out_of_time=bool(self._task.deadline),
+                end_other_work=self._task.end_other_work,
                 coverage=self._session.earlier_coverage(suite, job.sources),
             )
         self._session.note_coverage(suite, job.sources, coverage)
 
     def _after_coverage_run(self, job: Job) -> list[Mutant]:
-        self._task.before_mutants()
+        self._task.end_other_work()
         return self._wanted(job.sources)
-
-    def _reuse_all(self, job: Job) -> bool:
-        """When nothing has changed, no worktree is made and no test runs."""
-        found = []
-        for mutant in self._wanted(job.sources):
-            judgement = None if mutant.id in job.forced else job.cache.unchanged(mutant)
-            if judgement is None and not (mutant.id in job.on_record and mutant.id in job.cache.on_record):
-                return False
-            found.append((mutant, judgement))
-        for mutant, judgement in found:
-            if judgement:
-                job.reuse(mutant, judgement)
-            else:
-                job.leave_on_record(mutant)
-        job.notes += job.cache.notes if found else []
-        return True
 
     def _measurement(self, seconds: dict[str, float]) -> Measurement:
         task, snapshot, jobs = self._task, self._session.snapshot, self._jobs.values()

@@ -16,7 +16,7 @@ from mutgate.execution.slots import Slots
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Suite
 from mutgate.results.coverage import CoverageRun
-from mutgate.worker.allowance import Access
+from mutgate.worker.confining.allowance import Access
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
 from mutgate.workspace.scratch import Scratch, open_scratch, remove_abandoned
 from mutgate.workspace.snapshot import Snapshot
@@ -112,6 +112,7 @@ class Session:
             self._pools.append(pool := WorkerPool(config))
         try:
             yield pool
+            pool.stop_servers()
         finally:
             pool.close()
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from mutgate.cache.verdicts import VerdictCache
 from mutgate.engine.context import SuiteContext
@@ -13,12 +12,10 @@ from mutgate.execution.pool import WorkerPool
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import Runner
 from mutgate.results.coverage import CoverageRun
-from mutgate.results.verdict import ON_RECORD
 from mutgate.session.coverage_run import run_with_coverage, tell_workers
 from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
 from mutgate.wording import counted
-from mutgate.workspace.syntax import parse
 
 _SKIPS_NAMED = 3
 
@@ -29,16 +26,15 @@ def measure_suite(
     runner: Runner,
     mutants: Callable[[], Sequence[Mutant]],
     *,
-    may_run_out_of_time: bool,
+    end_other_work: Callable[[], bool],
     coverage: CoverageRun | None,
 ) -> CoverageRun:
     """`mutants` waits until they are made, which goes on during the coverage run unless that is given."""
-    coverage = coverage or (job.cache.unfinished_coverage_run(job.sources) if may_run_out_of_time else None)
     if coverage:
         tell_workers(pool, coverage)
     else:
         with job.phase("running the unedited tests"):
-            coverage = run_with_coverage(pool, for_forks=runner is Runner.FORK)
+            coverage = run_with_coverage(pool, for_forks=runner is Runner.FORK, end_other_work=end_other_work)
     if pool.config.devices[1:]:
         with job.phase("checking the other devices"):
             require_usable_devices(pool, coverage)
@@ -54,16 +50,13 @@ def measure_suite(
         coverage,
         config.slots,
         snapshot.read,
-        partial(parse, config.interpreter.path),
         job.sources,
         workers=config.jobs,
         only_plain=runner is Runner.PLAIN,
-        only_kills=bool(config.only),
         has_devices=bool(config.devices),
         shares_devices=config.jobs > len(config.devices) > 0,
     )
-    cache = VerdictCache(job.cache, coverage, config.slots, context.readers, context.earlier.writers_by_place)
-    cache.begin(job.sources if may_run_out_of_time else None)
+    cache = VerdictCache(job.cache, coverage, config.slots)
     limits = mutant_limits(snapshot.project.config, coverage.peak_memory, config.jobs)
     spares = pool.spares if config.jobs > 1 and not config.devices else []
     executors, spare_executors = (
@@ -71,8 +64,7 @@ def measure_suite(
         for workers in (pool.workers, spares)
     )
     SuiteRunner(job, context, cache, Workers(executors, spare_executors, pool.in_parallel)).run(mutants())
-    cache.finish(job.notes)
-    job.cache.keep_on_record([identifier for identifier, each in job.verdicts.items() if each is ON_RECORD])
+    job.cache.forget_unfinished_run()
     return coverage
 
 

@@ -37,10 +37,12 @@ class Task:
     stubs: bool = False
     deadline: float | None = None  # on time.monotonic()
     progress: Progress = field(default=lambda *_: None)
+    most_batches: Callable[[], int | None] = field(default=lambda: None)  # asked once the trials are over
     shard: Shard | None = None
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     on_verdict: Callable[[Mutant, Judgement], None] = field(default=lambda *_: None)
-    before_mutants: Callable[[], None] = field(default=lambda: None)  # called once the coverage run is over
+    # It ends whatever else runs tests, and tells if there was any. It is called after the coverage run.
+    end_other_work: Callable[[], bool] = field(default=lambda: False)
 
     def wants(self, mutant: Mutant) -> bool:
         return not mutant.suppressed and (not mutant.skipped if self.only is None else mutant.id in self.only)

@@ -8,28 +8,28 @@ from . import current
 from .coverage_map import MODE, RECORDED
 from .own_errors import run_reporting
 from .protocol import PytestRequest, decode
-from .server import Server
-from .session import run_session
-from .tracker import RunTracker
+from .running.session import run_session
+from .running.tracker import RunTracker
+from .serving.server import Server
 
 
 def main(route: str, basetemp: str, channel: str = "") -> None:
     if route == "fresh":
-        from .fresh_server import FreshServer
+        from .serving.fresh_server import FreshServer
 
         FreshServer(Server(int(channel))).serve(basetemp)
     is_plain, recorder, plugins = route == "plain", None, list[object]()
     tracker = RunTracker(
         decode(Path(current.home, "request.json").read_bytes(), PytestRequest)
         if is_plain
-        else PytestRequest(keep_going=True)
+        else PytestRequest(most_failures=None)
     )
     if current.coverage_map.header[MODE] == RECORDED:
-        from .recorder import Recorder
+        from .running.recorder import Recorder
 
         plugins.append(recorder := Recorder(tracker))
     if not is_plain:
-        from .swap_server import SwapServer
+        from .serving.swap_server import SwapServer
 
         server = Server(int(channel))
         plugins += (SwapServer(server, tracker, recorder), server.fork_check)

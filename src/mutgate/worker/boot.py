@@ -35,11 +35,11 @@ def start(worker_home: str, worktree: str, checkout: str, import_roots: list[str
     ]
     current.coverage_map = CoverageMap(worker_home)
     if current.coverage_map.header[MODE] != NO_PROBES:
-        from . import events
+        from .probing import events
 
         events.start()
     if os.path.exists(allowance := os.path.join(worker_home, "allowance")):
-        from . import audited_access
+        from .confining import audited_access
 
         audited_access.start(allowance)
 

@@ -8,9 +8,9 @@ import mmap
 import os
 
 # Header fields, each a 32-bit integer.
-MODE, STEP, TEST, PID, EDITED_FILE = range(5)
-RULESET = 5  # the descriptor of the Landlock rules that the next fork must accept, or 0
-WATCHED_CALLS = 6  # a count of the system calls that have waited for the supervisor's answer
+MODE, STEP, TEST, PID = range(4)
+RULESET = 4  # the descriptor of the Landlock rules that the next fork must accept, or 0
+WATCHED_CALLS = 5  # a count of the system calls that have waited for the supervisor's answer
 HEADER_BYTES = 32
 
 # Values of MODE.
@@ -20,14 +20,14 @@ NO_TEST = -1
 
 # Slots for what a test did besides running code.
 SPAWNED, RAN_OTHER_PROGRAM, RAN_OTHER_PYTHON, WENT_OUTSIDE = range(HEADER_BYTES, HEADER_BYTES + 4)
-FIRST_FILE = HEADER_BYTES + 4
+READ_LEFTOVER = HEADER_BYTES + 4  # it opened a file that an earlier test wrote
+FIRST_FILE = HEADER_BYTES + 5
 
-# A file's slots, from its offset: it was imported, it was read, then line 1, line 2 and so on.
-LOADED, READ = 0, 1
+# A file's slots, from its offset: it is edited, it was imported, it was read, then line 1 and so on.
+EDITED, LOADED, READ = -1, 0, 1
 
 # Values of a slot. A `def` line's is an ENTRY when the function is called, as are all non-line slots.
-# An EARLIER_ENTRY is one that has been credited to a test already.
-STATEMENT, ENTRY, EARLIER_ENTRY = 1, 2, 3
+STATEMENT, ENTRY, IS_EDITED = 1, 2, 3
 
 
 def line_slot(offset: int, line: int) -> int:
@@ -48,8 +48,8 @@ class CoverageMap:
             slot = find(wanted, slot + 1)
         return found
 
-    def entries(self) -> list[int]:
-        return self.marked(ENTRY) + self.marked(EARLIER_ENTRY)
+    def is_edited(self, offset: int) -> bool:
+        return self.slots[offset + EDITED] == IS_EDITED
 
     def begin(self, test: int) -> None:
         """Restarts the supervisor's clock."""

@@ -7,6 +7,7 @@ ends may be different versions of Python. Tests are numbered in the order of the
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -16,14 +17,7 @@ from .coverage_map import NO_TEST
 # The stages of pytest's start-up at which a process can be forked, earliest first.
 Stage = Literal["start", "conftests", "collection"]
 
-# A place is somewhere that holds state between tests. A variable's place is `path:name`, with the
-# path from the top of the worktree. Any other place is a description that has no colon.
-FIXTURE_PLACE, PARAMETERS_PLACE = "fixture ", "parameters of test "
-# What is there between two tests depends on the garbage collector and the scheduler.
-RESOURCE_PLACES = frozenset({"threads", "open files", "unraisable exceptions"})
-# The checksum of a place that is too large to compare.
-UNKNOWN_CHECKSUM = -1
-
+_MEMORY = re.compile(r"(?i)memory|alloc|exhausted|cublas|cudnn|cuda error")
 _TYPES: dict[str, type[Message]] = {}
 _TYPE_KEY = "$"
 
@@ -99,6 +93,8 @@ class Advance(Message):
     """Tests for the swap server itself to run, unedited, so that later forks inherit their state."""
 
     tests: Sequence[int]
+    next_test: int
+    fixtures: Sequence[str]  # wide ones of the next test, to set up afterwards
 
 
 @dataclass(frozen=True)
@@ -106,13 +102,12 @@ class PytestRequest(Message):
     """Tests to run."""
 
     tests: Sequence[int] | None = None  # None: all, in pytest's order
-    tolerate: Sequence[int] = ()  # their failures do not end the run
-    keep_going: bool = False
-    repeat: bool = False  # run a failed test once more; with `reuse`, only if it was the first
-    reuse: bool = False  # use the waiting child, control a failure there, and wait again if clean
+    tolerate: Sequence[int] = ()  # their failures do not count
+    most_failures: int | None = 1  # that end the run
+    repeat: int = NO_TEST  # if this test fails, run it once more in the same process
+    before: Sequence[int] = ()  # to run first, only for the state that they leave
     record: bool = False
     explain: bool = False  # print tracebacks
-    compare_state: bool = False
     largest_file: int | None = None
     swap: FunctionEdit | None = None
 
@@ -136,7 +131,6 @@ class Reply(Message):
     refused: str | None = None  # why it cannot fork
     test: int = NO_TEST  # of an Advance, after which it can no longer fork
     exit_code: int | None = None  # of the child
-    staying: int | None = None  # the process id of a child that waits for another request
 
 
 @dataclass(frozen=True)
@@ -144,6 +138,12 @@ class Failure(Message):
     test: int
     name: str  # pytest's id for the test, or for what did not collect
     is_crash: bool = False  # the measured code raised, so this is no check of the test's own
+    may_lack_memory: bool = False  # on a device, which another worker may have filled
+
+
+def speaks_of_memory(error: BaseException) -> bool:
+    texts = (type(error).__name__, *(each for each in error.args if type(each) is str))
+    return any(map(_MEMORY.search, texts))
 
 
 @dataclass(frozen=True)
@@ -159,29 +159,36 @@ def skip_reason(report: Any) -> str:
     return str(reason).removeprefix("Skipped: ")
 
 
-@dataclass(frozen=True)
-class Look(Message):
-    after: int  # a test
-    changes: Mapping[str, int]  # since the look before
-
-
 @dataclass
 class RecordedTest(Message):
-    key: str  # the same in every process, which pytest's id need not be
+    key: str  # FILE::FUNCTION#CASE. It is the same in every process, which pytest's id need not be.
     id: str
     seconds: float  # without its wide fixtures: those of class, module, package or session scope
     slots: int  # an index into Recording.slot_sets
-    fixtures: Sequence[str] = ()  # the wide ones
-    changes: Sequence[str] = ()  # the places where it leaves state
-    checksums: Sequence[int] = ()  # of what it leaves there
+    fixtures: Sequence[str] = ()  # the wide ones, in the order of their set-up
     is_function: bool = True  # a doctest is not, and what it reads is not in any function
-    imports: bool = False  # it is the first to import some module of the project
     skipped: bool = False
     failed: bool = False
     draws: bool = False  # from `random`
-    waits: bool = False  # for anything: a timer, a thread, a process or a server
+    waits: int = 0  # how often, for anything: a timer, a thread, a process or a server
     blocks_fork: bool = False  # it leaves a thread or a connection, which a fork would not inherit
-    judged_at_end: str | None = None  # a plugin that can fail the session for what the test did
+
+    @property
+    def file(self) -> str:
+        """From pytest's rootdir."""
+        return self.key.partition("::")[0]
+
+    @property
+    def function(self) -> str:
+        """With its classes, as in pytest's id."""
+        return self.key.rpartition("#")[0].partition("::")[2]
+
+
+@dataclass
+class WideFixture(Message):
+    slots: Sequence[int]  # marked by its set-up and its teardown
+    seconds: float
+    is_for_session: bool = False
 
 
 @dataclass(frozen=True)
@@ -200,14 +207,11 @@ class Recording(Message):
     entries: Sequence[int]  # the slots that stand for a function, a file or an event
     import_slots: Sequence[int]  # marked while modules were imported and tests collected
     hook_slots: Sequence[int]  # marked outside tests at any other time, such as the session's end
-    fixture_slots: Mapping[str, Sequence[int]]  # marked by each wide fixture
-    fixture_seconds: Mapping[str, float]
-    untracked_places: Sequence[str]  # places that were too large, or changed too often, to follow
-    loaded_by_libraries: Sequence[int]  # the offsets of project files that a library imported
+    fixtures: Mapping[str, WideFixture]
+    loaded: Sequence[int]  # the offsets of the project's files, in the order of their import
     fork_stage: Stage
     patterns: Sequence[tuple[str, int]]
     libraries: Mapping[str, str]  # the file of each module from outside the worktree
-    import_state: Mapping[str, int] = field(default_factory=dict)  # of the project's variables, as collected
 
 
 @dataclass
@@ -215,16 +219,11 @@ class Report(Message):
     """How a request's tests went. It is saved at each failure, so that it outlasts a later hang."""
 
     failed: list[Failure] = field(default_factory=list)
-    tolerated: list[int] = field(default_factory=list)
+    has_tolerated: bool = False
     skipped: list[Skip] = field(default_factory=list)
     exit_code: int | None = None  # None until the run has ended
-    passed_unedited: bool = False  # the failed test, in the same process
     failed_again: bool | None = None  # None if the failed test was not repeated
-    state: Mapping[str, int] = field(default_factory=dict)  # a checksum of each place that was changed
-    looks: list[Look] = field(default_factory=list)  # that make up `state`
-    import_state: Mapping[str, int] = field(default_factory=dict)  # of every place, after collection
     cannot_swap: str = ""  # why the edit could not be made in this process
-    entries_by_test: Sequence[tuple[int, Sequence[int]]] = ()
     selected: Selected = Selected()
     recording: Recording | None = None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -10,14 +11,8 @@ from typing import Any
 
 import pytest
 from _pytest import fixtures
+from _pytest.assertion import rewrite
 from _pytest.mark.expression import Expression
-
-
-def is_autouse(fixturedef: Any, session: pytest.Session) -> bool:
-    if hasattr(fixturedef, "_autouse"):  # from pytest 8.4
-        return bool(fixturedef._autouse)
-    by_node = vars(session._fixturemanager)["_nodeid_autousenames"]
-    return fixturedef.argname in by_node.get(fixturedef.baseid, ())
 
 
 def used_fixtures(item: pytest.Item) -> Sequence[str]:
@@ -31,6 +26,29 @@ def tear_down_for(session: pytest.Session, next_item: pytest.Item | None) -> Non
     tear_down = session._setupstate.teardown_exact
     with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
         tear_down(next_item)
+
+
+def set_up_early(item: Any, names: Sequence[str]) -> None:
+    """Sets up some of a test's wide fixtures. The test itself will meet any error again."""
+    set_up, own = item.session._setupstate.setup, vars(item).get("fixturenames")
+    item.fixturenames = list(names)
+    with contextlib.suppress(Exception, pytest.fail.Exception, pytest.skip.Exception):
+        set_up(item)
+    del item.fixturenames
+    vars(item).update({} if own is None else {"fixturenames": own})
+    tear_down_for(item.session, item.parent)
+    if isinstance(item, pytest.Function):
+        item._initrequest()  # or it would take the fixtures for set up, even once they are torn down
+
+
+def keep_session_fixtures(session: pytest.Session) -> None:
+    """Those that exist now will not be torn down by this process."""
+    if session in (stack := session._setupstate.stack):
+        stack[session][0].clear()
+
+
+def rewrite_assertions(module: ast.Module, source: bytes, path: str) -> None:
+    rewrite.rewrite_asserts(module, source, path)
 
 
 def forget_last_run(item: pytest.Item) -> None:
@@ -61,12 +79,6 @@ def marker_matcher(expression: str) -> Callable[[Sequence[pytest.Mark]], bool]:
         return compiled.evaluate(has)
 
     return matches
-
-
-def limits_warnings(config: pytest.Config) -> bool:
-    """Whether too many warnings fail the session, which only the newest versions can."""
-    reporter = config.pluginmanager.get_plugin("terminalreporter")
-    return getattr(reporter, "_get_max_warnings", lambda: None)() is not None
 
 
 def last_replaced(patch: pytest.MonkeyPatch) -> object:

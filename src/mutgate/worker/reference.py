@@ -16,11 +16,21 @@ import pytest
 
 from . import current
 from .coverage_map import NO_TEST
-from .determinism import DeterminismPlugin
-from .keys import Keys
 from .own_errors import OwnErrors
-from .protocol import Failure, PytestRequest, Report, Skip, SuiteSettings, decode, encode, skip_reason
-from .seeding import RandomSeeder
+from .protocol import (
+    Failure,
+    PytestRequest,
+    Report,
+    Skip,
+    SuiteSettings,
+    decode,
+    encode,
+    skip_reason,
+    speaks_of_memory,
+)
+from .running.determinism import DeterminismPlugin
+from .running.keys import Keys
+from .running.seeding import RandomSeeder
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -37,7 +47,7 @@ class Outcome:
         self._request, self._report, self._process = request, Report(), os.getpid()
         self._numbers = {key: number for number, key in enumerate(settings.keys)}
         self._keys, self._seeder = Keys(), RandomSeeder(settings)
-        self._running = NO_TEST
+        self._running, self._may_lack_memory = NO_TEST, False
 
     def _save(self) -> None:
         if os.getpid() == self._process:  # not in a test's own fork
@@ -60,6 +70,9 @@ class Outcome:
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._keys.add(item)
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._keys.add_replacements(session.items)
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._report.failed.append(Failure(NO_TEST, report.nodeid or "collection"))
@@ -73,14 +86,22 @@ class Outcome:
         self._seeder.before(self._running)
         yield
 
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        self._may_lack_memory = call.excinfo is not None and speaks_of_memory(call.excinfo.value)
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        failure, is_xfail = Failure(self._running, report.nodeid), hasattr(report, "wasxfail")
+        failure, is_xfail = (
+            Failure(self._running, report.nodeid, may_lack_memory=self._may_lack_memory),
+            hasattr(report, "wasxfail"),
+        )
         if report.skipped and not is_xfail and not hasattr(report, "context"):
             self._report.skipped.append(Skip(self._running, report.nodeid, skip_reason(report)))
         elif report.failed and not is_xfail and self._running in self._request.tolerate:
-            self._report.tolerated.append(self._running)
-        elif report.failed and not is_xfail and failure not in self._report.failed:
+            self._report.has_tolerated = True
+        elif (
+            report.failed and not is_xfail and failure.name not in (each.name for each in self._report.failed)
+        ):
             self._report.failed.append(failure)
-            if not self._request.keep_going:
-                self._session.shouldfail = "stopping at the first failure"
-                self._save()
+            if len(self._report.failed) == self._request.most_failures:
+                self._session.shouldfail = "stopping after the failures that were asked for"
+            self._save()

@@ -5,14 +5,12 @@ import os
 import shutil
 import stat
 import time
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from mutgate.workspace.changes import ChangeWatcher
 
 _LONG_AGO = (10**9, 10**9)
-_SMALL = 1 << 16
 _CLOCK_TICK = 0.02
 _Signature = tuple[int, int, int] | None
 
@@ -108,27 +106,18 @@ class FolderRestorer:
             self._watcher.watch(folder)
         self._watcher.take_changes()
 
-    def restore(self) -> dict[str, int]:
-        """Returns a checksum of each path that had changed, by its place in the folder."""
-        left: dict[str, int] = {}
+    def restore(self) -> None:
         with self._changed_paths() as changed:
             for path in changed:
-                if path in self._folders:
-                    left.update(self._restore_folder(path))
-                else:
-                    left[path] = _checksum(path)
-                    self._restore_file(path)
-        return {path[len(self._folder) + 1 :]: value for path, value in left.items()}
+                (self._restore_folder if path in self._folders else self._restore_file)(path)
 
-    def _restore_folder(self, folder: str) -> dict[str, int]:
+    def _restore_folder(self, folder: str) -> None:
         if os.path.islink(folder) or not os.path.isdir(folder):
             remove(folder)
             os.mkdir(folder)
         os.chmod(folder, stat.S_IMODE(self._folders[folder]))
-        extra = {path: _checksum(path) for path in self._new_entries(folder)}
-        for path in extra:
+        for path in self._new_entries(folder):
             remove(path)
-        return extra
 
     def _restore_file(self, path: str) -> None:
         original = self._copies.get(path) or self._master + path[len(self._folder) :]
@@ -200,18 +189,6 @@ def _overwrite(path: str, content: bytes) -> None:
     with open(path, "r+b" if os.path.exists(path) else "wb") as file:
         file.write(content)
         file.truncate()
-
-
-def _checksum(path: str) -> int:
-    try:
-        status = os.lstat(path)
-        if stat.S_ISDIR(status.st_mode):
-            return len(os.listdir(path))
-        if stat.S_ISREG(status.st_mode) and status.st_size < _SMALL:
-            return zlib.crc32(Path(path).read_bytes())
-    except OSError:
-        return -1
-    return status.st_size
 
 
 def remove(path: str) -> None:

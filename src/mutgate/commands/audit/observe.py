@@ -35,7 +35,7 @@ def observe(pool: WorkerPool, files: Sequence[str], checks: Sequence[str]) -> Ob
     request = AuditRequest(
         pool.config.arguments, config.gpu_marker, files, snapshot.project.layout.modules, checks
     )
-    arguments = ("python", "-m", "mutgate_worker.audit_run", _EXCHANGE)
+    arguments = ("python", "-m", "mutgate_worker.auditing.audit_run", _EXCHANGE)
     edits = (Edit(snapshot.prefix + _EXCHANGE, encode(request)),)
     result = pool.workers[0].run(Command(arguments, unedited_limits(), edits, keep=(_EXCHANGE,)))
     # The request is still in the file if the worker stopped before it read it.
@@ -67,7 +67,9 @@ def with_child_processes(pool: WorkerPool, observed: Observed, modules: Mapping[
     if not (suspects := mocked_and_unrun(observed, modules)):
         return observed
     result = pool.workers[0].run(
-        RunRequest(Route.PLAIN, PytestRequest(keep_going=True, record=True, explain=True), unedited_limits())
+        RunRequest(
+            Route.PLAIN, PytestRequest(most_failures=None, record=True, explain=True), unedited_limits()
+        )
     )
     if not result.report.recording:
         raise red_suite(result)

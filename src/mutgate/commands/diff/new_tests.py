@@ -9,6 +9,7 @@ from itertools import islice
 
 from mutgate.cache.mutants import MutantRequest, load_mutants
 from mutgate.commands.guard.runner import GuardRunner
+from mutgate.engine.context import SuiteContext
 from mutgate.engine.own_checks import Checks, Search, search_for_a_catch
 from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.limits import mutant_limits
@@ -55,7 +56,7 @@ def judge_tests(
                     if only == tuple(left):
                         continue
                     raise
-                trial = _Trial(session, change, pool, coverage, with_earlier=only != tuple(left))
+                trial = _Trial(session, change, pool, coverage)
                 ran = [left.pop(test.id) for test in list(left.values()) if trial.cases_of(test)]
                 findings += (finding for test in ran for finding in trial.judge(test))
                 findings += _pinning_nothing(change, pool, [test for test in ran if test.is_new])
@@ -64,10 +65,8 @@ def judge_tests(
 
 
 class _Trial:
-    def __init__(
-        self, session: Session, change: Change, pool: WorkerPool, coverage: CoverageRun, *, with_earlier: bool
-    ) -> None:
-        self._session, self._coverage, self._with_earlier = session, coverage, with_earlier
+    def __init__(self, session: Session, change: Change, pool: WorkerPool, coverage: CoverageRun) -> None:
+        self._session, self._coverage = session, coverage
         self._slots, self._changed = pool.config.slots, set(change.own_files)
         self._python = pool.config.interpreter.path
         self._sources: dict[str, Source] = {}
@@ -76,10 +75,17 @@ class _Trial:
         self._modules = {session.snapshot.prefix + module.path: module.path for module in project.modules}
         limits = mutant_limits(project.config, coverage.peak_memory, 1)
         self._executor = WorkerExecutor(pool, pool.workers[0], self._sources, limits)
+        self._suite = SuiteContext(
+            coverage,
+            self._slots,
+            session.snapshot.read,
+            self._sources,
+            workers=1,
+            has_devices=bool(pool.config.devices),
+        )
         self._cases: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, test in enumerate(coverage.tests):
-            file, _, name = test.key.rpartition("#")[0].partition("::")
-            self._cases[file, name] += [] if test.skipped else [number]
+            self._cases[test.file, test.function] += [] if test.skipped else [number]
 
     def cases_of(self, test: ChangedTest) -> tuple[int, ...]:
         """pytest's ids are from its rootdir, which may lie above or below the project's."""
@@ -96,12 +102,11 @@ class _Trial:
             for slot in self._coverage.recording.slot_sets[self._coverage.tests[case].slots]
         }
         entered = self._entered_modules(slots, test)
-        earlier = tuple(range(cases[0])) if self._with_earlier else ()
         seconds = max(_SECONDS_PER_TEST, _RUNS_PER_TEST * self._coverage.seconds(cases))
 
         def search(mutants: MutantSet | None) -> Search:
             return search_for_a_catch(
-                self._executor, cases, earlier, self._edits(entered, slots, mutants, test), seconds
+                self._suite, self._executor, cases, self._edits(entered, slots, mutants, test), seconds
             )
 
         found = stubs = search(None)

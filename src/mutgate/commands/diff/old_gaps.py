@@ -29,7 +29,9 @@ def find_old_gaps(session: Session, task: Task, account: Account) -> set[str]:
     def labelled(_doing: str, done: int, reused: int, total: int) -> None:
         task.progress("looking for the same gaps in the old code", done, reused, total)
 
-    measured = measure(session, replace(with_mutants(task, mutants), progress=labelled))
+    measured = measure(
+        session, replace(with_mutants(task, mutants), progress=labelled, most_batches=lambda: 0)
+    )
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     missed = {mutant.id for _, mutant, each in measured.verdicts() if each.verdict in SURVIVORS}

@@ -19,7 +19,6 @@ from mutgate.session.executor import WorkerExecutor
 from mutgate.session.resources import Session
 
 _ASSUMED_MEMORY = 2**30
-_PATIENCE = 0.3  # for the replay, as a share of the time that the coverage run took
 # With a suite that takes longer, one confirmed survivor ends the check, since the exit code is settled.
 LONG_SUITE_SECONDS = 20
 
@@ -42,15 +41,13 @@ class SideWork:
     def replay(self, suite: Suite, mutant: Mutant) -> None:
         self._replayed = self._thread.submit(self._replay, suite, mutant)
 
-    @property
-    def is_running(self) -> bool:
-        return bool(self._of_tests) and not self._give_up.is_set()
-
-    def finish(self) -> None:
-        """Before any mutant is tried, which it could get in the way of."""
+    def finish(self) -> bool:
+        """Before any test is run that it could get in the way of. Returns whether there was any work."""
         wait(filter(None, [self._of_tests]))
-        wait(filter(None, [self._replayed]), _PATIENCE * (time.monotonic() - self._started))
+        # The replay spares a batch, which would take about as long as the coverage run has.
+        wait(filter(None, [self._replayed]), time.monotonic() - self._started)
         self.close()
+        return bool(self._of_tests)
 
     def close(self) -> None:
         self._give_up.set()
@@ -76,7 +73,7 @@ class SideWork:
             threading.Thread(target=stop_when_asked, daemon=True).start()
             sources = {mutant.path: read_source(snapshot, mutant.path)}
             result = WorkerExecutor(pool, pool.workers[0], sources, limits).run(
-                Run(Route.PLAIN, mutant=mutant), ()
+                Run(Route.PLAIN, mutants=(mutant,)), frozenset()
             )
             self.confirmed = mutant if result.passed and not result.refused else None
             if self.confirmed and result.seconds > LONG_SUITE_SECONDS and self.findings() is not None:

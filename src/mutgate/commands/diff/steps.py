@@ -1,6 +1,8 @@
 """The steps of `mutgate diff`: the nearby tests, then the whole suite for the rest, then plain pytest."""
 
 import contextlib
+import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +17,7 @@ from mutgate.commands.diff.side_work import SideWork
 from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck
+from mutgate.execution.pool import Stopped
 from mutgate.gates import diff as rules
 from mutgate.gates.accepted import (
     PATH,
@@ -33,6 +36,7 @@ from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Suite
 from mutgate.reports.advice import Advisor
 from mutgate.results.measurement import Measurement
+from mutgate.results.result_file import save_latest
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict
 from mutgate.selection.change import Change, default_ref
 from mutgate.selection.choose import choose
@@ -52,6 +56,7 @@ from mutgate.wording import counted
 from mutgate.workspace.snapshot import Snapshot
 
 _CLEARED = DETECTED | {Verdict.ACCEPTED}
+_BATCHES = 2
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,11 @@ class Request:
     ref: str | None = None
     accept: tuple[tuple[str, str], ...] = ()
     deadline: float | None = None  # on time.monotonic()
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, so_far: GateResult) -> None:
+        self.so_far = so_far
 
 
 def run_diff(
@@ -92,15 +102,19 @@ def _run(change: Change, request: Request, progress: Progress, say: Callable[[st
     whole = Task(replace(chosen, modules=modules), selection, deadline=request.deadline, progress=progress)
     with Session(snapshot, no_cache=selection.no_cache) as session:
         diff = _Diff(session, change, whole, say)
-        of_tests = diff.judge()
-        if request.accept and not diff.account.measurement.unfinished:
-            count = diff.accept(request.accept, of_tests)
-            save_reasons(root, diff.reasons)
-            say(f"recorded {counted(count, 'acceptance')} in {PATH}; commit that file")
-        diff.confirm_a_failure()
+        of_tests = rules.not_run([test.id for test in diff.tests])
+        try:
+            of_tests = diff.judge()
+            if request.accept and not diff.account.measurement.unfinished:
+                count = diff.accept(request.accept, of_tests)
+                save_reasons(root, diff.reasons)
+                say(f"recorded {counted(count, 'acceptance')} in {PATH}; commit that file")
+            diff.confirm_a_failure()
+        except KeyboardInterrupt:
+            diff.end_early(INTERRUPTED)
         account = diff.account
         if diff.wanted:
-            measuring.keep(session, account.measurement)
+            save_latest(root, with_shared_acceptances(account.measurement, diff.reasons))
     left_out = {path: why for path, why in chosen.left_out.items() if path in change.own_files}
     facts = rules.DiffInput(
         change.ref,
@@ -114,7 +128,10 @@ def _run(change: Change, request: Request, progress: Progress, say: Callable[[st
         Advisor(account.measurement).what_to_assert,
     )
     result = rules.check_diff(facts, diff.reasons)
-    return replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))
+    result = replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))
+    if account.measurement.unfinished == INTERRUPTED:
+        raise Interrupted(result)
+    return result
 
 
 class _Diff:
@@ -184,9 +201,12 @@ class _Diff:
     def confirm_a_failure(self) -> None:
         """One survivor that plain pytest confirms settles the exit code."""
         while (failures := self.account.failures) and not self._measurement.unfinished:
-            if any(each.judgement.route is Route.PLAIN for each in failures):
+            if any(rules.is_confirmed(each.judgement) for each in failures):
                 break
             self._confirm(failures[0].mutant)
+
+    def end_early(self, why: str) -> None:
+        self._measurement = replace(self._measurement, unfinished=why)
 
     def _undecided(self) -> list[Mutant]:
         ids = {mutant.id for mutant in self.wanted}
@@ -196,7 +216,11 @@ class _Diff:
 
     def _try_nearby_tests(self) -> Account | None:
         """Returns their verdicts, and keeps only those that other tests cannot change."""
-        files = nearby_tests(self._change, self.wanted) if self.wanted else ()
+        files = (
+            nearby_tests(self._change, self.wanted, self._task.chosen.modules[0].suite.tests)
+            if self.wanted
+            else ()
+        )
         if not files:
             return None
         modules = tuple(
@@ -205,6 +229,7 @@ class _Diff:
         task = replace(
             self._task,
             chosen=replace(self._task.chosen, modules=modules),
+            most_batches=lambda: 0,
             progress=lambda doing, *counts: self._task.progress(f"nearby tests, {doing}", *counts),
             on_verdict=announcer(self._say, how="missed by the nearby tests"),
         )
@@ -212,13 +237,13 @@ class _Diff:
         # They may need the other tests, and those will show any real fault.
         with contextlib.suppress(CannotCheck):
             self._measurement = measuring.completed(self._session, task, unjudged, self.wanted)
-        if self._measurement.unfinished == INTERRUPTED:
-            raise KeyboardInterrupt
         nearby = self.account
         cleared = {m.id: each for _, m, each in nearby.measurement.verdicts() if each.verdict in _CLEARED}
         kills = sum(each.verdict in DETECTED for each in cleared.values())
         self._measurement = unjudged.amended(cleared)
         self.nearby = rules.Nearby(files, kills, len(self._undecided()))
+        if nearby.measurement.unfinished == INTERRUPTED:
+            raise KeyboardInterrupt
         return nearby
 
     def _try_whole_suite(self, nearby: Account | None) -> list[Finding]:
@@ -246,16 +271,14 @@ class _Diff:
         return self._judge_tests(0) if (findings := side.findings()) is None else findings
 
     def _complete(self, mutants: list[Mutant], side: SideWork) -> None:
-        """Tests that ran beside the coverage run may have got in its way, so then it gets a second chance."""
-        task = replace(self._task, on_verdict=announcer(self._say), before_mutants=side.finish)
-        try:
-            if mutants:
-                self._measurement = measuring.completed(self._session, task, self._measurement, mutants)
-        except CannotCheck:
-            if not side.is_running:
-                raise
-            side.finish()
-            self._complete(mutants, side)
+        task = replace(
+            self._task,
+            on_verdict=announcer(self._say),
+            end_other_work=side.finish,
+            most_batches=lambda: 0 if side.confirmed else _BATCHES,
+        )
+        if mutants:
+            self._measurement = measuring.completed(self._session, task, self._measurement, mutants)
         if self._measurement.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
 
@@ -264,7 +287,7 @@ class _Diff:
         judgement = next(each for _, other, each in judged.verdicts() if other == mutant)
         if judgement.verdict in SURVIVORS:
             verdict = Verdict.SURVIVED if is_cut_short else judgement.verdict  # a far test may reach it
-            confirmed = replace(judgement, verdict=verdict, route=Route.PLAIN)
+            confirmed = replace(judgement, verdict=verdict, reason="", route=Route.PLAIN)
             self._measurement = self._measurement.amended({mutant.id: confirmed})
         if is_cut_short:
             self.nearby = replace(
@@ -272,7 +295,19 @@ class _Diff:
             )
 
     def _judge_tests(self, first_number: int) -> list[Finding]:
-        return judge_tests(self._session, self._change, self.tests, self._suites, first_number)
+        deadline = self._task.deadline
+        timer = threading.Timer((deadline or 0) - time.monotonic(), self._session.stop)
+        if deadline:
+            timer.start()
+        try:
+            return judge_tests(self._session, self._change, self.tests, self._suites, first_number)
+        except Stopped:
+            if not deadline or time.monotonic() < deadline:
+                raise
+            self.end_early(OUT_OF_TIME)
+            return rules.not_run([test.id for test in self.tests])
+        finally:
+            timer.cancel()
 
     def _confirm(self, mutant: Mutant) -> None:
         def labelled(_doing: str, done: int, reused: int, total: int) -> None:
@@ -280,7 +315,7 @@ class _Diff:
 
         judgement = replay(self._session, replace(self._task, progress=labelled), [mutant])[mutant.id]
         if judgement.verdict is Verdict.PENDING:
-            self._measurement = replace(self._measurement, unfinished=OUT_OF_TIME)
+            self.end_early(OUT_OF_TIME)
         else:
             self._measurement = self._measurement.amended({mutant.id: judgement})
 

@@ -73,7 +73,16 @@ class GuardRunner:
 
     def _pytest(self, tests: Sequence[str], when_to_stop: str) -> tuple[str, ...]:
         options = self._snapshot.project.config.pytest_options
-        return ("python", "-m", "mutgate_worker.guard_run", _REPORT, *options, *tests, "-q", when_to_stop)
+        return (
+            "python",
+            "-m",
+            "mutgate_worker.auditing.guard_run",
+            _REPORT,
+            *options,
+            *tests,
+            "-q",
+            when_to_stop,
+        )
 
     def broken_import(self, changes: Mapping[str, bytes | None], unedited: Run) -> str:
         """The error, if a changed module can be imported only without the changes."""

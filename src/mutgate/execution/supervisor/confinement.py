@@ -18,8 +18,8 @@ from landlockpy import AccessFS, AccessNet, Ruleset
 
 from mutgate.execution.requests import RunResult, Setup
 from mutgate.execution.supervisor import system_calls
-from mutgate.worker import audited_access
-from mutgate.worker.allowance import CREATE, REMOVE, WRITE, Access, Allowance, upwards
+from mutgate.worker.confining import audited_access
+from mutgate.worker.confining.allowance import CREATE, REMOVE, WRITE, Access, Allowance, upwards
 from mutgate.worker.coverage_map import TEST, WATCHED_CALLS, CoverageMap
 from mutgate.workspace.restore import remove
 

@@ -83,14 +83,12 @@ class Folders:
             self.tree.reset()
             self.tree_owner = None
 
-    def restore(self, route: Route) -> dict[str, int]:
-        """Undoes a run's writes. Returns a checksum of each file that later tests could have seen."""
-        left = self.tree.restore() | self._temporary[route].restore()
+    def restore(self, route: Route) -> None:
+        """Undoes a run's writes."""
+        self.tree.restore()
+        self._temporary[route].restore()
         if self.is_disk_full():
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._setup.home))
-        # The worker itself compares the files under pytest's folder, since it knows whose they are.
-        is_pytests = (path for path in left if path.partition("/")[0] == "pytest" or ".pytest_cache" in path)
-        return {path: left[path] for path in left.keys() - is_pytests}
 
     def is_disk_full(self) -> bool:
         return shutil.disk_usage(self._setup.home).free < _LEAST_FREE_SPACE

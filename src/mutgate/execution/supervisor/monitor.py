@@ -7,11 +7,22 @@ from functools import cache
 
 import psutil
 
-from mutgate.execution.requests import COMPUTING, WAITING, Activity, Limits, SuiteFacts
-from mutgate.worker.coverage_map import MODE, NO_PROBES, NO_TEST, PID, SPAWNED, STEP, TEST, CoverageMap
+from mutgate.execution.requests import COMPUTING, WAITING, Activity, Limits, SuiteFacts, TimeLimit
+from mutgate.worker.coverage_map import (
+    MODE,
+    NO_PROBES,
+    NO_TEST,
+    PID,
+    SPAWNED,
+    STEP,
+    TEST,
+    WATCHED_CALLS,
+    CoverageMap,
+)
 
 _POLL_SECONDS = 0.05
 _POLLS_PER_SEARCH = 10
+_MOST_LONG_WAITS = 5
 
 
 @cache
@@ -19,6 +30,25 @@ def _status_tells() -> bool:
     """On macOS and Windows psutil calls every process running, so there only processor time counts."""
     statuses = (process.info["status"] for process in psutil.process_iter(["status"]))
     return any(status not in (psutil.STATUS_RUNNING, None) for status in statuses)
+
+
+@dataclass
+class _Clock:
+    """Of one step of a run, such as a test."""
+
+    step: int
+    first_wakings: int
+    wakings: int
+    computed: float = 0
+    waited: float = 0
+    this_wait: float = 0
+
+    def count(self, cpu: float, is_runnable: bool, wakings: int) -> None:
+        idle = 0 if is_runnable else max(_POLL_SECONDS - cpu, 0)
+        self.computed += min(cpu, _POLL_SECONDS * 2)  # many threads do not make time pass faster
+        self.waited += idle
+        self.this_wait = self.this_wait + idle if wakings == self.wakings else 0
+        self.wakings = wakings
 
 
 @dataclass
@@ -43,7 +73,7 @@ class LimitMonitor:
 
     def until(self, ended: Callable[[float], bool]) -> bool:
         """False if a limit was passed first."""
-        step, cpu_by_pid, computed, waited = None, dict[int, float](), 0.0, 0.0
+        clock, cpu_by_pid = None, dict[int, float]()
         while not ended(_POLL_SECONDS):
             cpu, memory, runnable = self._sample(cpu_by_pid)
             self.peak_memory = max(self.peak_memory, memory)
@@ -51,25 +81,32 @@ class LimitMonitor:
             if activity is not self._activity:
                 self._activity = activity
                 self.tell(activity)
-            if step != self.coverage_map.header[STEP]:
-                step, computed, waited = self.coverage_map.header[STEP], 0.0, 0.0
+            step, wakings = self.coverage_map.header[STEP], self._wakings()
+            if clock and clock.step == step:
+                clock.count(cpu, runnable, wakings)
             else:
-                computed += min(cpu, _POLL_SECONDS * 2)  # many threads do not make time pass faster
-                waited += 0 if runnable else max(_POLL_SECONDS - cpu, 0)
+                clock = _Clock(step, wakings, wakings)
             self.over_memory = memory > self.limits.memory
-            if self.limits.time:
-                usual = self.limits.time.factor * self._usual_seconds()
-                if computed > self.limits.time.computing + usual:
-                    self.hung = COMPUTING
-                elif waited > self.limits.time.waiting + usual:
-                    self.hung = WAITING
+            self.hung = self._hang(clock, self.limits.time) if self.limits.time else ""
             if self.hung or self.over_memory:
                 return False
         return True
 
-    def _usual_seconds(self) -> float:
-        test = self.coverage_map.header[TEST]
-        return self.facts.startup_seconds if test == NO_TEST else self.facts.test_seconds[test]
+    def _hang(self, clock: _Clock, limit: TimeLimit) -> str:
+        test, facts = self.coverage_map.header[TEST], self.facts
+        seconds, waits = (facts.startup_seconds, 0) if test == NO_TEST else facts.usual[test]
+        if clock.computed > limit.computing + limit.factor * seconds:
+            return COMPUTING
+        # A test that waits no more often than usual, only longer, is on its way to its end.
+        is_finite = clock.wakings - clock.first_wakings <= waits
+        waited = max(clock.this_wait, clock.waited / _MOST_LONG_WAITS) if is_finite else clock.waited
+        return WAITING if waited > limit.waiting + limit.factor * seconds else ""
+
+    def _wakings(self) -> int:
+        header = self.coverage_map.header
+        with contextlib.suppress(psutil.Error):
+            return psutil.Process(header[PID]).num_ctx_switches().voluntary - header[WATCHED_CALLS]
+        return 0
 
     def _sample(self, cpu_by_pid: dict[int, float]) -> tuple[float, int, bool]:
         cpu, memory, runnable = 0.0, 0, False

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from mutgate.worker.restraint import restrain
+from mutgate.worker.confining.restraint import restrain
 
 _PR_SET_CHILD_SUBREAPER = 36
 _starting = threading.Lock()

@@ -55,7 +55,7 @@ def _classify(
     if ended != 0 or report.exit_code is None:
         return Status.CRASHED, running, "ended the process"
     excused = {0}
-    if report.tolerated:
+    if report.has_tolerated:
         excused.add(_TESTS_FAILED)
     if for_pytest.tests is not None:  # their file may skip itself while other files still have tests
         excused.add(_NO_TESTS_COLLECTED)

@@ -11,6 +11,8 @@ import psutil
 from mutgate.execution.supervisor import processes
 from mutgate.worker.protocol import Advance, Preload, PytestRequest, Reply, decode, encode
 
+_SECONDS_TO_TEAR_DOWN = 20
+
 
 class ServerHandle:
     def __init__(
@@ -25,8 +27,7 @@ class ServerHandle:
             )
         self.pid = self._process.pid
         self.is_preloaded = False
-        self.staying: int | None = None  # the process id of a child that waits for another request
-        self.tests_run: tuple[int, ...] = ()
+        self.place = (0, 0)  # the test that comes next, and how many of its fixtures are set up
         self._replies = self._socket.makefile("rb")
 
     def send(self, message: Advance | PytestRequest | Preload) -> None:
@@ -49,14 +50,16 @@ class ServerHandle:
     def memory(self) -> int:
         return psutil.Process(self.pid).memory_info().rss
 
-    def dismiss_child(self) -> None:
-        if self.staying:
-            processes.end_group(self.staying)
-            self.staying = None
-            self.reply()
+    def kill(self) -> None:
+        processes.end_group(self.pid)
 
     def stop(self) -> None:
-        processes.end_group(self.pid)
+        """Its fixtures may hold something outside the worktree, so it gets the time to tear them down."""
+        if self.place > (0, 0):
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_WR)
+            self.has_replied(_SECONDS_TO_TEAR_DOWN)
+        self.kill()
         self._process.wait()
         self._replies.close()
         self._socket.close()

@@ -14,11 +14,12 @@ from mutgate.execution.requests import (
     Limits,
     Notice,
     Request,
-    RunFirst,
     RunRequest,
     RunResult,
+    ServerTests,
     Setup,
     Status,
+    StopServers,
     SuiteFacts,
     WarmUp,
 )
@@ -33,13 +34,12 @@ from mutgate.worker import coverage_map as layout
 from mutgate.worker.coverage_map import CoverageMap
 from mutgate.worker.protocol import Advance, Preload, PytestRequest, Reply, encode
 
-_LEFT_FILES = "files that it leaves"
 _SECONDS_TO_REPLY = 10
 
 
 class Supervisor:
     _facts: SuiteFacts
-    _run_first: RunFirst
+    _server_tests: ServerTests
 
     def __init__(self, setup: Setup, tell: Callable[[Activity | Exception], None]) -> None:
         self._setup, self._tell = setup, tell
@@ -51,19 +51,20 @@ class Supervisor:
         self._without_preload: set[Route] = set()
 
     def handle(self, message: Request | Notice) -> RunResult | None:
-        is_for_child = isinstance(message, RunRequest) and message.for_pytest.reuse
-        for server in () if is_for_child else self._servers.values():
-            server.dismiss_child()
         match message:
             case RunRequest():
                 return self._finish(self._run_tests(message))
             case Command():
                 return self._finish(self._run_command(message))
+            case StopServers():
+                for server in self._servers.values():
+                    server.stop()
+                return RunResult(Status.PASSED)
             case SuiteFacts():
                 self._facts = message
                 (self._setup.home / "suite.json").write_bytes(encode(message.settings))
-            case RunFirst():
-                self._run_first = message
+            case ServerTests():
+                self._server_tests = message
             case Learnt():
                 self._confinement.learn(message.accesses)
             case WarmUp():
@@ -80,11 +81,11 @@ class Supervisor:
         return result
 
     def _run_tests(self, request: RunRequest) -> RunResult:
-        route, edit, for_pytest, started = request.route, request.edit, request.for_pytest, time.monotonic()
+        route, for_pytest, started = request.route, request.for_pytest, time.monotonic()
         if (
             refusal := self._get_ready_to_record()
             if for_pytest.record and route is Route.SWAP
-            else self._get_ready(route)
+            else self._get_ready(route, request.start, request.fixtures)
         ):
             return replace(refusal, server_seconds=time.monotonic() - started)
         ready = time.monotonic()
@@ -95,9 +96,9 @@ class Supervisor:
             if route is Route.PLAIN
             else layout.PROBED
         )
-        if edit:
+        for edit in request.edits:
             self._folders.tree.edit(self._setup.top / edit.path, edit.content)
-            self._map.header[layout.EDITED_FILE] = edit.file
+            self._map.slots[edit.file + layout.EDITED] = layout.IS_EDITED
         for path, target in request.links:
             self._folders.link(path, target)
         monitor = self._begin(request.limits)
@@ -109,17 +110,12 @@ class Supervisor:
         result = read_result(self._setup.home / "report", reply.exit_code, monitor, for_pytest)
         if self._folders.is_disk_full():  # a failure may be the disk's doing, so it must be repeated alone
             self._map.slots[layout.WENT_OUTSIDE] = layout.ENTRY
-        left = self._clean_up(route)
-        left.pop(edit.path if edit else "", None)
+        self._clean_up(route)
         return replace(
             result,
             seconds=time.monotonic() - ready,
             server_seconds=ready - started,
-            entries=tuple(self._map.entries()),
-            state={
-                **result.report.state,
-                **({_LEFT_FILES: hash(tuple(sorted(left.values())))} if left else {}),
-            },
+            entries=tuple(self._map.marked(layout.ENTRY)),
             output=self._folders.output() if for_pytest.explain else "",
         )
 
@@ -148,31 +144,26 @@ class Supervisor:
             exit_code=code,
             seconds=time.monotonic() - started,
             output=self._folders.output(),
-            entries=tuple(self._map.entries()),
+            entries=tuple(self._map.marked(layout.ENTRY)),
             kept=kept,
         )
 
-    def _get_ready(self, route: Route) -> RunResult | None:
+    def _get_ready(self, route: Route, start: int = 0, fixtures: tuple[str, ...] = ()) -> RunResult | None:
         """Returns why the route cannot be used, if so."""
-        owner = self._folders.tree_owner
-        if owner and owner is not route:  # other routes must not see the files that its server wrote
-            self._stop(owner)
+        # A server cannot go back, and other routes must not meet its files or its fixtures.
+        place = (start, len(fixtures)) if route is Route.SWAP else (0, 0)
+        for other, server in list(self._servers.items()):
+            if server.place > place or self._folders.tree_owner is other is not route:
+                self._stop(other)
         if route is Route.PLAIN:
             return None
-        earlier, server = self._run_first.tests if route is Route.SWAP else (), self._servers.get(route)
-        if (
-            server
-            and server.tests_run is not earlier
-            and server.tests_run != earlier[: len(server.tests_run)]
-        ):
-            self._stop(route)
         if route not in self._servers and route not in self._obstacles:
             self._start(route)
         if route in self._servers and not self._servers[route].is_preloaded:
             self._preload(route)
         if route in self._obstacles:
             return RunResult(Status.CANNOT_FORK, detail=self._obstacles[route])
-        return self._advance(earlier) if len(earlier) > len(self._servers[route].tests_run) else None
+        return self._advance(start, fixtures) if place > self._servers[route].place else None
 
     def _get_ready_to_record(self) -> RunResult | None:
         if Route.SWAP not in self._servers:
@@ -215,20 +206,34 @@ class Supervisor:
             self._folders.adopt(route)
         return obstacle
 
-    def _advance(self, earlier: tuple[int, ...]) -> RunResult | None:
+    def _advance(self, start: int, fixtures: tuple[str, ...]) -> RunResult | None:
+        """A refusal names the test that is to blame, which is `start` if its fixtures are."""
+        server, left_out = self._servers[Route.SWAP], self._server_tests.left_out
+        if tests := [test for test in range(server.place[0], start) if test not in left_out]:
+            server.place = (tests[-1] + 1, 0)
+            if refusal := self._have_server_run(Advance(tests, start, ()), tests[-1]):
+                return refusal
+        if fixtures:
+            server.place = (start, len(fixtures))
+            return self._have_server_run(Advance((), start, fixtures), start)
+        return None
+
+    def _have_server_run(self, advance: Advance, last: int) -> RunResult | None:
         server = self._servers[Route.SWAP]
         self._clear_map(layout.PROBED)
         self._map.header[layout.PID] = server.pid
-        server.send(Advance(earlier[len(server.tests_run) :]))
+        server.send(advance)
         monitor = replace(
-            self._monitor(self._run_first.limits), protected_pids=self._server_pids() - {server.pid}
+            self._monitor(self._server_tests.limits), protected_pids=self._server_pids() - {server.pid}
         )
         reply = server.reply() if monitor.until(server.has_replied) else None
-        reply = reply or Reply(refused="a hang or a crash", test=self._map.header[layout.TEST])
-        server.tests_run, has_spawned = earlier, bool(self._map.slots[layout.SPAWNED])
+        if not reply:
+            server.kill()
+            reply = Reply(refused="a hang or a crash", test=self._map.header[layout.TEST])
+        has_spawned = bool(self._map.slots[layout.SPAWNED])
         if obstacle := self._settle(Route.SWAP, reply.refused, may_have_spawned=has_spawned):
             return RunResult(
-                Status.CANNOT_FORK, earlier[-1] if reply.test == layout.NO_TEST else reply.test, obstacle
+                Status.CANNOT_FORK, last if reply.test == layout.NO_TEST else reply.test, obstacle
             )
         return None
 
@@ -256,7 +261,6 @@ class Supervisor:
 
     def _fork(self, monitor: LimitMonitor, request: RunRequest) -> Reply:
         server = self._servers[request.route]
-        self._map.header[layout.PID], server.staying = server.staying or 0, None
         monitor.peak_memory = (
             server.memory() if request.for_pytest.record else 0
         )  # a short run is never sampled
@@ -264,9 +268,7 @@ class Supervisor:
         if not monitor.until(server.has_replied):
             processes.end_descendants(self._server_pids())
         reply = server.reply() if server.has_replied(_SECONDS_TO_REPLY) else None
-        if reply and reply.staying:
-            server.staying = reply.staying
-        elif pid := self._map.header[layout.PID]:
+        if pid := self._map.header[layout.PID]:
             processes.end_group(pid)
         if reply is None:  # the child took its server with it; the next request starts another
             self._stop(request.route)
@@ -287,7 +289,7 @@ class Supervisor:
             processes.end_group(process.pid)
         return process.wait()
 
-    def _clean_up(self, route: Route) -> dict[str, int]:
+    def _clean_up(self, route: Route) -> None:
         if route is Route.PLAIN or self._map.slots[layout.SPAWNED]:
             processes.end_descendants(self._server_pids())
-        return self._folders.restore(route)
+        self._folders.restore(route)

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from mutgate.worker.allowance import CONNECT, REMOVE, SIGNAL, WRITE, Access, file_access
+from mutgate.worker.confining.allowance import CONNECT, REMOVE, SIGNAL, WRITE, Access, file_access
 
 
 @dataclass(frozen=True)

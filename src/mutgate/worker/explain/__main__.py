@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from .. import current
-from ..determinism import DeterminismPlugin
-from ..guard_run import run_deterministically
+from ..auditing.guard_run import run_deterministically
 from ..own_errors import run_reporting
 from ..protocol import ExplainRequest, Observations, decode, encode
+from ..running.determinism import DeterminismPlugin
 from . import observer
 from .instrument import instrument
 

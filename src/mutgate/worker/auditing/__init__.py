@@ -1,0 +1,1 @@
+"""The runs that `audit` and `guard` make."""

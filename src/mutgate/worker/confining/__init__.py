@@ -1,0 +1,1 @@
+"""What a mutant may touch, as far as its own process must know."""

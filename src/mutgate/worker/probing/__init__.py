@@ -1,0 +1,1 @@
+"""Makes the project's code show what it runs and reads."""

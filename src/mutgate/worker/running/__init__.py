@@ -1,0 +1,1 @@
+"""The plugins that steer one pytest session, and record it."""

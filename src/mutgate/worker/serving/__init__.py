@@ -1,0 +1,1 @@
+"""The processes that wait, warm, and fork a child for each run."""
