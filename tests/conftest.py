@@ -6,9 +6,9 @@ from projects import NO_COVERAGE, SHOP, Project
 def project(tmp_path, request):
     """An empty git repository to build a project in."""
     project = Project.create(tmp_path)
-    if request.node.get_closest_marker("unmeasured"):
-        project.env |= NO_COVERAGE
     project.measures_supervisor = bool(request.node.get_closest_marker("supervisor"))
+    if request.node.get_closest_marker("unmeasured") and not project.measures_supervisor:
+        project.env |= NO_COVERAGE
     return project
 
 

@@ -162,8 +162,16 @@ def test_a_writable_folder_is_open_to_mutants(project, outside):
     assert (outside / "orders").read_text() == ""
 
 
+@pytest.mark.supervisor
+def test_a_writable_root_turns_confinement_off(project, outside):
+    with_harms(project, outside, ["overwrite"], "writable = ['/']")
+    project.mutgate("run")
+    assert (outside / "orders").read_text() == ""
+
+
 @pytest.mark.enable_socket
 @linux_only
+@pytest.mark.supervisor
 def test_it_reaches_only_the_hosts_that_the_unedited_tests_do(project, outside):
     with socket.create_server(("127.0.0.1", 0)) as ours, socket.create_server(("127.0.0.2", 0)) as theirs:
         connect = choosing("call", "socket.create_connection(path).close()", "THEIRS")
@@ -178,6 +186,7 @@ def test_it_reaches_only_the_hosts_that_the_unedited_tests_do(project, outside):
 
 
 @linux_only
+@pytest.mark.supervisor
 def test_it_signals_only_processes_of_its_own(project, outside):
     received = threading.Event()
     usual = signal.signal(signal.SIGURG, lambda *_: received.set())
@@ -200,6 +209,7 @@ def test_it_signals_only_processes_of_its_own(project, outside):
     ],
     ids=["only Landlock", "only audit events"],
 )
+@pytest.mark.supervisor
 def test_a_system_that_offers_less_is_used_as_far_as_it_goes(
     project, outside, tmp_path, missing, names, said
 ):

@@ -51,7 +51,10 @@ def test_the_reference_is_pytest_itself_and_sees_a_fault_in_the_routes(shop, tmp
 @pytest.mark.parametrize(
     "test",
     [
-        "@pytest.mark.skipif(not os.path.exists('data/big.csv'), reason='no data')\ndef test_big(): ...",
+        pytest.param(
+            "@pytest.mark.skipif(not os.path.exists('data/big.csv'), reason='no data')\ndef test_big(): ...",
+            marks=pytest.mark.supervisor,
+        ),
         "@pytest.mark.parametrize('name', glob.glob('data/*.csv'))\ndef test_big(name): ...",
         "os.path.exists('data') or pytest.skip(allow_module_level=True)\ndef test_big(): ...",
     ],
@@ -108,6 +111,7 @@ def test_a_long_table_is_not_deep():
         *[(">/dev/full", 2), ("2>/dev/full", 0)] * os.path.exists("/dev/full"),
     ],
 )
+@pytest.mark.supervisor
 def test_a_stream_that_cannot_be_written_never_looks_like_a_failing_gate(shop, redirection, code):
     command = ["sh", "-c", f'"$0" -m mutgate diff --verbose {redirection}']
     done = subprocess.run(

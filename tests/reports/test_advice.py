@@ -60,6 +60,15 @@ def test_among_equals_one_that_kills_a_neighbour_wins_and_then_the_narrowest():
     assert advice(narrow, wide, elsewhere=(wide,), killer=f"{wide}[2]") == wide
 
 
+def test_a_survivor_at_import_borrows_a_test_of_its_module():
+    killed = Judgement(Verdict.KILLED, "t.py::test_a", covered_by=("t.py::test_a",))
+    module = module_with("a.py", "def f(a):\n    return -a\nLIMIT = 5\n", killed)
+    at_import = module.verdicts[-1][0]
+    said = Advisor(Measurement("", (module,))).what_to_assert(at_import, Judgement(Verdict.SURVIVED))
+    assert said.startswith("In t.py::test_a, ")
+    assert "`LIMIT = 5`" in said
+
+
 def test_a_doctest_is_the_last_resort():
     assert (
         advice(DOCTEST, nearby=("t.py::test_a",)) == "t.py::test_a, which runs other lines of this function"

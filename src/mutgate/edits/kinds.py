@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 
 from mutgate.edits.model import Difference, Kind
-from mutgate.edits.tree import DEFINITIONS, FUNCTIONS, IMPORTS, Node
+from mutgate.edits.tree import DEFINITIONS, FUNCTIONS, IMPORTS, TEXTS, Node
 
 _SMALL = 8  # nodes, as in `Parser(text, types=types)`
 _MEMO = re.compile(r"(lru_)?cache(d\w*)?|memoi[sz]e\w*|wraps|override|final")
+_COMMUTING = (["Add"], ["Mult"], ["BitAnd"], ["BitXor"], ["Eq"], ["NotEq"])
 _BRANCHING = ("If", "While", "For", "AsyncFor", "ExceptHandler", "match_case")
 
 
@@ -82,7 +83,7 @@ class Relations:
 
     def kind(self, difference: Difference) -> Kind:
         first = (*difference.new, *difference.old)[0]
-        if _is_hint(first):
+        if _is_hint(first) or _is_commuted(difference):
             return Kind.REWRITTEN
         group = [difference]
         for each in group:  # it grows
@@ -137,6 +138,19 @@ def _is_reordered(group: Sequence[Difference]) -> bool:
     """Whole simple statements or decorators changed places in one function, or in one list outside any."""
     return len({each.new_parent.function or each.new_parent for each in group}) == 1 and all(
         not node.is_edited and "body" not in node.fields for each in group for node in (*each.old, *each.new)
+    )
+
+
+def _is_commuted(difference: Difference) -> bool:
+    """Two operands changed sides, where that usually makes no difference."""
+    before, after = difference.old_parent.children, difference.new_parent.children
+    is_sequence = any(
+        each.kind in ("List", "Tuple", *TEXTS) or each.value.endswith(("'", '"')) for each in after
+    )
+    return (
+        not is_sequence
+        and [each.value for each in after if each.kind == "operator"] in _COMMUTING
+        and sorted(each.key for each in before) == sorted(each.key for each in after)
     )
 
 

@@ -55,6 +55,8 @@ class Worker:
         with self._pool.turn(alone=alone):
             self._send(request)
             result = self._receive()
+        if self._pool.is_stopped:  # a stop ends the tests, which would look like a crash
+            raise Stopped
         self._pool.config.learnt.extend(result.learnt)
         if result.weakness:
             log.warn_once(result.weakness)

@@ -45,6 +45,13 @@ def keep_session_fixtures(session: pytest.Session) -> None:
     """Those that exist now will not be torn down by this process."""
     if session in (stack := session._setupstate.stack):
         stack[session][0].clear()
+    # An older pytest schedules a fixture's teardown again at each use of it.
+    if hasattr(pytest.FixtureRequest, "_schedule_finalizers"):
+        manager: Any = session._fixturemanager
+        for definitions in manager._arg2fixturedefs.values():
+            for each in definitions:
+                if each.scope == "session":
+                    each._finalizers.clear()
 
 
 def rewrite_assertions(module: ast.Module, source: bytes, path: str) -> None:
