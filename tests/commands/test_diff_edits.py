@@ -26,10 +26,10 @@ def test_a_fix_without_its_test_is_not_pinned_and_its_undo_is_a_mutant_like_any_
 
 
 def test_a_refactoring_costs_at_most_one_command(shop):
-    shop.edit(CALC, "a + b", "b + a")
+    shop.edit(CALC, "a + b", "a - -b")
     assert [each["rule"] for each in diff(shop, expect=1)[1]] == ["not-pinned"]
-    report, findings = diff(shop, "--accept", "change", "addition commutes", expect=0)
-    assert (findings, {each["outcome"] for each in report["edits"]}) == ([], {"accepted"})
+    report, findings = diff(shop, "--accept", "change", "the signs cancel", expect=0)
+    assert (findings, {each["outcome"] for each in report["edits"]}) == ([], {"accepted", "tested"})
 
 
 def test_a_gap_that_the_old_code_had_is_no_failure_but_a_new_one_is(shop):
