@@ -1,5 +1,6 @@
 """A suite whose tests are functions of their situation, so that the engine can run with no process."""
 
+import ast
 import textwrap
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from mutgate.cache.verdicts import Hints
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.job import Job
+from mutgate.engine.readers import Readers
 from mutgate.engine.runner import SuiteRunner, Workers
 from mutgate.execution.requests import COMPUTING, WAITING, RunResult, Status
 from mutgate.execution.slots import Slots
@@ -191,9 +193,9 @@ class Measured:
         self.mutants, options = mutants or (mutant_at("body"),), {"workers": 1, **dict(options)}
         self.executor = ScriptedExecutor(tests, on_import=on_import, refuse=refuse)
         sources = {"app.py": Source("app.py", TEXT)}
-        context = SuiteContext(
-            coverage_of(tests, **coverage), SLOTS, lambda _: TEXT.encode(), sources, **options
-        )
+        recorded = coverage_of(tests, **coverage)
+        readers = Readers(recorded, SLOTS, lambda _: TEXT.encode(), lambda _, text: ast.parse(text))
+        context = SuiteContext(recorded, SLOTS, readers, sources, **options)
         self.cache = NoCache(hints)
         self.job = Job({}, self.cache, **dict(job))
         workers = Workers([self.executor] * options["workers"], (), lambda tasks: [task() for task in tasks])

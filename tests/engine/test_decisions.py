@@ -570,6 +570,13 @@ def test_the_last_killer_is_tried_first():
     tests = {"a": Scripted(), "b": Scripted(), "c": Scripted(kills, seconds=1)}
     measured = Measured(tests, hints={"m": Hints("c")})
     assert (measured.summary, measured.executor.met["b"]) == ("killed | c | swap", 0)
+    assert sum(bool(run.mutants) for run in measured.runs) == 1
+
+
+@pytest.mark.parametrize("last", ["b", "z", "gone"])
+def test_a_last_killer_that_no_longer_kills_leaves_the_search_to_do(last):
+    tests = {"a": Scripted(kills), "b": Scripted(), "z": unrelated()}
+    assert Measured(tests, hints={"m": Hints(last)}).summary == "killed | a | swap"
 
 
 def test_a_survivor_whose_own_tests_are_unchanged_needs_only_a_batch():

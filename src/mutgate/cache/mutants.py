@@ -1,5 +1,6 @@
 """The mutants of many modules: from the cache where the file is unchanged, else made in parallel."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -74,7 +75,9 @@ def load_mutants(requests: Mapping[str, MutantRequest], store: Store, jobs: int)
     size = sum(len(requests[path].source.text) for path in missing)
     processes = min(jobs, len(missing), size // _CHARACTERS_PER_PROCESS)
     pool = (
-        ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_process)
+        ProcessPoolExecutor(
+            processes, multiprocessing.get_context("spawn"), _start_process, gc.get_threshold()
+        )
         if processes > 1
         else None
     )
@@ -92,9 +95,10 @@ def load_mutants(requests: Mapping[str, MutantRequest], store: Store, jobs: int)
     return MadeMutants({path: found.get(path, []) for path in requests}, dict(sorted(unreadable.items())))
 
 
-def _start_process() -> None:
+def _start_process(*collector_thresholds: int) -> None:
     """A pool's processes would outlive a parent that is killed."""
     sys.setrecursionlimit(DEEPEST_RECURSION)
+    gc.set_threshold(*collector_thresholds)
 
     def wait() -> None:
         parent = multiprocessing.parent_process()

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mutgate.engine.blame import Blame, Kill
+from mutgate.engine.blame import Blame, Kill, kill_in
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.runs import Run, Steps
 from mutgate.engine.trial import Trial
@@ -128,8 +128,7 @@ class Batches:
         result = yield from trial.blame.edited(replace(leads, quick=True))
         if result.passed or result.is_refused or result.test == NO_TEST:
             return None
-        answer = yield from trial.prove(result.test, result, leads)
-        return answer if isinstance(answer, Kill) else None
+        return kill_in((yield from trial.prove(result.test, result, leads)))
 
     def _settle_alone(self, trial: Trial) -> Steps[None]:
         """A failure that is not the edit's sets its test aside, so each further run tolerates one more."""

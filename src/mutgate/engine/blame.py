@@ -34,6 +34,10 @@ class Answer(Enum):
     CANNOT_TELL = auto()  # these tests cannot be run in this way
 
 
+def kill_in(answer: Kill | Answer) -> Kill | None:
+    return answer if isinstance(answer, Kill) else None
+
+
 class Blame:
     def __init__(self, suite: SuiteContext, mutants: tuple[Mutant, ...]) -> None:
         self._suite, self._reliability, self._mutants = suite, suite.reliability, mutants
@@ -111,8 +115,7 @@ class Blame:
         """For a test that has both failed and passed with the edit."""
         for _ in range(0 if test in self._reliability.steady else _REPEATS):
             if not (result := (yield from self.edited(run))).passed:
-                answer = yield from self._examine(run, result, self._was_alone)
-                return answer if isinstance(answer, Kill) else Answer.NO_KILL
+                return kill_in((yield from self._examine(run, result, self._was_alone))) or Answer.NO_KILL
         self._reliability.steady.add(test)
         return Answer.NO_KILL
 

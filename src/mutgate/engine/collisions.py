@@ -21,7 +21,7 @@ def check_for_collisions(
     """Runs the same unedited tests on two workers at once."""
     coverage = context.coverage
     tests = sorted(
-        set(covering) - context.reliability.set_aside - coverage.fail_with_probes,
+        set(covering) - context.reliability.unusable,
         key=lambda n: coverage.tests[n].seconds,
     )
     outgoing = coverage.affordable(

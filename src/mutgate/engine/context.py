@@ -1,6 +1,6 @@
 """What the trials of all of a suite's mutants share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from mutgate.engine.order import TestOrder
 from mutgate.engine.readers import Readers
@@ -19,7 +19,7 @@ class SuiteContext:
         self,
         coverage: CoverageRun,
         slots: Slots,
-        read: Callable[[str], bytes],
+        readers: Readers,
         sources: Mapping[str, Source],
         *,
         workers: int,
@@ -27,11 +27,9 @@ class SuiteContext:
         has_devices: bool = False,
         shares_devices: bool = False,
     ) -> None:
-        """`read` takes a path from the top of the repository."""
         self.coverage, self.only_plain, self._slots, self._sources = coverage, only_plain, slots, sources
         self.shares_devices = shares_devices  # so a test may fail for want of memory that a neighbour holds
         self.reliability = TestReliability(coverage, workers, shares_devices=shares_devices)
-        readers = Readers(coverage, slots, read)
         self.order = TestOrder(
             coverage, self.reliability, self.covering, readers, sources, has_devices=has_devices
         )

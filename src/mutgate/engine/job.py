@@ -21,9 +21,8 @@ class Job:
     changed: Collection[str] = ()  # modules whose mutants go first
     # Unless a batch finds a kill, the survivors beyond these are left unconfirmed.
     most_batches: Callable[[], int | None] = lambda: None
-    on_verdict: Callable[[Mutant, Judgement], None] = lambda *_: (
-        None
-    )  # told of each that is not from the cache
+    # It is told of each verdict that is not from the cache.
+    on_verdict: Callable[[Mutant, Judgement], None] = lambda *_: None
     verdicts: dict[str, Judgement] = field(default_factory=dict)
     reused: int = 0
     notes: list[str] = field(default_factory=list)

@@ -37,7 +37,7 @@ class TestOrder:
     ) -> None:
         self._coverage, self._reliability, self._covering = coverage, reliability, covering
         self._readers, self._sources = readers, sources
-        self._number_of: dict[str | None, int] = {test.id: n for n, test in enumerate(coverage.tests)}
+        self.number_of: dict[str | None, int] = {test.id: n for n, test in enumerate(coverage.tests)}
         self._kills: dict[object, Counter[int]] = defaultdict(Counter)
         # A statement's mutants come one after another, and have the same tests.
         self._cheapest_first = lru_cache(64)(self._sort_by_cost)
@@ -58,15 +58,15 @@ class TestOrder:
         self._kept_from_server.update(narrow or fixtures)
         if test not in self.left_out:
             self._restarts += 1
-            self.left_out |= {test} if self._restarts < _MOST_RESTARTS else set(self._number_of.values())
+            self.left_out |= {test} if self._restarts < _MOST_RESTARTS else set(self.number_of.values())
 
     def allowed_fixtures(self, fixtures: Iterable[str]) -> tuple[str, ...]:
         return tuple(takewhile(lambda name: name not in self._kept_from_server, fixtures))
 
     def note_kill(self, mutant: Mutant, test_id: str | None) -> None:
-        if test_id in self._number_of:
+        if test_id in self.number_of:
             for neighbourhood in _neighbourhoods(mutant):
-                self._kills[neighbourhood][self._number_of[test_id]] += 1
+                self._kills[neighbourhood][self.number_of[test_id]] += 1
 
     def first_run(self, mutant: Mutant, route: Route) -> Run:
         """Where its trial begins."""
@@ -79,7 +79,7 @@ class TestOrder:
         wanted = set(covering.tests)
         if covering.runs_outside_tests:  # any test may be the killer, so the likely ones are worth a try
             wanted.update(likely[:_LIKELY_KILLERS], self._coverage.tests_marking(self._near(mutant)))
-        wanted -= tests.set_aside | self._coverage.fail_with_probes
+        wanted -= tests.unusable
         if covering.fixtures and route is Route.SWAP:  # each fixture must be set up with the edit, and once
             return [self._run(mutant, route, sorted(wanted))] if wanted else [], []
         dependent = wanted & tests.dependent if route is Route.SWAP else set()
@@ -112,9 +112,7 @@ class TestOrder:
     def after_edited_tests(self, mutant: Mutant, route: Route, test: int) -> Run:
         """The test, after every earlier one that the edit can have touched."""
         first = min((*self._covering(mutant).tests[:1], test)) if route is Route.SWAP else 0
-        earlier = sorted(
-            set(range(first, test)) - self._reliability.set_aside - self._coverage.fail_with_probes
-        )
+        earlier = sorted(set(range(first, test)) - self._reliability.unusable)
         before = self.left_out.intersection(self._neighbours(first)) - self._reliability.waiting
         return self._run(mutant, route, [*earlier, test], before=before, repeat=test)
 
@@ -147,7 +145,7 @@ class TestOrder:
         return replace(run, start=start, fixtures=self.allowed_fixtures(takewhile(is_shareable, fixtures)))
 
     def _neighbours(self, test: int) -> list[int]:
-        tests, unusable = self._coverage.tests, self._reliability.set_aside | self._coverage.fail_with_probes
+        tests, unusable = self._coverage.tests, self._reliability.unusable
         earlier = range(max(test - _NEIGHBOURS, 0), test)
         return [n for n in earlier if tests[n].file == tests[test].file and n not in unusable]
 
@@ -163,7 +161,7 @@ class TestOrder:
 
     def _likely(self, mutant: Mutant, last_killer: str | None) -> list[int]:
         """Its own last killer, then the killers of its statement, its function and its module."""
-        likely = [self._number_of[last_killer]] if last_killer in self._number_of else []
+        likely = [self.number_of[last_killer]] if last_killer in self.number_of else []
         for neighbourhood in _neighbourhoods(mutant):
             likely += (test for test, _ in self._kills[neighbourhood].most_common())
         return list(dict.fromkeys(likely))

@@ -48,6 +48,11 @@ class TestReliability:
         """A failure of one of these says nothing."""
         return self.flaky | self.broken
 
+    @property
+    def unusable(self) -> set[int]:
+        """The swap and fresh routes do not run these."""
+        return self.set_aside | self._coverage.fail_with_probes
+
     def note_flaky(self, tests: Iterable[int]) -> None:
         self.flaky |= set(tests) - {NO_TEST}
 

@@ -11,7 +11,7 @@ mutant goes on to a batch (batches.py), where plain pytest runs the whole suite 
 
 from dataclasses import replace
 
-from mutgate.engine.blame import Answer, Blame, Kill
+from mutgate.engine.blame import Answer, Blame, Kill, kill_in
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.runs import Run, Steps
 from mutgate.execution.requests import RunResult, Status
@@ -32,6 +32,8 @@ class Trial:
 
     def run(self) -> Steps[Kill | None]:
         """If neither fast route can tell, `route` ends as plain, and the mutant's batch holds no other."""
+        if kill := (yield from self._try_last_killer()):
+            return kill
         while self.route is not Route.PLAIN:
             answer = yield from self._search()
             if answer is Answer.NO_KILL:
@@ -40,6 +42,15 @@ class Trial:
                 return answer
             self.route = Route.FRESH if self.route is Route.SWAP else Route.PLAIN
         return None
+
+    def _try_last_killer(self) -> Steps[Kill | None]:
+        """It will very likely kill again, so it goes to its place without a search."""
+        test = self._order.number_of.get(self._last_killer, NO_TEST)
+        if self.route is not Route.SWAP or test not in self._covering.tests:
+            return None
+        if test in self._reliability.unusable or (yield from self._is_dependent(test)):
+            return None
+        return kill_in((yield from self.prove(test, None)))
 
     def _search(self) -> Steps[Kill | Answer]:
         """A run stops at its first failure. What goes back on the list is shorter, so the search ends."""
@@ -124,8 +135,7 @@ class Trial:
         run = search if is_new_case else Run(Route.FRESH, ())  # with no test, all can share its control
         if failure.status is Status.HUNG:
             failure = yield from self.blame.edited(run)
-        answer = yield from self.blame.judge(run, failure)
-        return answer if isinstance(answer, Kill) else Answer.CANNOT_TELL
+        return kill_in((yield from self.blame.judge(run, failure))) or Answer.CANNOT_TELL
 
     def _try_without_probes(self) -> Steps[Kill | None]:
         """Some tests pass only then, so nothing shows what they run, and the search has left them out."""
@@ -133,8 +143,8 @@ class Trial:
             return None
         self.blame.slower_because = Cause.PROBES.naming(self._suite.test_id(tests[0]))
         run = Run(Route.PLAIN, tests)
-        answer = yield from self.blame.judge(run, (yield from self.blame.edited(run)))
-        return answer if isinstance(answer, Kill) else None
+        result = yield from self.blame.edited(run)
+        return kill_in((yield from self.blame.judge(run, result)))
 
     def try_flaky_tests(self) -> Steps[Kill | None]:
         """Searches and batches both pass over their failures."""

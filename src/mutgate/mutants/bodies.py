@@ -7,7 +7,8 @@ from functools import cached_property
 import libcst as cst
 
 from mutgate.mutants.model import Source
-from mutgate.mutants.outline import Outline, Place, qualified_name
+from mutgate.mutants.outline import Outline, qualified_name
+from mutgate.mutants.places import Place
 
 _SCOPES = (cst.FunctionDef, cst.ClassDef, cst.Lambda)
 

@@ -5,7 +5,8 @@ from enum import Enum, auto
 
 import libcst as cst
 
-from mutgate.mutants.outline import Outline, Place
+from mutgate.mutants.outline import Outline
+from mutgate.mutants.places import Place
 
 ORDERINGS = (cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual)
 

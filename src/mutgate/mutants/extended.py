@@ -10,7 +10,8 @@ import libcst as cst
 from mutgate.mutants import logic_in_text
 from mutgate.mutants.edits import ORDERINGS
 from mutgate.mutants.noise.names import last_name
-from mutgate.mutants.outline import Outline, Place
+from mutgate.mutants.outline import Outline
+from mutgate.mutants.places import Place
 
 _JUMPS = (cst.Return, cst.Raise, cst.Break, cst.Continue)
 # Each gives back much what it was given, so that a test which misses its loss still runs.

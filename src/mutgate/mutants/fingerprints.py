@@ -6,7 +6,8 @@ from functools import cache
 import libcst as cst
 
 from mutgate.files import digest
-from mutgate.mutants.outline import Outline, Place, token
+from mutgate.mutants.outline import Outline, token
+from mutgate.mutants.places import Place
 
 # `if x: y` and the same on two lines differ only in these.
 _OF_LAYOUT = (cst.IndentedBlock, cst.SimpleStatementSuite, cst.SimpleStatementLine)

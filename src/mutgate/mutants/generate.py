@@ -15,7 +15,8 @@ from mutgate.mutants.fingerprints import Fingerprints
 from mutgate.mutants.model import Mutant, Site, Source, mutant_id
 from mutgate.mutants.noise.kinds import Noise
 from mutgate.mutants.operators import Mutation, find_mutations
-from mutgate.mutants.outline import Outline, Place, qualified_name, statement_of
+from mutgate.mutants.outline import Outline, qualified_name, statement_of
+from mutgate.mutants.places import Place
 from mutgate.mutants.roles import gap_of, role_of
 from mutgate.project.config import Filters, MutantSet
 

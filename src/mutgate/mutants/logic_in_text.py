@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from mutgate.mutants.noise.names import last_name
-from mutgate.mutants.outline import Place
+from mutgate.mutants.places import Place
 from mutgate.mutants.sql import is_sql, without_each_condition
 
 _PATTERN_USERS = ("compile", "match", "fullmatch", "search", "sub", "split", "findall", "finditer")

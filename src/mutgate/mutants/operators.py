@@ -22,7 +22,8 @@ from mutmut.utils.format_utils import get_mutant_name
 
 from mutgate.errors import CannotCheck
 from mutgate.mutants.extended import Replacement, replacements
-from mutgate.mutants.outline import Outline, Place, qualified_name
+from mutgate.mutants.outline import Outline, qualified_name
+from mutgate.mutants.places import Place
 from mutgate.project.config import Filters, MutantSet
 
 Operator = Callable[[Any], Iterable[cst.CSTNode]]
@@ -32,6 +33,13 @@ _ACTS_ON: dict[Operator, tuple[type, ...]] = {
     mutators.operator_swap_op: (
         *(cst.BinaryOperation, cst.UnaryOperation, cst.BooleanOperation),
         *(cst.ComparisonTarget, cst.AugAssign),
+    ),
+}
+# These two try a slow matcher on every call for each method.
+_SWAPPED_METHODS: dict[Operator, dict[str, str]] = {
+    mutators.operator_symmetric_string_methods_swap: dict(mutators.supported_symmetric_str_methods_swap),
+    mutators.operator_unsymmetrical_string_methods_swap: dict(
+        mutators.supported_unsymmetrical_str_methods_swap
     ),
 }
 
@@ -100,12 +108,19 @@ def _offer(
     offered: dict[int, list[Mutation]] = {}
     for place in places:
         for name, operator in _operators_for(type(place.node), filters.disabled_types):
-            if not (type(place.node) is cst.UnaryOperation and name == "operator" and _in_pattern(place)):
+            if _may_act(operator, name, place):
                 for node in operator(place.node):
                     offered.setdefault(place.index, []).append(Mutation(place, name, node))
         for each in replacements(outline, place) if with_own else ():
             offered.setdefault(place.index, []).append(Mutation(place, each.operator, place.node, each))
     return offered
+
+
+def _may_act(operator: Operator, name: str, place: Place) -> bool:
+    if methods := _SWAPPED_METHODS.get(operator):
+        called = cst.ensure_type(place.node, cst.Call).func
+        return type(called) is cst.Attribute and called.attr.value in methods
+    return not (type(place.node) is cst.UnaryOperation and name == "operator" and _in_pattern(place))
 
 
 def _in_pattern(place: Place) -> bool:

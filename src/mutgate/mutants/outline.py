@@ -1,52 +1,19 @@
 """A module's syntax tree as a flat list of nodes, each knowing where it stands."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
-from libcst.metadata import MetadataWrapper, PositionProvider
+from libcst.metadata import MetadataWrapper
 
 from mutgate.errors import Unreadable
 from mutgate.files import digest
 from mutgate.mutants.depth import is_too_deep
 from mutgate.mutants.model import Function, Source
+from mutgate.mutants.places import Place, Walk
 
-_FORMATTING = (
-    *(cst.BaseParenthesizableWhitespace, cst.TrailingWhitespace, cst.EmptyLine, cst.Comment, cst.Newline),
-    *(cst.Comma, cst.Semicolon, cst.LeftParen, cst.RightParen),
-)
 _PRAGMA = re.compile(r"\S.*# pragma:.*no mutate")
-
-
-@dataclass(slots=True, eq=False)
-class Place:
-    node: cst.CSTNode
-    parent: "Place | None"
-    index: int  # in Outline.places
-    indents: tuple[str, ...]
-    end: int = 0  # the index after its last descendant
-
-    @property
-    def parent_node(self) -> cst.CSTNode | None:
-        return self.parent.node if self.parent else None
-
-    def nearest(self, *kinds: type) -> "Place | None":
-        """The closest place around this one that holds a node of these kinds."""
-        return next((up for up in self.upwards() if up is not self and type(up.node) in kinds), None)
-
-    def upwards(self) -> Iterator["Place"]:
-        place: Place | None = self
-        while place:
-            yield place
-            place = place.parent
-
-
-@cache
-def _is_formatting(kind: type) -> bool:
-    return issubclass(kind, _FORMATTING)
 
 
 class Outline:
@@ -64,22 +31,11 @@ class Outline:
             raise Unreadable(cause, "Mend the file, or exclude its scope.", error.message) from error
         except cst.CSTLogicError as error:
             raise Unreadable(f"libcst cannot parse {source.path}: {error}", "Exclude its scope.") from error
-        self.positions = self.wrapper.resolve(PositionProvider)
-        self.places: list[Place] = []
+        walk = Walk(self.wrapper.module)
+        self.places, self.positions = walk.places, walk.spans
         self._digests: dict[tuple[int, bool], str] = {}
         self._functions: dict[int, Function] = {}
         self._last_code: tuple[Place | None, str] = (None, "")
-        self._add(self.wrapper.module, None, ())
-
-    def _add(self, node: cst.CSTNode, parent: Place | None, indents: tuple[str, ...]) -> None:
-        place = Place(node, parent, len(self.places), indents)
-        self.places.append(place)
-        if type(node) is cst.IndentedBlock or type(node) is cst.Match:
-            indents = (*indents, self.wrapper.module.default_indent if node.indent is None else node.indent)
-        for child in node.children:
-            if not _is_formatting(type(child)):
-                self._add(child, place, indents)
-        place.end = len(self.places)
 
     @cached_property
     def _by_node(self) -> dict[cst.CSTNode, Place]:

@@ -4,7 +4,8 @@ import libcst as cst
 
 from mutgate.mutants.edits import ORDERINGS, Change, Edit
 from mutgate.mutants.model import Role
-from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.outline import statement_of
+from mutgate.mutants.places import Place
 
 _LOST_GUARDS = ("handler.drop", "handler.class", "decorator.drop", "pattern.limit", "sql.condition")
 _BRANCHING = (cst.BooleanOperation, cst.Comparison, cst.Match, cst.Break, cst.Continue)

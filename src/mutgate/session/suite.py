@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from mutgate.cache.verdicts import VerdictCache
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.job import Job
+from mutgate.engine.readers import Readers
 from mutgate.engine.runner import SuiteRunner, Workers
 from mutgate.execution.limits import mutant_limits
 from mutgate.execution.pool import WorkerPool
@@ -16,6 +18,7 @@ from mutgate.session.coverage_run import run_with_coverage, tell_workers
 from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
 from mutgate.wording import counted
+from mutgate.workspace.syntax import parse
 
 _SKIPS_NAMED = 3
 
@@ -49,7 +52,7 @@ def measure_suite(
     context = SuiteContext(
         coverage,
         config.slots,
-        snapshot.read,
+        Readers(coverage, config.slots, snapshot.read, partial(parse, config.interpreter.path)),
         job.sources,
         workers=config.jobs,
         only_plain=runner is Runner.PLAIN,

@@ -1,7 +1,7 @@
 """All that is added to `python -m pytest` when it is the reference: seeds, the lane, and an outcome to read.
 
-pytest collects, orders and runs the tests as it always does, and its exit code is the verdict. Nothing
-of the routes is imported here, so that a fault in those shows as a disagreement.
+pytest collects, orders and runs the tests as it always does, and its exit code is the verdict. No probe,
+fork or swap is involved, so a fault in one of those shows as a disagreement.
 """
 
 from __future__ import annotations

@@ -5,12 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from mutgate.cache.mutants import MutantRequest, load_mutants
 from mutgate.commands.guard.runner import GuardRunner
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.own_checks import Checks, Search, search_for_a_catch
+from mutgate.engine.readers import Readers
 from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.limits import mutant_limits
 from mutgate.execution.pool import WorkerPool
@@ -78,7 +80,7 @@ class _Trial:
         self._suite = SuiteContext(
             coverage,
             self._slots,
-            session.snapshot.read,
+            Readers(coverage, self._slots, session.snapshot.read, partial(parse, self._python)),
             self._sources,
             workers=1,
             has_devices=bool(pool.config.devices),

@@ -6,7 +6,7 @@ import libcst as cst
 
 from mutgate.mutants.edits import Edit, is_positional, parameter_of
 from mutgate.mutants.noise.names import Names, last_name
-from mutgate.mutants.outline import Place
+from mutgate.mutants.places import Place
 
 UNKNOWN = object()
 _Defaults = dict[str | int, object]

@@ -10,7 +10,8 @@ import libcst as cst
 from mutgate.mutants.edits import ORDERINGS, Change, Edit, parameter_of
 from mutgate.mutants.noise.defaults import UNKNOWN, drops_a_default, is_builtin_method, literal, own_parameter
 from mutgate.mutants.noise.names import Names, last_name
-from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.outline import statement_of
+from mutgate.mutants.places import Place
 from mutgate.mutants.sql import is_sql
 
 # Where each function or method takes a codec's name, besides `encoding=`.

@@ -6,7 +6,8 @@ import libcst as cst
 
 from mutgate.mutants.edits import Edit
 from mutgate.mutants.noise.names import Names, last_name
-from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.outline import statement_of
+from mutgate.mutants.places import Place
 
 _PROTOBUF = ("_pb2.py", "_pb2_grpc.py")
 _HEADER_LINES = 30

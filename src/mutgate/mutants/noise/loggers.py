@@ -6,7 +6,8 @@ from libcst.helpers import get_full_name_for_node
 from mutgate.mutants.edits import Change, Edit
 from mutgate.mutants.noise.names import Names, assigned_value, last_name
 from mutgate.mutants.noise.text import builds_text, has_effects
-from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.outline import statement_of
+from mutgate.mutants.places import Place
 from mutgate.project.scopes import dotted
 
 _LEVELS = frozenset({"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log"})

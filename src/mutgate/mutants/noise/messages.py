@@ -11,7 +11,8 @@ from mutgate.mutants.edits import Change, Edit, parameter_of
 from mutgate.mutants.noise.loggers import is_log_call
 from mutgate.mutants.noise.names import Names, assigned_value, last_name
 from mutgate.mutants.noise.text import has_effects, has_words, is_text, surrounding_text
-from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.outline import statement_of
+from mutgate.mutants.places import Place
 from mutgate.project.config import NoiseKind
 
 _EXCEPTION_NAME = re.compile(r"_?[A-Z]\w*(Error|Exception|Warning)|Exception|Warning")

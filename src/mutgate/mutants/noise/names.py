@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from mutgate.mutants.outline import Outline, Place
+from mutgate.mutants.outline import Outline
+from mutgate.mutants.places import Place
 
 _UNPACKING = (cst.Tuple, cst.List, cst.Element, cst.StarredElement)
 _WITH_TARGET = (cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.For, cst.CompFor, cst.NamedExpr, cst.Del)

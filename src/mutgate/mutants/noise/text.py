@@ -5,7 +5,7 @@ import re
 import libcst as cst
 
 from mutgate.mutants.noise.names import Names, last_name
-from mutgate.mutants.outline import Place
+from mutgate.mutants.places import Place
 
 _TRANSLATING = frozenset({"_", "gettext", "gettext_lazy", "ngettext", "pgettext"})
 _FORMATTING = frozenset({"str", "repr", "ascii", "format", "textwrap.dedent", "inspect.cleandoc"})

@@ -4,7 +4,8 @@ import libcst as cst
 
 from mutgate.mutants.edits import Change, Edit
 from mutgate.mutants.noise.names import Names, last_name
-from mutgate.mutants.outline import Place, statement_of
+from mutgate.mutants.outline import statement_of
+from mutgate.mutants.places import Place
 
 _VARIABLES = frozenset({"typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple"})
 _NAMED_BY_FIRST_ARGUMENT = frozenset({"typing.cast", "typing.NewType", "typing.TypedDict"})
