@@ -80,7 +80,7 @@ def test_an_uncalled_fix_slow_tests_in_no_job_and_a_dead_assertion_are_caught_an
             "tests/test_export.py": """
                 import pytest
                 pytest.importorskip("absent")
-                def test_export(): assert 1
+                def test_export(): assert pytest.__version__
             """,
             "integration/test_all.py": "def test_all(): assert 1\n",
         }
@@ -121,7 +121,7 @@ CHECKS = """
     @pytest.fixture
     def verified():
         yield
-        assert True
+        assert align()
 
     def test_hollow():
         "Only the product's own assert runs."
@@ -135,6 +135,18 @@ CHECKS = """
         with pytest.raises(ZeroDivisionError):
             1 / 0
             assert align()
+
+    def test_in_vain():
+        assert (align(), "why")
+        try:
+            assert not align()
+        except AssertionError:
+            pass
+        half = __import__("fractions").Fraction(1, 2)
+        assert half == half
+
+    class Forgotten:
+        def test_method(self): assert align()
 
     OLD = False
 
@@ -157,7 +169,7 @@ CHECKS = """
     def test_callback():
         def never_called():
             assert align()
-        assert never_called
+        assert callable(never_called)
 
     @pytest.mark.parametrize("n", [0, 1])
     def test_one_case_reaches_it(n):
@@ -215,7 +227,7 @@ CHECKS = """
     def test_strict(): assert False
 
     @pytest.mark.slwo
-    def test_misspelt(): assert True
+    def test_misspelt(): assert align()
 
     @mock.patch("shop.io.send")
     @mock.patch("shop.io.launch")
@@ -230,6 +242,8 @@ CHECKS_FOUND = {
         "::test_after_the_raise assert align()",
         "::test_callback assert align()",
         "::test_empty_loop assert each",
+        '::test_in_vain assert (align(), "why")',
+        "::test_in_vain assert not align()",
     ],
     "only-mocked": ["shop.io:Store.load", "shop.io:send"],
     "quiet-marker": ["::test_lax xfail", "unregistered slwo", "unused slow"],
@@ -253,6 +267,7 @@ def test_checks_are_seen_as_they_run_and_an_old_project_fails_only_on_new_findin
     )
     result = project.mutgate("audit", "--update")
     assert "in-no-lane was not checked" in result.out
+    assert "pytest never runs test_method" in result.out
     assert "no-caller was not checked" in result.out
     recorded = json.loads(project.read("baselines/audit.json"))["findings"]
     short = {
@@ -263,7 +278,10 @@ def test_checks_are_seen_as_they_run_and_an_old_project_fails_only_on_new_findin
 
     project.edit("tests/test_checks.py", "def test_hollow():", "def test_renamed():")
     project.append("tests/test_checks.py", "def test_second(): ...\n")
-    assert set(audit(project, expect=1)) == {("asserts-nothing", "tests/test_checks.py::test_second")}
+    assert set(audit(project, expect=1)) == {
+        ("asserts-nothing", "tests/test_checks.py::test_second"),
+        ("in-no-lane", "test_method"),
+    }
 
 
 def test_a_red_suite_is_not_audited(project):

@@ -17,7 +17,8 @@ TESTS = """
     def test_smoke():
         calc.fee(1)
     def test_compares_with_itself():
-        assert calc.strong(1, 2) == calc.strong(1, 2)
+        total = calc.strong(1, 2)
+        assert total == total
     class TestOld:
         @pytest.mark.parametrize("n", [1, 2])
         def test_strong(self, n):
@@ -53,7 +54,7 @@ def test_it_fails_on_the_changes_survivors_and_hollow_tests_until_they_are_accep
     (survivor,) = found["new-survivor"]
     assert "amount > 101" in survivor["diff"]
     assert "Confirmed with plain pytest" in survivor["message"]
-    assert names(found["cannot-fail"]) == ["test_smoke", "test_compares_with_itself"]
+    assert names(found["cannot-fail"]) == ["test_smoke", "test_compares_with_itself", "test_runs_nothing"]
     assert "TestOld::test_strong" in names(found["passes-without-change"])
     assert "test_fee" not in names(found["passes-without-change"])
     assert [each["message"] for each in found["new-pragma"]] == ["A pragma now suppresses 2 mutants here."]
@@ -66,7 +67,7 @@ def test_it_fails_on_the_changes_survivors_and_hollow_tests_until_they_are_accep
     shop.edit("src/shop/calc.py", "LIMIT = 3  # pragma: no mutate", "")
     subjects = [each["subject"] for each in (survivor, *found["cannot-fail"])]
     accepting = shop.mutgate("diff", *(word for each in subjects for word in ("--accept", each, "fine")))
-    assert "recorded 3 acceptances in baselines/audit.json" in accepting.err
+    assert "recorded 4 acceptances in baselines/audit.json" in accepting.err
     shop.mutgate("ratchet")
     shop.edit("src/shop/calc.py", "def fee(amount):", "def fee(amount, _=None):")
     shop.mutgate("ratchet", expect=1)
@@ -84,7 +85,7 @@ def test_moving_renaming_and_reformatting_make_no_mutants_but_a_copy_does(shop):
     shop.write({"src/shop/other.py": moved})
     found, summary = diff(shop, expect=0)
     assert summary == "In the uncommitted work: 1 edit (1 skipped), 0 new mutants and 0 new or changed tests."
-    assert "deleting a test" in found["not-checked"][-1]["message"]
+    assert found == {}
     shop.write({"src/shop/third.py": moved})
     assert {each["path"] for each in diff(shop, expect=1)[0]["new-survivor"]} == {"src/shop/third.py"}
     assert "is no survivor" in shop.mutgate("diff", "--accept", "t.py::test", "why", expect=2).err
@@ -116,26 +117,9 @@ def test_a_new_test_may_need_an_earlier_one_and_a_red_one_stops_the_check(shop):
     shop.append("tests/test_calc.py", "SEEN = []\ndef test_first():\n    SEEN.append(2)\n")
     shop.commit()
     shop.append("tests/test_calc.py", "def test_second():\n    assert strong(SEEN[0], 3) == 5\n")
-    assert diff(shop, expect=0)[0].keys() == {"not-checked"}
+    assert diff(shop, expect=0)[0] == {}
     shop.edit("tests/test_calc.py", "3) == 5\n", "3) == 6\n")
     assert "fail with no edit" in shop.mutgate("diff", expect=2).err
-
-
-def test_a_modules_tables_are_searched_only_for_a_test_that_names_one(shop):
-    shop.append("src/shop/calc.py", f"SIZES = {list(range(12))}\nLAST = 1\n")
-    shop.commit()
-    tests = """
-        from shop import calc
-        def test_hollow():
-            assert calc.strong(1, 2) or True
-        def test_constant():
-            calc.strong(1, 2)
-            assert calc.LAST == 1
-    """
-    shop.write({"tests/test_new.py": tests})
-    (hollow,) = diff(shop, expect=1)[0]["cannot-fail"]
-    assert names([hollow]) == ["test_hollow"]
-    assert "none of 15 edits" in hollow["message"]  # 5 of the function, and 10 of the tables
 
 
 def test_with_a_long_suite_one_confirmed_survivor_ends_the_check(shop):

@@ -5,13 +5,14 @@ import pytest
 from mutgate.errors import CannotCheck
 from mutgate.gates.accepted import PATH, load_reasons, save_reasons, without_accepted
 from mutgate.gates.audit.callers import Code, no_caller
-from mutgate.gates.audit.discovery import is_test_file, never_collected, written_tests
+from mutgate.gates.audit.discovery import base_classes, never_collected, written_tests
 from mutgate.gates.audit.junit import Record, read_junit
 from mutgate.gates.audit.lanes import in_no_lane
-from mutgate.gates.audit.observed import Case, Naming, Observed
+from mutgate.gates.audit.observed import Case, Function, Observed
 from mutgate.gates.audit.settings import Rule, Settings, read_settings
 from mutgate.gates.audit.verdict import conclude
 from mutgate.gates.findings import Finding, Level
+from mutgate.project.pytest_settings import Naming
 from mutgate.project.tables import Table
 
 NEW = "def rekey(): ...\n"
@@ -152,7 +153,7 @@ def test_tests_that_pytest_drops_are_warned_of():
         f"class TestOld(TestCase):{init}{test}",
         f"class TestOff:\n  __test__ = False{init}{test}",
     )
-    found = never_collected("t.py", ast.parse("\n".join(lines)), Naming())
+    found = never_collected("t.py", ast.parse("\n".join(lines)), Observed(), ())
     assert [(each.rule, each.level, each.place, each.subject, each.message) for each in found] == [
         (
             "in-no-lane",
@@ -171,9 +172,36 @@ def test_tests_that_pytest_drops_are_warned_of():
     ]
 
 
+METHOD_WITH_CHECK = "\n  def test_b(self): assert f()"
+
+
+@pytest.mark.parametrize(
+    ("text", "cases", "why"),
+    [
+        (f"class Cart:{METHOD_WITH_CHECK}", [], "its class is not named as a test, and no test inherits it"),
+        (f"class Cart:{METHOD_WITH_CHECK}", [Case("heir.py::TestA::test_b", "t.py", 2)], None),
+        (f"class Cart(Base):{METHOD_WITH_CHECK}", [Case("t.py::Cart::test_c", "t.py", 9)], None),
+        (f"class Cart(unittest.TestCase):{METHOD_WITH_CHECK}", [], None),
+        (f"class Cart:{METHOD_WITH_CHECK}\nclass TestFar(t.Cart[int]): ...", [], None),
+        ("class Fake:\n  def test_b(self): return True", [], None),
+        ("def test_b(): ...", [], "its name does not match python_functions"),
+        ("def test_b(): ...", [Case("t.py::test_b", "t.py", 1)], None),
+        ("def should_a():\n  def test_b(): ...", [], "it is inside another"),
+        ("def should_a():\n  def test_b(): ...\n  test_b()", [], None),
+        ("def should_a():\n  @app.route\n  def test_b(): ...\n  def aid(): ...", [], None),
+    ],
+)
+def test_a_test_that_an_imported_file_does_not_yield_is_warned_of(text, cases, why):
+    tree, functions = ast.parse(text), [Function("t.py", "test_b", 2, 2, 2)]
+    observed = Observed(cases, functions, naming=Naming(functions=["should"]))
+    found = never_collected("t.py", tree, observed, base_classes([tree]))
+    assert [each.message for each in found] == [f"pytest never runs test_b: {why}."] * bool(why)
+    assert "inside" in str(why) or not list(never_collected("other.py", tree, observed, ()))
+
+
 def test_a_test_file_matches_one_of_pytests_patterns():
     paths = ("a/test_b.py", "a/b_test.py", "test_a/b.py")
-    assert [is_test_file(path, Naming()) for path in paths] == [True, True, False]
+    assert [Naming().is_file(path) for path in paths] == [True, True, False]
 
 
 @pytest.mark.parametrize("module", ["tests.test_a", "test_a", "packages.shop.tests.test_a"])

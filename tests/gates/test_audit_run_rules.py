@@ -72,6 +72,12 @@ def test_an_assertion_is_dead_only_if_every_case_that_shares_it_passed():
     assert dead(case(), case(id="heir.py::test_a", passed=False)) == dead(case(line=20)) == []
 
 
+def test_an_assertion_that_could_not_have_failed_is_dead_too():
+    (finding,) = dead_assertions(Observed([case()], [replace(BODY, in_vain=[(6, "assert (a, 'b')")])]))
+    assert (finding.subject, finding.line) == (f"{TEST} assert (a, 'b')", 6)
+    assert "is always true" in finding.message
+
+
 def test_a_function_of_the_sources_that_is_replaced_and_never_run_is_only_mocked():
     mocked = Function("a.py", "f", 1, 2, 3, ran=False, mocked_by=TEST)
     functions = [

@@ -9,13 +9,15 @@ from mutgate.errors import CannotCheck
 from mutgate.gates import diff
 from mutgate.gates.accepted import mutant_key, with_shared_acceptances
 from mutgate.gates.edits import Account
+from mutgate.gates.new_tests import NewTest, judge, not_run
 from mutgate.mutants.model import REACH, UNDO, Role
 from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import UNCONFIRMED, Judgement, Route, Verdict
+from mutgate.results.verdict import UNCONFIRMED, Judgement, Route, Verdict, is_confirmed
 
 
 def hollow():
-    return diff.cannot_fail("t.py::test a", "t.py", 3, 2)
+    (finding,) = judge(NewTest("t.py::test a", "t.py", 3, why_hollow="is hollow"), None)
+    return finding
 
 
 def measured(letters):
@@ -55,7 +57,7 @@ def check(letters, of_tests=(), reasons=(), ref="main", nearby=None, left_out=()
 
 
 def rules(result):
-    return result.exit_code, [(each.level, each.rule, each.line) for each in result.findings[:-1]]
+    return result.exit_code, [(each.level, each.rule, each.line) for each in result.findings]
 
 
 def test_only_the_changes_survivors_fail_it():
@@ -98,14 +100,14 @@ def test_a_survivor_that_most_code_cannot_tell_apart_is_a_warning(letters, survi
 
 def test_a_survivor_that_has_had_no_batch_is_not_confirmed():
     survival = Judgement(Verdict.SURVIVED, route=Route.SWAP)
-    assert [diff.is_confirmed(each) for each in (survival, replace(survival, reason=UNCONFIRMED))] == [
+    assert [is_confirmed(each) for each in (survival, replace(survival, reason=UNCONFIRMED))] == [
         True,
         False,
     ]
 
 
 def test_the_summary_counts_undecided_tests():
-    result = check("k", [hollow(), diff.not_decided("t.py::b", "t.py", 4, "why")])
+    result = check("k", [hollow(), *judge(NewTest("t.py::b", "t.py", 4, doubt="why"), None)])
     assert result.summary.endswith("tests, of which 1 cannot fail and 1 could not be judged.")
     assert result.findings[1].rule == "not-decided"
 
@@ -169,7 +171,7 @@ def test_every_edit_is_accounted_for():
         ("not checked", "it has no mutant to try", 1),
         ("not checked", "it has no mutant to try", 0),
     ]
-    assert result.findings[-2].message.endswith("it has no mutant to try. So too on line 5.")
+    assert result.findings[-1].message.endswith("it has no mutant to try. So too on line 5.")
 
 
 def test_accepting_the_change_takes_its_undos_and_the_survivors_of_rewritten_code():
@@ -205,17 +207,16 @@ def test_a_test_that_cannot_fail_fails_it_until_it_is_accepted():
 
 def test_other_findings_on_tests_do_not_fail_it():
     of_tests = [
-        diff.not_decided("t", "t.py", 1, "why"),
-        diff.passes_without_change("t", "t.py", 2),
-        *diff.not_run(["t"]),
+        *judge(NewTest("t", "t.py", 1, doubt="why", passes_without_change=True), None),
+        *not_run(["t"]),
     ]
     expected = [
         ("warning", "not-decided", 1),
-        ("note", "passes-without-change", 2),
+        ("note", "passes-without-change", 1),
         ("note", "not-checked", None),
     ]
     assert rules(check("", of_tests)) == (0, expected)
-    assert diff.not_run([]) == []
+    assert not_run([]) == []
 
 
 def test_it_says_how_far_it_looked():
@@ -224,7 +225,6 @@ def test_it_says_how_far_it_looked():
         ("", "Nearby tests (t.py) killed 2 mutants. The whole suite judged the other 1."),
         ("b.py", "Changed, but not checked: outside --scope."),
     ]
-    assert "`mutgate ratchet` checks that" in result.findings[2].message
     assert check("k", nearby=diff.Nearby(("t.py",), 1)).findings[0].message.endswith("tests were not run.")
 
 
@@ -273,7 +273,7 @@ def test_the_table_of_edits_and_the_notes_name_their_places():
         **{"path": "a.py", "line": 1, "function": "f", "kind": "rewritten"},
         **{"outcome": "tested", "reason": "", "mutants": 2},
     }
-    pending, *notes, _ = result.findings
+    pending, *notes = result.findings
     assert pending.message.startswith(f"3 mutants have no verdict: {identifier('a.py', 3)}")
     assert [(each.place, each.subject, each.message) for each in notes] == [
         ("a.py:3", "it has no mutant to try", "Changed, but not checked: it has no mutant to try."),
@@ -296,7 +296,7 @@ def test_a_skipped_edit_is_not_called_tested():
 
 def test_an_undo_shares_a_gap_and_an_acceptance_only_within_its_edit():
     made = account(("s", {}), ("<s", {}))
-    _, undone, advice, _ = findings = judged(made).findings
+    _, undone, advice = findings = judged(made).findings
     assert undone.message.startswith("The tests pass with this edit undone. ")
     assert findings[0].gap != undone.gap
     assert advice.remedy.count("--accept") == 2

@@ -15,6 +15,7 @@ from mutgate.gates.floors.report import FileCoverage, Share, parse_report
 from mutgate.gates.floors.update import updated
 from mutgate.gates.naming import some
 from mutgate.project.layout import Layout
+from mutgate.project.pytest_settings import Naming
 
 PATH = "baselines/floors.json"
 REMEDY = "Make it with `pytest --cov --cov-branch --cov-report=json`, and run mutgate after pytest has ended."
@@ -164,7 +165,9 @@ def test_a_floor_is_named_by_path_or_dotted_name():
 
 
 def test_each_package_and_each_lone_module_is_a_place_for_a_floor():
-    layout = Layout(("src",), ("src", "."), (*FILES[:3], "src/lone.py", "top.py"))
+    layout = Layout(
+        ("src",), ("src", "."), (*FILES[:3], "src/lone.py", "top.py"), frozenset(), frozenset(), Naming()
+    )
     assert packages(layout) == ["src/lone.py", "src/shop", "src/shop/cli", "top.py"]
 
 

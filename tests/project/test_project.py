@@ -148,3 +148,32 @@ def test_a_project_without_sources_cannot_be_checked(tmp_path, settings, said):
 def test_a_module_outside_only_mutate_is_excluded_with_that_reason(tmp_path):
     project = project_with(tmp_path, '[tool.mutmut]\nonly_mutate = ["*/a.py"]', "src/shop/a.py src/shop/b.py")
     assert [module.excluded for module in project.modules] == [None, "outside mutmut's only_mutate"]
+
+
+@pytest.mark.parametrize(
+    ("files", "left"),
+    [
+        ({"pytest.ini": "[pytest]\npython_files = *_tests.py", "shop/a_tests.py": "def test_a(): ..."}, []),
+        ({"pytest.ini": "[pytest]\npython_files = *.py", "shop/a.py": "class TestA: ..."}, []),
+        (
+            {"pytest.ini": "[pytest]\npython_files = *.py\ntestpaths = t", "shop/a.py": "def test(): ..."},
+            ["a"],
+        ),
+        ({"shop/test/test_a.py": "", "shop/test/a.py": ""}, []),
+        ({"shop/a.py": "from django.test import TestCase", "shop/tests.py": "from .a import Base"}, []),
+        ({"shop/factories.py": "", "conftest.py": "pytest_plugins = ['shop.factories']"}, []),
+        ({"shop/factories.py": ""}, ["factories"]),
+        (
+            {"shop/a.py": "import pytest", "shop/b.py": "from . import a", "shop/tests.py": "import shop.a"},
+            ["a", "b"],
+        ),
+        ({"shop/a.py": "import pytest", "setup.py": "'pytest11'", "shop/tests.py": "import shop.a"}, ["a"]),
+    ],
+)
+def test_a_file_that_holds_tests_or_only_serves_them_is_no_module(tmp_path, files, left):
+    files = {"shop/calc.py": "def add(): ...", **files}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    modules = load_project(tmp_path, load_config(tmp_path), files).modules
+    assert {each.name.removeprefix("shop.") for each in modules} == {"calc", *left}

@@ -76,6 +76,19 @@ def test_the_fixtures_that_a_test_used_are_listed(in_session):
     assert {"late", "wide"} <= set(used)
 
 
+def test_an_autouse_fixture_is_known_as_it_is_set_up(in_session, pytester):
+    pytester.makeconftest("import pytest\n@pytest.fixture(autouse=True)\ndef unasked(): ...")
+    found = {}
+
+    class Watch:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_fixture_setup(self, request):
+            found[request.fixturename] = internals.is_autouse(request)
+
+    in_session(lambda session: run(session.items[0]), plugins=[Watch()])
+    assert (found["unasked"], found["wide"], found["late"]) == (True, False, False)
+
+
 def test_a_session_fixture_is_set_up_early_and_kept(in_session):
     def steps(session):
         first = session.items[0]

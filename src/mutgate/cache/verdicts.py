@@ -33,6 +33,11 @@ class Hints:
     )
 
 
+def killer_on_record(suite_cache: SuiteCache, mutant: Mutant) -> str | None:
+    record = suite_cache.get(mutant.id) or {}
+    return judgement_from(record["judgement"], ()).test if "judgement" in record else None
+
+
 class VerdictCache:
     def __init__(self, suite_cache: SuiteCache, coverage: CoverageRun, slots: Slots) -> None:
         self._kept, self._inputs, self._prefix = suite_cache, suite_cache.inputs, slots.prefix

@@ -34,9 +34,9 @@ def show_progress(noun: str = "mutant", clock: Callable[[], float] = time.monoto
             phase = (doing, phase[1] if doing == phase[0] else clock(), done)
         left = _time_left(clock() - phase[1], done - phase[2], total - done)
         cached = f" ({reused} from the cache)" if reused else ""
-        tally = f"{done} of {counted(total, noun)}{cached}"
+        tally = f"{done} of {counted(total, noun)}{cached}, " if total else ""
         so_far = timedelta(seconds=int(clock() - started))
-        return f"{doing.replace(' mutants', f' {noun}s')}: {tally}, {so_far} so far{left}"
+        return f"{doing.replace(' mutants', f' {noun}s')}: {tally}{so_far} so far{left}"
 
     if sys.stderr.isatty():
         from rich import progress as rich

@@ -140,7 +140,4 @@ def retry(session: Session, task: Task, names: Sequence[str]) -> Measurement:
         keep(session, measured)
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
-    modules = (
-        replace(m, verdicts=tuple(pair for pair in m.verdicts if pair[0].id in ids)) for m in measured.modules
-    )
-    return replace(measured, modules=tuple(modules))
+    return measured.only(ids)

@@ -21,11 +21,13 @@ def not_gated(snapshot: Snapshot, among: Collection[str] | None = None) -> list[
         is_inside = any(is_within(path, source) for source in layout.sources)
         if path.endswith("conftest.py") or is_among_tests(folder):
             continue
-        if is_inside and is_test_name(path):
+        if path in layout.helpers:
+            paths_by_reason["among the sources, but used only by tests"].append(path)
+        elif is_inside and is_test_name(path):
             paths_by_reason["among the sources, but named like a test"].append(path)
         elif is_test_code(path) and not _TEST.search(snapshot.read(snapshot.prefix + path)):
             paths_by_reason["named like a test, but holding none"].append(path)
-        elif not (is_inside or is_test_code(path)):
+        elif not (is_inside or path in layout.tests):
             paths_by_reason["outside the sources"].append(path)
     return [
         Finding(

@@ -1,7 +1,7 @@
 """The `fork` and `plain` runners: reuse what the cache holds, and have the other mutants judged."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -14,7 +14,7 @@ from mutgate.engine.collisions import check_for_collisions
 from mutgate.engine.context import SuiteContext
 from mutgate.engine.job import Job
 from mutgate.engine.runs import Executor, Run, Steps
-from mutgate.engine.scheduler import Scheduler
+from mutgate.engine.scheduler import Observer, Scheduler
 from mutgate.engine.trace import Trace
 from mutgate.engine.trial import Trial
 from mutgate.mutants.model import Mutant
@@ -29,11 +29,21 @@ class Workers:
     spares: Sequence[Executor]  # they have no device and no MUTGATE_WORKER of their own
     in_parallel: Callable[[Sequence[Callable[[], Any]]], list[Any]]
 
+    def carry_out(self, context: SuiteContext, work: Iterable[tuple[Run, Steps[None], Observer]]) -> None:
+        """Each piece of work begins when a worker is where its run would be."""
+        scheduler = Scheduler(context.order, context.coverage.startup_seconds)
+        for each in work:
+            scheduler.add(*each)
+        executors = [*self.executors, *self.spares]
+        self.in_parallel(
+            [partial(scheduler.serve, each, is_first=each is executors[0]) for each in executors]
+        )
+
 
 class SuiteRunner:
     def __init__(self, job: Job, context: SuiteContext, cache: VerdictCache, workers: Workers) -> None:
         self._job, self._context, self._cache, self._workers = job, context, cache, workers
-        self._trace, self._spares = Trace(context), workers.spares
+        self._trace = Trace(context)
         self._hints: dict[str, Hints] = {}
         self._uncaught: list[Trial] = []  # waiting for a batch
         self._kills: dict[str | None, list[Mutant]] = defaultdict(list)  # of this run, by the test's id
@@ -47,7 +57,7 @@ class SuiteRunner:
         with job.phase("checking for collisions"):
             check_for_collisions(context, covering, self._workers.executors, self._workers.in_parallel)
         if "variable:MUTGATE_WORKER" in context.coverage.lookups or context.coverage.outgoing:
-            self._spares = ()
+            self._workers = replace(self._workers, spares=())
         for mutants_of_pass in self._passes(todo):
             self._judge(mutants_of_pass)
         while self._withdrawn:
@@ -80,7 +90,7 @@ class SuiteRunner:
         return mutant.id not in self._hints
 
     def _judge(self, mutants: Sequence[Mutant]) -> None:
-        context, scheduler = self._context, self._scheduler()
+        context, work = self._context, list[tuple[Run, Steps[None], Observer]]()
         for mutant in mutants:
             hints = self._hints.pop(mutant.id, Hints())
             trial = Trial(context, mutant, hints.last_killer)
@@ -91,9 +101,9 @@ class SuiteRunner:
                 self._uncaught.append(trial)
             else:
                 first = context.order.first_run(mutant, trial.route)
-                scheduler.add(first, self._try(trial), partial(self._trace.observe, [mutant]))
+                work.append((first, self._try(trial), partial(self._trace.observe, [mutant])))
         with self._job.phase("trying mutants"):
-            self._serve(scheduler)
+            self._workers.carry_out(context, work)
         uncaught, self._uncaught = self._uncaught, []
         with self._job.phase("running the whole suite on what is left"):
             self._settle(uncaught)
@@ -109,18 +119,10 @@ class SuiteRunner:
             self._record(trial.mutant, self._judgement(trial, None, UNCONFIRMED))
 
     def _in_parallel(self, first: Run, work: Sequence[tuple[Steps[None], Batch]]) -> None:
-        scheduler = self._scheduler()
-        for steps, trials in work:
-            scheduler.add(first, steps, partial(self._trace.observe, [each.mutant for each in trials]))
-        self._serve(scheduler)
-
-    def _scheduler(self) -> Scheduler:
-        return Scheduler(self._context.order, self._context.coverage.startup_seconds)
-
-    def _serve(self, scheduler: Scheduler) -> None:
-        executors = [*self._workers.executors, *self._spares]
-        self._workers.in_parallel(
-            [partial(scheduler.serve, each, is_first=each is executors[0]) for each in executors]
+        observe = self._trace.observe
+        self._workers.carry_out(
+            self._context,
+            ((first, steps, partial(observe, [each.mutant for each in trials])) for steps, trials in work),
         )
 
     def _try(self, trial: Trial) -> Steps[None]:

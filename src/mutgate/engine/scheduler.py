@@ -30,6 +30,10 @@ _WORK_PER_CONTROL = 10  # slow controls wait longer, so that they stay a small s
 Observer = Callable[[Run, RunResult, float], None]
 
 
+def unobserved(_run: Run, _result: RunResult, _share: float) -> None:
+    return None
+
+
 @dataclass(eq=False, slots=True)
 class _Trial:
     steps: Steps[None]

@@ -20,6 +20,13 @@ def mutant_limits(config: Config, usual_memory: int, jobs: int) -> Limits:
     return Limits(config.memory_limit or default, full_time_limit(config))
 
 
+def changed_code_limits(config: Config, unedited_seconds: float) -> Limits:
+    """For a whole command, from the time that it takes on the unchanged code."""
+    full = full_time_limit(config)
+    allowed = max(full.computing, full.waiting) + full.factor * unedited_seconds
+    return Limits(config.memory_limit or unedited_limits().memory // 2, TimeLimit(allowed, allowed, 0))
+
+
 def full_time_limit(config: Config) -> TimeLimit:
     # Waiting gets longer because `sleep(0.01)` has the finite mutant `sleep(1.01)`.
     return TimeLimit(computing=config.timeout or 2, waiting=config.timeout or 12, factor=10)

@@ -172,6 +172,11 @@ class WorkerPool:
         finally:
             del self._idle_since[worker]
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether some worker's test has done nothing else for a while."""
+        return self.has_core_for(self.spares[0])
+
     def has_core_for(self, worker: Worker) -> bool:
         latest = time.monotonic() - (0 if worker.home else _WAIT_THAT_REPAYS_A_SPARE)
         idle = sum(since <= latest for since in list(self._idle_since.values()))

@@ -1,5 +1,6 @@
 """The messages between the coordinator and a worker's supervisor."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -103,6 +104,22 @@ class Command:
     edits: tuple[Edit, ...] = ()
     keep: tuple[str, ...] = ()
     probed: bool = False  # the result's entries then say what its Python processes ran and read
+
+    @classmethod
+    def changing(
+        cls,
+        files: Mapping[str, bytes | None],
+        prefix: str,
+        arguments: tuple[str, ...],
+        limits: Limits,
+        keep: str,
+    ) -> "Command":
+        """A file with no content is deleted. `prefix` leads from the top of the worktree to the root."""
+        edits = tuple(Edit(path, content) for path, content in files.items() if content is not None)
+        if deleted := [path for path, content in files.items() if content is None]:
+            removal = shlex.join(["rm", "--", *("../" * prefix.count("/") + path for path in deleted)])
+            arguments = ("sh", "-c", f'{removal} && exec "$@"', "sh", *arguments)
+        return cls(arguments, limits, edits, (keep,))
 
 
 class Status(Enum):

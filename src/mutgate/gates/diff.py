@@ -1,6 +1,5 @@
 """The rules of `mutgate diff`."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,19 +11,16 @@ from mutgate.gates.edits import NOT_PINNED, OLD_GAP, Account, Miss, Outcome
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.mutants import finding_for, skipped_by_kind, slower_routes, unfinished, unreadable
 from mutgate.gates.naming import some
+from mutgate.gates.new_tests import CANNOT_FAIL, NOT_DECIDED
+from mutgate.gates.weakened import Weakening
 from mutgate.mutants.model import REACH, Mutant, Source
 from mutgate.project.layout import is_test_name
 from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import SURVIVORS, UNCONFIRMED, Judgement, Verdict
+from mutgate.results.verdict import SURVIVORS, Judgement, Verdict, is_confirmed
 from mutgate.wording import counted
 
-CANNOT_FAIL, _NOT_DECIDED = "cannot-fail", "not-decided"
 WHOLE_CHANGE = "change"
-_LIMITS = (
-    "Not checked: whether the change weakens the tests of code that it leaves alone, as by deleting"
-    " a test or an assertion. `mutgate ratchet` checks that."
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,7 @@ class DiffInput:
     left_out: Mapping[str, str]  # why a changed module is not checked, by path
     unreadable_tests: Mapping[str, str] = field(default_factory=dict)  # why, by path
     advise: Callable[[Mutant, Judgement], str] = lambda *_: ""
+    weakening: Weakening = field(default_factory=Weakening)
 
 
 def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
@@ -55,6 +52,7 @@ def check_diff(facts: DiffInput, reasons: Reasons) -> GateResult:
     of_tests = [each for each in facts.of_tests if (each.rule, each.subject) not in reasons]
     findings = [
         *_of_misses(facts),
+        *facts.weakening.findings(),
         *_of_unknowns(facts),
         *of_tests,
         *(Finding("run", Level.WARNING, note) for note in measurement.notes),
@@ -85,7 +83,7 @@ def _summary(facts: DiffInput, of_tests: Sequence[Finding]) -> str:
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     doubts = " and ".join(
         f"{rules[rule]} {said}"
-        for rule, said in ((CANNOT_FAIL, "cannot fail"), (_NOT_DECIDED, "could not be judged"))
+        for rule, said in ((CANNOT_FAIL, "cannot fail"), (NOT_DECIDED, "could not be judged"))
         if rules[rule]
     )
     since = "In the uncommitted work" if facts.ref == "HEAD" else f"Since {facts.ref}"
@@ -93,6 +91,7 @@ def _summary(facts: DiffInput, of_tests: Sequence[Finding]) -> str:
         f"{since}: {counted(len(account.edits), 'edit')}{f' ({of_edits})' if of_edits else ''},"
         f" {counted(counts.total(), 'new mutant')}{f' ({tally})' if tally else ''} and"
         f" {counted(facts.tests, 'new or changed test')}{f', of which {doubts}' if doubts else ''}."
+        f"{facts.weakening.summary}"
         f"{skipped_by_kind(mutant for _, mutant, _ in account.measurement.verdicts())}"
     )
 
@@ -114,10 +113,6 @@ def _of_misses(facts: DiffInput) -> Iterator[Finding]:
         if any(each.rule == NOT_PINNED for each in account.misses):
             remedy += f"\nIf this is a refactoring: `mutgate diff --accept {WHOLE_CHANGE} REASON`."
         yield Finding("next", Level.NOTE, message, remedy=remedy)
-
-
-def is_confirmed(survival: Judgement) -> bool:
-    return bool(survival.route) and survival.reason != UNCONFIRMED
 
 
 def _meaning(miss: Miss) -> str:
@@ -208,34 +203,10 @@ def _how_far(facts: DiffInput) -> Iterator[Finding]:
         yield Finding(
             "not-checked", Level.NOTE, f"Changed, but not checked: {why}.{others}", path, lines[0], why
         )
-    yield Finding("not-checked", Level.NOTE, _LIMITS)
-
-
-def cannot_fail(test: str, path: str, line: int, tried: int) -> Finding:
-    edits = counted(tried, "edit")
-    message = f"{test} runs the project's code, and its own checks caught none of {edits} to that code."
-    remedy = f"Assert on a result. For a smoke test: `mutgate diff --accept {shlex.quote(test)} REASON`."
-    return Finding(CANNOT_FAIL, Level.FAILURE, message, path, line, test, remedy)
-
-
-def not_decided(test: str, path: str, line: int, why: str) -> Finding:
-    return Finding(
-        _NOT_DECIDED, Level.WARNING, f"Not known whether {test} can fail: {why}.", path, line, test
-    )
-
-
-def not_run(tests: Sequence[str]) -> list[Finding]:
-    message = f"Not checked, since they did not run: the new or changed tests {some(tests)}."
-    return [Finding("not-checked", Level.NOTE, message)] if tests else []
-
-
-def passes_without_change(test: str, path: str, line: int) -> Finding:
-    message = f"{test} also passes without the change to the sources, so it does not pin that change."
-    return Finding("passes-without-change", Level.NOTE, message, path, line, test)
 
 
 def require_hollow(tests: Collection[str], of_tests: Sequence[Finding]) -> None:
     """Only what would fail can be accepted."""
     for test in sorted(set(tests) - {each.subject for each in of_tests if each.rule == CANNOT_FAIL}):
-        cause = f"{test} is no survivor, nor a test that cannot fail."
+        cause = f"{test} is no survivor, nor a test that cannot fail or was weakened."
         raise CannotCheck(cause, f"Name one that `mutgate diff` reports. {PATH} was left as it was.")

@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from mutgate.errors import CannotCheck
+from mutgate.project import test_code
 from mutgate.project.config import Config
-from mutgate.project.pytest_settings import PYTEST_SETTINGS, pytest_settings
+from mutgate.project.pytest_settings import PYTEST_SETTINGS, Naming, pytest_words
 from mutgate.project.tables import read_toml
 
 _ROOT_MARKS = (*PYTEST_SETTINGS, "setup.py", ".git")
@@ -28,6 +28,9 @@ class Layout:
     sources: tuple[str, ...]
     import_roots: tuple[str, ...]
     modules: tuple[str, ...]
+    tests: frozenset[str]  # the Python files that hold tests, or only serve them
+    helpers: frozenset[str]  # of those, the ones among the sources that hold no test
+    naming: Naming
 
     def module_name(self, path: str) -> str:
         roots = [root for root in self.import_roots if is_within(path, root)]
@@ -86,19 +89,31 @@ def find_layout(root: Path, config: Config, files: Collection[str]) -> Layout:
         # A `lib` beside other code is one more folder of a flat layout.
         homes = [home for home in package_homes if home != "lib"]
         sources = [*(homes or _flat_sources(files, python)), *on_path]
-    modules = [
-        path
-        for path in python
-        if path in config.source
-        or (
-            any(is_within(path, source) for source in sources)
-            and not is_test_code(path)
-            and not any(is_within(path, folder) for folder in test_folders)
-        )
-    ]
+    naming, searched = Naming.of(root), _pytest_paths(root, "testpaths") or ["."]
+    test_folders += {
+        each for each in map(posixpath.dirname, filter(is_test_name, python)) if each.endswith("/test")
+    }
+    tests = {
+        path for path in python if is_test_code(path) or any(is_within(path, each) for each in test_folders)
+    }
+    others = (
+        path for path in python if path not in tests and any(is_within(path, each) for each in searched)
+    )
+    tests |= test_code.collected(root, others, naming)
+    inside = {path for path in python if any(is_within(path, source) for source in sources)}
+    helpers = test_code.helpers(root, inside - tests, tests).difference(config.source)
+    tests = (tests | helpers).difference(config.source)
+    modules = sorted(inside - tests)
     used = [source for source in dict.fromkeys(sources) if any(is_within(path, source) for path in modules)]
     roots = [folder for folder in (*package_homes, *on_path) if f"{folder}/__init__.py" not in files]
-    return Layout(tuple(used), (*dict.fromkeys(roots), "."), tuple(modules))
+    return Layout(
+        tuple(used),
+        (*dict.fromkeys(roots), "."),
+        tuple(modules),
+        frozenset(tests),
+        frozenset(helpers),
+        naming,
+    )
 
 
 def _configured_source(root: Path, source: str, python: list[str]) -> str:
@@ -138,6 +153,4 @@ def _setuptools_folders(root: Path) -> list[str]:
 
 
 def _pytest_paths(root: Path, key: str) -> list[str]:
-    in_order_of_precedence = (pytest_settings(root / name) for name in PYTEST_SETTINGS)
-    value = next(filter(None, in_order_of_precedence), {}).get(key, [])
-    return [normal_path(path) for path in (shlex.split(value) if isinstance(value, str) else value)]
+    return list(map(normal_path, pytest_words(root, key)))

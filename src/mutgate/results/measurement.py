@@ -1,7 +1,7 @@
 """The verdicts of one run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -69,6 +69,12 @@ class Measurement:
 
     def counts(self) -> Counter[Verdict]:
         return Counter(judgement.verdict for _, _, judgement in self.verdicts())
+
+    def only(self, ids: Collection[str]) -> "Measurement":
+        kept = (
+            replace(m, verdicts=tuple(pair for pair in m.verdicts if pair[0].id in ids)) for m in self.modules
+        )
+        return replace(self, modules=tuple(kept))
 
     def amended(self, judgements: Mapping[str, Judgement]) -> "Measurement":
         return replace(self, modules=tuple(module.amended(judgements) for module in self.modules))

@@ -53,6 +53,10 @@ UNCONFIRMED = "only the tests that run it were tried"  # the reason of a survivo
 _SUPPRESSED = Judgement(Verdict.SUPPRESSED, reason="pragma: no mutate")
 
 
+def is_confirmed(survival: Judgement) -> bool:
+    return bool(survival.route) and survival.reason != UNCONFIRMED
+
+
 def untried(mutant: "Mutant") -> Judgement:
     if mutant.suppressed:
         return _SUPPRESSED

@@ -29,8 +29,8 @@ def run_with_coverage(
     def run(route: Route, for_pytest: PytestRequest) -> RunResult:
         return worker.run(RunRequest(route, for_pytest, unedited_limits()))
 
-    def record(route: Route, most_failures: int | None = None) -> RunResult:
-        return run(route, replace(base, record=True, most_failures=most_failures))
+    def record(route: Route) -> RunResult:
+        return run(route, replace(base, record=True))
 
     def recording_of(result: RunResult) -> Recording:
         if recording := result.report.recording:
@@ -40,18 +40,7 @@ def run_with_coverage(
             result, pool.config.arguments, has_devices=bool(pool.config.devices)
         )
 
-    routes = [Route.SWAP, Route.PLAIN] if for_forks else [Route.PLAIN]
-    tasks: list[Callable[[], RunResult | None]] = [partial(record, routes[0], 1)]
-    tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2] if for_forks)
-    first = pool.in_parallel(tasks)[0]
-    assert first
-    # Anything but passed and failed tests may be the fork's doing, and plain pytest must say it.
-    recorded = first.report.recording
-    if routes[0] is Route.SWAP and not (
-        recorded and (first.passed or any(test.failed for test in recorded.tests))
-    ):
-        del routes[0]
-        first = record(Route.PLAIN, 1)
+    first, routes = record_once(pool, for_forks=for_forks, most_failures=1)
     recording = recording_of(first)
     if failed := failed_tests(recording):  # the run ended there, so that a red suite is named at once
         was_disturbed = end_other_work()
@@ -61,8 +50,7 @@ def run_with_coverage(
         )
         recording = recording_of(first := record(routes[0]))
         failed = frozenset() if was_disturbed else failed
-    in_tests = CoverageRun(recording).total_seconds
-    startup_seconds = max(first.server_seconds + first.seconds - in_tests, 0)
+    startup_seconds = startup_seconds_of(first, recording)
     tell_workers(pool, CoverageRun(recording, startup_seconds=startup_seconds))
     recorders = [partial(lambda route: recording_of(record(route)), route) for route in routes]
     green = require_green(recording, recorders, lambda tests: run(Route.PLAIN, replace(base, tests=tests)))
@@ -81,6 +69,30 @@ def run_with_coverage(
         peak_memory=first.peak_memory,
         startup_seconds=startup_seconds,
     )
+
+
+def record_once(
+    pool: WorkerPool, *, for_forks: bool, most_failures: int | None
+) -> tuple[RunResult, list[Route]]:
+    """Also the routes that can record, beginning with the one that did."""
+    request = PytestRequest(most_failures=most_failures, record=True, explain=True)
+
+    def record(route: Route) -> RunResult:
+        return pool.workers[0].run(RunRequest(route, request, unedited_limits()))
+
+    if for_forks:
+        tasks: list[Callable[[], RunResult | None]] = [partial(record, Route.SWAP)]
+        tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2])
+        result = pool.in_parallel(tasks)[0]
+        assert result
+        # Anything but passed and failed tests may be the fork's doing, and plain pytest must say it.
+        if (recorded := result.report.recording) and (result.passed or failed_tests(recorded)):
+            return result, [Route.SWAP, Route.PLAIN]
+    return record(Route.PLAIN), [Route.PLAIN]
+
+
+def startup_seconds_of(result: RunResult, recording: Recording) -> float:
+    return max(result.server_seconds + result.seconds - CoverageRun(recording).total_seconds, 0)
 
 
 def tell_workers(pool: WorkerPool, coverage: CoverageRun) -> None:

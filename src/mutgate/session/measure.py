@@ -12,9 +12,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import partial
 
 from mutgate import log
-from mutgate.cache.inputs import code_version
 from mutgate.cache.mutants import MadeMutants
-from mutgate.cache.suite import SuiteCache
 from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.devices import cores
@@ -55,22 +53,12 @@ class _Measuring:
         }
 
     def _job(self, suite: Suite, modules: list[Module]) -> Job:
-        session, task, config = self._session, self._task, self._session.snapshot.project.config
+        session, task = self._session, self._task
         if suite.runner is Runner.MUTMUT:
             session.interpreter(suite).require("mutmut")
-        settings = (config.memory_limit, config.timeout, config.gpu_marker, config.writable)
-        context = (
-            code_version(),
-            suite.tests,
-            suite.only,
-            suite.lane,
-            suite.runner,
-            settings,
-            session.snapshot.prefix,
-        )
         return Job(
             {module.path: self._requests[module.path].source for module in modules},
-            SuiteCache(session.store, session.inputs(suite), *context),
+            session.cache(suite),
             forced=(task.only or ()) if task.force else (),
             on_record=task.on_record,
             changed=task.chosen.changed,

@@ -2,19 +2,21 @@
 
 import contextlib
 import threading
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from mutgate.cache.inputs import Inputs
+from mutgate.cache.inputs import Inputs, code_version
 from mutgate.cache.store import Store
+from mutgate.cache.suite import SuiteCache
 from mutgate.execution.config import PoolConfig
 from mutgate.execution.devices import cores, require_posix, visible_devices
 from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.execution.slots import Slots
 from mutgate.project.config import Lane, Runner
-from mutgate.project.model import Suite
+from mutgate.project.model import Module, Suite
 from mutgate.results.coverage import CoverageRun
 from mutgate.worker.confining.allowance import Access
 from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
@@ -71,6 +73,12 @@ class Session:
         interpreter = self.interpreter(suite)
         return self._inputs.setdefault(interpreter.path, Inputs(self.snapshot, interpreter, self.store))
 
+    def cache(self, suite: Suite) -> SuiteCache:
+        config = self.snapshot.project.config
+        settings = (config.memory_limit, config.timeout, config.gpu_marker, config.writable)
+        context = (suite.tests, suite.only, suite.lane, suite.runner, settings, self.snapshot.prefix)
+        return SuiteCache(self.store, self.inputs(suite), code_version(), *context)
+
     def note_coverage(self, suite: Suite, measured: Collection[str], coverage: CoverageRun) -> None:
         self._coverage_runs.append((suite, frozenset(measured), coverage))
 
@@ -81,6 +89,11 @@ class Session:
             if serves and paths.issuperset(measured):
                 return coverage
         return None
+
+    def usable_suites(self, modules: Iterable[Module]) -> list[Suite]:
+        """Those that can run here, with the fork runner. The one that judges most modules is first."""
+        counts = Counter(replace(module.suite, runner=Runner.FORK) for module in modules)
+        return [suite for suite, _ in counts.most_common() if suite.lane is Lane.CPU or self.devices]
 
     def jobs(self, suite: Suite) -> int:
         if suite.lane is Lane.CPU:

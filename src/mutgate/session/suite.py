@@ -1,7 +1,7 @@
 """Measures one suite's mutants on a pool of workers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from mutgate.cache.verdicts import VerdictCache
@@ -11,7 +11,7 @@ from mutgate.engine.readers import Readers
 from mutgate.engine.runner import SuiteRunner, Workers
 from mutgate.execution.limits import mutant_limits
 from mutgate.execution.pool import WorkerPool
-from mutgate.mutants.model import Mutant
+from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Runner
 from mutgate.results.coverage import CoverageRun
 from mutgate.session.coverage_run import run_with_coverage, tell_workers
@@ -47,28 +47,34 @@ def measure_suite(
 
         run_stock(job, pool, coverage, mutants())
         return coverage
+    context, workers = prepare_engine(pool, coverage, job.sources, only_plain=runner is Runner.PLAIN)
+    SuiteRunner(job, context, VerdictCache(job.cache, coverage, pool.config.slots), workers).run(mutants())
+    job.cache.forget_unfinished_run()
+    return coverage
+
+
+def prepare_engine(
+    pool: WorkerPool, coverage: CoverageRun, sources: Mapping[str, Source], *, only_plain: bool = False
+) -> tuple[SuiteContext, Workers]:
     config = pool.config
     snapshot = config.scratch.snapshot
     context = SuiteContext(
         coverage,
         config.slots,
         Readers(coverage, config.slots, snapshot.read, partial(parse, config.interpreter.path)),
-        job.sources,
+        sources,
         workers=config.jobs,
-        only_plain=runner is Runner.PLAIN,
+        only_plain=only_plain,
         has_devices=bool(config.devices),
         shares_devices=config.jobs > len(config.devices) > 0,
     )
-    cache = VerdictCache(job.cache, coverage, config.slots)
     limits = mutant_limits(snapshot.project.config, coverage.peak_memory, config.jobs)
     spares = pool.spares if config.jobs > 1 and not config.devices else []
     executors, spare_executors = (
-        [WorkerExecutor(pool, worker, job.sources, limits) for worker in workers]
+        [WorkerExecutor(pool, worker, sources, limits) for worker in workers]
         for workers in (pool.workers, spares)
     )
-    SuiteRunner(job, context, cache, Workers(executors, spare_executors, pool.in_parallel)).run(mutants())
-    job.cache.forget_unfinished_run()
-    return coverage
+    return context, Workers(executors, spare_executors, pool.in_parallel)
 
 
 def _skipped_tests(coverage: CoverageRun) -> list[str]:

@@ -119,6 +119,9 @@ class AuditRequest(Message):
     files: Sequence[str]
     product: Sequence[str]  # those of the files that are not test code
     checks: Sequence[str]  # further functions that count as assertions
+    leave_out_gpu: bool = True
+    only: Sequence[str] = ()  # if any: only these files
+    written_at: Sequence[tuple[str, int, int, str]] = ()  # if any: only tests in these lines, or with this id
 
 
 # From the worker
@@ -134,10 +137,19 @@ class Reply(Message):
 
 
 @dataclass(frozen=True)
+class Origin(Message):
+    """Of a test's failure."""
+
+    is_check: bool = False  # of the test's own, where anything else is a crash
+    is_in_product: bool = False  # or in a library that it called
+    lines: Sequence[tuple[str, int]] = ()  # of test code, each with its file, outermost first
+
+
+@dataclass(frozen=True)
 class Failure(Message):
     test: int
     name: str  # pytest's id for the test, or for what did not collect
-    is_crash: bool = False  # the measured code raised, so this is no check of the test's own
+    origin: Origin = Origin()
     may_lack_memory: bool = False  # on a device, which another worker may have filled
 
 
@@ -177,6 +189,10 @@ class RecordedTest(Message):
     def file(self) -> str:
         """From pytest's rootdir."""
         return self.key.partition("::")[0]
+
+    def is_in(self, path: str) -> bool:
+        """`path` is from the project root, which may lie above or below the rootdir."""
+        return f"/{path}".endswith(f"/{self.file}") or self.file.endswith(f"/{path}")
 
     @property
     def function(self) -> str:
@@ -251,6 +267,10 @@ class AuditedTest(Message):
     has_own_marks: bool
     has_lax_xfail: bool
     skipped_subtests: Sequence[str]  # their reasons
+    checked_in_vain: bool
+    calls_only_mocks: bool
+    xfailed: bool
+    caught_a_fault: bool
 
 
 @dataclass(frozen=True)
@@ -263,6 +283,7 @@ class AuditedFunction(Message):
     ran: bool
     mocked_by: str | None
     unrun: Sequence[tuple[int, str]]  # assertions: the line and the text
+    in_vain: Sequence[tuple[int, str]]
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,16 @@ def used_fixtures(item: pytest.Item) -> Sequence[str]:
     return tuple(request.fixturenames) if request else ()
 
 
+def is_autouse(request: Any) -> bool:
+    """Of the fixture that is being set up, unless pytest made it for `teardown_method` or the like."""
+    name, test = request.fixturename, request._pyfuncitem
+    manager = test.session._fixturemanager
+    by_id = "nodeid" in manager._getautousenames.__code__.co_varnames  # before pytest 8.1
+    return not name.startswith(("_xunit", "_unittest")) and name in manager._getautousenames(
+        test.nodeid if by_id else test
+    )
+
+
 def tear_down_for(session: pytest.Session, next_item: pytest.Item | None) -> None:
     """Ends the fixtures that the next test does not share. Their own errors are passed over."""
     tear_down = session._setupstate.teardown_exact

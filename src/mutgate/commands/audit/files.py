@@ -10,11 +10,10 @@ from functools import cached_property
 from mutgate.errors import Unreadable
 from mutgate.files import MEGABYTE
 from mutgate.gates.audit.callers import Code
-from mutgate.gates.audit.discovery import is_test_file
-from mutgate.gates.audit.observed import Naming
 from mutgate.gates.audit.settings import Rule, Settings
 from mutgate.gates.findings import Finding, Level
 from mutgate.project.layout import is_test_code
+from mutgate.project.pytest_settings import Naming
 from mutgate.project.tables import read_toml
 from mutgate.workspace.snapshot import Snapshot
 from mutgate.workspace.syntax import Parse
@@ -56,10 +55,10 @@ class AuditedFiles:
                         Finding(rule.value, Level.UNCHECKED, error.cause, path, 1, path, error.remedy)
                     )
 
-    def test_files(self, naming: Naming) -> dict[str, ast.Module]:
+    def test_files(self, naming: Naming, rule: Rule | None) -> dict[str, ast.Module]:
         modules = self._snapshot.project.layout.modules
-        paths = (path for path in self._python if is_test_file(path, naming) and path not in modules)
-        return dict(self._trees(paths, Rule.IN_NO_LANE))
+        paths = (path for path in self._python if naming.is_file(path) and path not in modules)
+        return dict(self._trees(paths, rule))
 
     def texts(self, settings_file: str | None) -> dict[str, str]:
         paths = [*self._python, *filter(self.paths.__contains__, [settings_file or ""])]
@@ -67,7 +66,7 @@ class AuditedFiles:
 
     def code(self, base: str, modules: dict[str, str], settings: Settings) -> Code:
         repository, prefix = self._snapshot.repository, self._snapshot.prefix
-        tests = {path for path in self._python if is_test_code(path) and path not in modules}
+        tests = self._snapshot.project.layout.tests.intersection(self._python)
         scripts = (path for path in self._python if path not in tests and path not in modules)
         before: dict[str, ast.Module | None] = {}
         for path in repository.changed_since(base):
@@ -83,7 +82,7 @@ class AuditedFiles:
         product = dict([*self._trees(modules, Rule.NO_CALLER), *self._trees(scripts, None)])
         return Code(
             product,
-            dict(self._trees(tests, None)),
+            dict(self._trees(sorted(tests), None)),
             modules,
             before,
             self._words(),

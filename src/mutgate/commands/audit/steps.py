@@ -1,5 +1,6 @@
 """`mutgate audit`: gathers each rule's input."""
 
+import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from mutgate.commands.audit.observe import observe, with_child_processes
 from mutgate.gates.accepted import load_reasons, save_reasons
 from mutgate.gates.audit import hollow
 from mutgate.gates.audit.callers import no_caller
-from mutgate.gates.audit.discovery import never_collected, written_tests
+from mutgate.gates.audit.discovery import base_classes, never_collected, written_tests
 from mutgate.gates.audit.junit import Record, read_junit
 from mutgate.gates.audit.lanes import in_no_lane
 from mutgate.gates.audit.markers import quiet_markers
@@ -47,12 +48,13 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
     }
     modules = {module.path: module.name for module in project.modules}
     say("running the tests")
-    observed = _observe(snapshot, request, settings, files, modules)
+    observed = _observe(snapshot, request, settings, modules)
     if not any(case.passed for case in observed.cases):
         for rule in {Rule.ASSERTS_NOTHING, Rule.DEAD_ASSERTION, Rule.ONLY_MOCKED} - settings.disable:
             files.gaps.append(Finding(rule.value, Level.UNCHECKED, "Every test was skipped or deselected."))
+    trees = files.test_files(observed.naming, None if Rule.IN_NO_LANE in not_checked else Rule.IN_NO_LANE)
     rules: dict[Rule, Callable[[], Iterable[Finding]]] = {
-        Rule.IN_NO_LANE: lambda: _in_no_lane(observed, files, records),
+        Rule.IN_NO_LANE: lambda: _in_no_lane(observed, trees, records),
         Rule.ASSERTS_NOTHING: lambda: hollow.asserts_nothing(observed),
         Rule.DEAD_ASSERTION: lambda: hollow.dead_assertions(observed),
         Rule.ONLY_MOCKED: lambda: hollow.only_mocked(observed, modules),
@@ -60,6 +62,7 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
         Rule.QUIET_MARKER: lambda: quiet_markers(observed, files.texts(observed.settings_file)),
     }
     findings = [finding for rule, find in rules.items() if rule not in not_checked for finding in find()]
+    findings += () if Rule.IN_NO_LANE in settings.disable else _dropped(observed, trees)
     unwatched = {case.test for case in observed.cases if not case.passed}
     if unwatched:
         findings.append(_not_run(observed))
@@ -77,12 +80,17 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
     return result
 
 
-def _in_no_lane(observed: Observed, files: AuditedFiles, records: list[Record]) -> Iterator[Finding]:
+def _in_no_lane(observed: Observed, trees: dict[str, ast.Module], records: list[Record]) -> Iterable[Finding]:
     written: dict[str, int] = {}
-    for path, tree in files.test_files(observed.naming).items():
+    for path, tree in trees.items():
         written |= written_tests(path, tree, observed.naming)
-        yield from never_collected(path, tree, observed.naming)
-    yield from in_no_lane(observed, written, records)
+    return in_no_lane(observed, written, records)
+
+
+def _dropped(observed: Observed, trees: dict[str, ast.Module]) -> Iterator[Finding]:
+    inherited = base_classes(trees.values())
+    for path, tree in trees.items():
+        yield from never_collected(path, tree, observed, inherited)
 
 
 def _not_run(observed: Observed) -> Finding:
@@ -93,14 +101,12 @@ def _not_run(observed: Observed) -> Finding:
     return Finding("not-run", Level.NOTE, f"{message}, so {their} checks were not watched.")
 
 
-def _observe(
-    snapshot: Snapshot, request: Request, settings: Settings, files: AuditedFiles, modules: dict[str, str]
-) -> Observed:
+def _observe(snapshot: Snapshot, request: Request, settings: Settings, modules: dict[str, str]) -> Observed:
     config = snapshot.project.config
     tests = config.tests if settings.tests is None else settings.tests
     suite = Suite((*config.pytest_options, *tests), python=request.python)
     with Session(snapshot) as session, session.pool(suite, modules, jobs=1) as pool:
-        observed = observe(pool, [path for path in files.paths if path.endswith(".py")], settings.checks)
+        observed = observe(pool)
         return (
             observed
             if Rule.ONLY_MOCKED in settings.disable

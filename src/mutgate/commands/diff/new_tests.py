@@ -1,199 +1,206 @@
 """Asks of each new or changed test whether it can fail, and whether it needs the change to pass."""
 
-import ast
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
-from mutgate.cache.mutants import MutantRequest, load_mutants
-from mutgate.commands.guard.runner import GuardRunner
-from mutgate.engine.context import SuiteContext
-from mutgate.engine.own_checks import Checks, Search, search_for_a_catch
-from mutgate.engine.readers import Readers
-from mutgate.errors import CannotCheck, NoTests
-from mutgate.execution.limits import mutant_limits
+from mutgate.commands.audit.observe import WrittenAt, observe, observe_with
+from mutgate.commands.diff.module_mutants import ModuleMutants
+from mutgate.commands.diff.reach import Line, Reach, line_of
+from mutgate.engine.catching import search_for_a_catch
+from mutgate.engine.runs import Run, Steps
+from mutgate.engine.scheduler import unobserved
+from mutgate.errors import CannotCheck
 from mutgate.execution.pool import WorkerPool
-from mutgate.gates import diff as rules
+from mutgate.gates import new_tests as rules
+from mutgate.gates.audit.discovery import base_classes, never_collected
+from mutgate.gates.audit.observed import Case, Observed
 from mutgate.gates.findings import Finding
-from mutgate.mutants.model import Mutant, Site, Source
-from mutgate.project.config import Filters, MutantSet
+from mutgate.gates.new_tests import NewTest
+from mutgate.mutants.model import Mutant, Site
 from mutgate.project.model import Suite
+from mutgate.results.catches import Search
 from mutgate.results.coverage import CoverageRun
+from mutgate.results.verdict import Route
 from mutgate.selection.change import Change
-from mutgate.selection.options import read_source
-from mutgate.selection.tests_of_change import ChangedTest
+from mutgate.selection.tests_of_change import ChangedTest, with_importers
 from mutgate.session.coverage_run import run_with_coverage
-from mutgate.session.executor import WorkerExecutor
 from mutgate.session.resources import Session
-from mutgate.worker.coverage_map import READ
-from mutgate.workspace.syntax import parse
+from mutgate.session.suite import prepare_engine
 
 _MOST_CASES = 30
-# For a test that names none of its modules' values: it sees them through functions, which were edited first.
-_FEW_AT_IMPORT = 10
-_SECONDS_PER_TEST, _RUNS_PER_TEST = 5, 40  # whichever takes longer
-_SIGN_OF_A_CHECK = re.compile(
-    r"assert|raises|warns|fail|expect|check|verify|validate|compare|\braise\b", re.I
-)
+_MOST_STUBS, _MOST_MUTANTS = 12, 30
+_SECONDS_PER_TEST, _RUNS_PER_TEST = 2, 5  # whichever takes longer
+
+
+@dataclass
+class Judged:
+    count: int = 0  # of the new or changed tests
+    findings: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def not_at_all(cls, tests: Sequence[ChangedTest]) -> "Judged":
+        ids = [test.id for test in tests if test.is_named_as_test]
+        return cls(len(ids), rules.not_run(ids))
 
 
 def judge_tests(
-    session: Session, change: Change, tests: Sequence[ChangedTest], suites: Sequence[Suite], first_number: int
-) -> list[Finding]:
-    """Each test is judged in the first of the suites that runs it."""
-    findings, left = list[Finding](), {test.id: test for test in tests}
+    session: Session,
+    change: Change,
+    tests: Sequence[ChangedTest],
+    suites: Sequence[Suite],
+    mutants: ModuleMutants,
+    *,
+    beside: int | None,
+) -> Judged:
+    """Each is judged in the first suite that runs it. `beside` numbers the one worker, if others are busy."""
+    judged, left = Judged(), list(tests)
     for suite in suites:
-        # A test may need those before it in its file.
-        for only in (tuple(left), tuple({test.path: None for test in left.values()})) if left else ():
-            modules = [module.path for module in session.snapshot.project.modules]
-            with session.pool(replace(suite, only=only), modules, jobs=1, first_number=first_number) as pool:
-                try:
-                    coverage = run_with_coverage(pool, for_forks=True)
-                except NoTests:
-                    break
-                except CannotCheck:
-                    if only == tuple(left):
-                        continue
-                    raise
-                trial = _Trial(session, change, pool, coverage)
-                ran = [left.pop(test.id) for test in list(left.values()) if trial.cases_of(test)]
-                findings += (finding for test in ran for finding in trial.judge(test))
-                findings += _pinning_nothing(change, pool, [test for test in ran if test.is_new])
-                break
-    return [*findings, *rules.not_run(list(left))]
+        if left:
+            suite = replace(suite, only=tuple(sorted(with_importers(change, {test.path for test in left}))))
+            judge = _Judge(session, change, suite, mutants, beside)
+            of_suite, left = judge.run(left)
+            judged = Judged(judged.count + of_suite.count, judged.findings + of_suite.findings)
+    not_run = Judged.not_at_all(left)
+    return Judged(judged.count + not_run.count, judged.findings + not_run.findings)
 
 
-class _Trial:
-    def __init__(self, session: Session, change: Change, pool: WorkerPool, coverage: CoverageRun) -> None:
-        self._session, self._coverage = session, coverage
-        self._slots, self._changed = pool.config.slots, set(change.own_files)
-        self._python = pool.config.interpreter.path
-        self._sources: dict[str, Source] = {}
-        self._made: dict[tuple[str, MutantSet | None], list[Mutant]] = {}
-        project = session.snapshot.project
-        self._modules = {session.snapshot.prefix + module.path: module.path for module in project.modules}
-        limits = mutant_limits(project.config, coverage.peak_memory, 1)
-        self._executor = WorkerExecutor(pool, pool.workers[0], self._sources, limits)
-        self._suite = SuiteContext(
-            coverage,
-            self._slots,
-            Readers(coverage, self._slots, session.snapshot.read, partial(parse, self._python)),
-            self._sources,
-            workers=1,
-            has_devices=bool(pool.config.devices),
+class _Judge:
+    def __init__(
+        self, session: Session, change: Change, suite: Suite, mutants: ModuleMutants, beside: int | None
+    ) -> None:
+        self._session, self._change, self._suite, self._mutants = session, change, suite, mutants
+        self._pool = partial(session.pool, jobs=None if beside is None else 1, first_number=beside or 0)
+        self._needs_whole_files = False
+
+    def run(self, changed: Sequence[ChangedTest]) -> tuple[Judged, list[ChangedTest]]:
+        """Also returns those that this suite does not run."""
+        with self._pool(self._suite) as pool:
+            observed = self._observe(pool, changed)
+            written = {
+                test: each for test, cases in observed.tests.items() if (each := _owner(cases, changed))
+            }
+            tests = [_new_test(observed, test, each) for test, each in written.items()]
+            tests = self._with_merge_base(pool, observed, [each for each in tests if each.has_run], written)
+        searches = self._search([each for each in tests if each.needs_a_search], written)
+        dropped = {each: finding for finding, each in self._dropped(observed, changed)}
+        findings = [finding for each in tests for finding in rules.judge(each, searches.get(each.id))]
+        seen = {written[each.id] for each in tests}
+        return (
+            Judged(len(tests) + len(dropped.keys() - seen), [*findings, *dropped.values()]),
+            [each for each in changed if each not in seen and each not in dropped],
         )
-        self._cases: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for number, test in enumerate(coverage.tests):
-            self._cases[test.file, test.function] += [] if test.skipped else [number]
 
-    def cases_of(self, test: ChangedTest) -> tuple[int, ...]:
-        """pytest's ids are from its rootdir, which may lie above or below the project's."""
-        for (file, name), cases in self._cases.items():
-            if name == test.name and (f"/{test.path}".endswith(f"/{file}") or file.endswith(f"/{test.path}")):
-                return tuple(cases[:: len(cases) // _MOST_CASES + 1])
-        return ()
+    def _observe(self, pool: WorkerPool, changed: Sequence[ChangedTest]) -> Observed:
+        try:
+            return observe(pool, list(map(_written_at, changed)))
+        except CannotCheck:  # a test may need those before it in its file
+            self._needs_whole_files = True
+            return observe(pool)
 
-    def judge(self, test: ChangedTest) -> Iterator[Finding]:
-        cases = self.cases_of(test)
-        slots = {
-            slot
-            for case in cases
-            for slot in self._coverage.recording.slot_sets[self._coverage.tests[case].slots]
-        }
-        entered = self._entered_modules(slots, test)
-        seconds = max(_SECONDS_PER_TEST, _RUNS_PER_TEST * self._coverage.seconds(cases))
+    def _with_merge_base(
+        self, pool: WorkerPool, observed: Observed, tests: list[NewTest], written: dict[str, ChangedTest]
+    ) -> list[NewTest]:
+        change, prefix = self._change, self._change.snapshot.prefix
+        paths = set(change.snapshot.project.layout.modules).intersection(change.own_files)
+        functions = [written[each.id] for each in tests if written[each.id].name]
+        if not (functions and paths):
+            return tests
+        wanted = [] if self._needs_whole_files else list(map(_written_at, functions))
+        before = observe_with(pool, wanted, {prefix + path: change.before(path) for path in paths}, observed)
+        if before is None:  # on the old code they hang or crash, as a test of such a fault should
+            return [replace(each, fails_without_change=True) for each in tests]
+        return [each.with_earlier_outcome(before.tests.get(each.id, ())) for each in tests]
 
-        def search(mutants: MutantSet | None) -> Search:
-            return search_for_a_catch(
-                self._suite, self._executor, cases, self._edits(entered, slots, mutants, test), seconds
+    def _dropped(
+        self, observed: Observed, changed: Sequence[ChangedTest]
+    ) -> Iterator[tuple[Finding, ChangedTest]]:
+        parse, change = self._session.parser(self._suite), self._change
+        paths = {each.path for each in changed if each.name}
+        loaded = {each.path for each in observed.functions}.intersection(self._suite.only)
+        trees = {path: parse(path, change.after(path) or b"") for path in paths | loaded}
+        for path in sorted(paths):
+            for finding in never_collected(path, trees[path], observed, base_classes(trees.values())):
+                for each in changed:
+                    if each.path == path and finding.line in each.lines:
+                        yield rules.not_collected(finding), each
+
+    def _search(self, tests: Sequence[NewTest], written: dict[str, ChangedTest]) -> dict[str, Search]:
+        if not tests:
+            return {}
+        only = self._suite.only if self._needs_whole_files else tuple(each.id for each in tests)
+        modules, found = self._session.snapshot.project.layout.modules, dict[str, Search]()
+        with self._pool(replace(self._suite, only=only), modules) as pool:
+            coverage = run_with_coverage(pool, for_forks=True)
+            context, workers = prepare_engine(pool, coverage, self._mutants.sources)
+            reach = Reach(coverage, pool.config)
+
+            def search(test: NewTest, cases: tuple[int, ...]) -> Steps[None]:
+                edits = self._edits(reach, cases, written[test.id], is_hollow=bool(test.why_hollow))
+                seconds = max(_SECONDS_PER_TEST, _RUNS_PER_TEST * coverage.seconds(cases))
+                found[test.id] = yield from search_for_a_catch(context, cases, edits, seconds)
+
+            work = ((each, cases) for each in tests if (cases := _cases_of(each.id, coverage)))
+            replace(workers, spares=()).carry_out(
+                context,
+                ((Run(Route.SWAP, start=cases[0]), search(each, cases), unobserved) for each, cases in work),
             )
-
-        found = stubs = search(None)
-        if stubs.checks in (Checks.CAUGHT_NOTHING, Checks.OUT_OF_TIME):
-            found = search(MutantSet.EXTENDED)
-        tried = stubs.tried + (found.tried if found is not stubs else 0)
-        is_exhaustive = found.checks is stubs.checks is Checks.CAUGHT_NOTHING
-        # With no check in sight, the edits that there was no time for cannot matter.
-        is_hopeless = found.checks is Checks.OUT_OF_TIME and not _SIGN_OF_A_CHECK.search(
-            test.text.partition("(")[2]
-        )
-        if tried and (is_exhaustive or is_hopeless):
-            yield rules.cannot_fail(test.id, test.path, test.line, tried)
-        elif tried and found.checks is not Checks.CAN_FAIL:
-            is_dependent = found.checks is Checks.NEEDS_OTHER_TESTS
-            why = (
-                "it fails when it is run by itself"
-                if is_dependent
-                else f"it caught none of the {tried} edits that there was time for"
-            )
-            yield rules.not_decided(test.id, test.path, test.line, why)
-
-    def _entered_modules(self, slots: set[int], test: ChangedTest) -> list[str]:
-        """Those whose functions it runs. The changed ones come first, then its file's namesakes."""
-        places = map(self._slots.place, filter(self._slots.is_in_file, slots))
-        paths = {
-            self._modules[path] for path, distance in places if distance > READ and path in self._modules
-        }
-
-        def rank(path: str) -> tuple[bool, bool, str]:
-            return path not in self._changed, path.rpartition("/")[2].strip("_") not in test.path, path
-
-        return sorted(paths, key=rank)
+        return found
 
     def _edits(
-        self, paths: Sequence[str], slots: set[int], mutants: MutantSet | None, test: ChangedTest
+        self, reach: Reach, cases: Sequence[int], test: ChangedTest, *, is_hollow: bool
     ) -> Iterator[Mutant]:
-        """Made only as they are needed. Noise counts too, since a test may be there to check a message."""
+        """Noise counts too, since a test may be there to check a message."""
+        mutants, changed = self._mutants, set(self._change.own_files)
+
+        def rank(path: str) -> tuple[bool, bool, str]:
+            return path not in changed, path.rpartition("/")[2].strip("_") not in test.path, path
 
         def is_named(edit: Mutant) -> bool:
             return edit.function is not None and f"{edit.function.name.rpartition('.')[2]}(" in test.text
 
-        for path in paths:
-            reached = (each for each in self._of(path, mutants) if self._slots.reach_slot(each) in slots)
-            yield from sorted(reached, key=lambda each: not is_named(each))
-        at_import = (each for path in paths for each in self._of(path, mutants) if each.site is Site.MODULE)
-        words = set(re.findall(r"\w+", test.text))
-        names_a_value = any(words & _values(self._parse(path, self._source(path))) for path in paths)
-        yield from islice(at_import, None if names_a_value else _FEW_AT_IMPORT)
+        def at(lines: Collection[Line], *, stubs: bool = False) -> Iterator[Mutant]:
+            for path in sorted({path for path, _ in lines}, key=rank):
+                edits = (each for each in mutants.of(path, stubs=stubs) if line_of(each) in lines)
+                yield from sorted(
+                    edits, key=lambda each: (each.site is Site.MODULE, not is_named(each), each.role)
+                )
 
-    def _parse(self, path: str, source: Source) -> ast.Module:
-        return parse(self._python, path, source.text.encode(source.encoding))
-
-    def _source(self, path: str) -> Source:
-        if path not in self._sources:
-            self._sources[path] = read_source(self._session.snapshot, path)
-        return self._sources[path]
-
-    def _of(self, path: str, mutants: MutantSet | None) -> list[Mutant]:
-        if (path, mutants) not in self._made:
-            request = MutantRequest(self._source(path), Filters(), mutants)
-            self._made[path, mutants] = load_mutants({path: request}, self._session.store, 1).by_path[path]
-        return self._made[path, mutants]
+        run = reach.run_by(cases, mutants.paths)
+        yield from islice(at(run, stubs=True), _MOST_STUBS)
+        if not is_hollow:  # for a hollow one, stubs are enough to show a check that is known by no name
+            yield from islice(at(run), _MOST_MUTANTS)
+            named = [
+                line for line in reach.named_by(cases, mutants.paths) if reach.name_set_by(line) in test.text
+            ]
+            yield from islice(at(named), _MOST_STUBS)
 
 
-def _values(module: ast.Module) -> set[str]:
-    """The names of its classes, and of the variables outside its functions."""
-    names, nodes = set[str](), list[ast.AST]([module])
-    for node in nodes:  # it grows
-        match node:
-            case ast.ClassDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
-                names.add(name)
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            nodes += ast.iter_child_nodes(node)
-    return names
+def _written_at(test: ChangedTest) -> WrittenAt:
+    return test.path, test.lines[0], test.lines[-1], test.id
 
 
-def _pinning_nothing(change: Change, pool: WorkerPool, tests: Sequence[ChangedTest]) -> list[Finding]:
-    """The new tests that pass on the merge base's sources too."""
-    project, prefix = change.snapshot.project, change.snapshot.prefix
-    changed = {module.path for module in project.modules}.intersection(change.own_files)
-    if not (tests and changed):
-        return []
-    names = " or ".join({test.name.rpartition("::")[2] for test in tests})
-    arguments = (*{test.path: None for test in tests}, "-k", names, "--continue-on-collection-errors")
-    outcomes = GuardRunner(pool).outcomes(arguments, {prefix + path: change.before(path) for path in changed})
-    passed, failed = ({each.partition("[")[0] for each in ids} for ids in outcomes)
-    return [rules.passes_without_change(t.id, t.path, t.line) for t in tests if t.id in passed - failed]
+def _owner(cases: Sequence[Case], changed: Sequence[ChangedTest]) -> ChangedTest | None:
+    """A decorator can make a test seem to be written elsewhere, and then only its id tells."""
+    case = cases[0]
+    for each in changed:
+        if case.line in each.lines if case.path == each.path else case.test == each.id:
+            return each if case.is_function == bool(each.name) else None
+    return None
+
+
+def _new_test(observed: Observed, test: str, written: ChangedTest) -> NewTest:
+    facts = (written.path, written.line, written.is_new, written.is_self_contained, written.had_no_check)
+    return NewTest.of(observed, test, *facts)
+
+
+def _cases_of(test: str, coverage: CoverageRun) -> tuple[int, ...]:
+    """pytest's ids are from its rootdir, which may lie above or below the project's."""
+    path, _, name = test.partition("::")
+    cases = [
+        number
+        for number, each in enumerate(coverage.tests)
+        if each.function == name and not each.skipped and each.is_in(path)
+    ]
+    return tuple(cases[:: len(cases) // _MOST_CASES + 1])

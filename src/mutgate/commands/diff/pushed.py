@@ -35,8 +35,8 @@ def base_of_push(repository: Repository, pushed: str) -> str | None:
 
 @contextlib.contextmanager
 def as_committed(snapshot: Snapshot, commit: str, python: str | None) -> Iterator[Snapshot]:
-    """The snapshot itself if it is of that commit, and else that of a clone which borrows its objects."""
-    repository, root = snapshot.repository, snapshot.project.root
+    """The snapshot itself if it is of that commit, and else that of a clone."""
+    repository = snapshot.repository
     has_new_code = any(path.endswith(".py") for path in snapshot.untracked - snapshot.ignored)
     if not (
         has_new_code
@@ -44,8 +44,16 @@ def as_committed(snapshot: Snapshot, commit: str, python: str | None) -> Iterato
         or repository.commit("HEAD") != commit
     ):
         yield snapshot
-        return
-    with tempfile.TemporaryDirectory(prefix="mutgate-push-") as folder:
+    else:
+        with checked_out(snapshot, commit, python) as clone:
+            yield clone
+
+
+@contextlib.contextmanager
+def checked_out(snapshot: Snapshot, commit: str, python: str | None) -> Iterator[Snapshot]:
+    """Of a clone that borrows the repository's objects, and has its generated files and its interpreter."""
+    repository, root = snapshot.repository, snapshot.project.root
+    with tempfile.TemporaryDirectory(prefix="mutgate-commit-") as folder:
         top = Path(folder).resolve() / repository.top.name
         run_git(repository.top, "clone", "--quiet", "--shared", "--no-checkout", "--template=", ".", str(top))
         run_git(top, "checkout", "--quiet", "--detach", commit)

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 
+from mutgate.commands.diff.new_tests import Judged
 from mutgate.engine.runs import Run
 from mutgate.execution.limits import mutant_limits
-from mutgate.execution.pool import Stopped
-from mutgate.gates.findings import Finding
+from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.mutants.model import Mutant
 from mutgate.project.model import Suite
 from mutgate.results.verdict import Route
@@ -19,6 +19,7 @@ from mutgate.session.executor import WorkerExecutor
 from mutgate.session.resources import Session
 
 _ASSUMED_MEMORY = 2**30
+_POLL_SECONDS = 0.05
 # With a suite that takes longer, one confirmed survivor ends the check, since the exit code is settled.
 LONG_SUITE_SECONDS = 20
 
@@ -30,12 +31,13 @@ class SideWork:
         """`number` is its worker's."""
         self._session, self._number, self._started = session, number, time.monotonic()
         self._thread, self._give_up = ThreadPoolExecutor(1), threading.Event()
-        self._of_tests: Future[list[Finding]] | None = None
+        self._of_tests: Future[Judged] | None = None
         self._replayed: Future[None] | None = None
+        self._pool: WorkerPool | None = None
         self.confirmed: Mutant | None = None
         self.has_stopped_session = False
 
-    def judge_tests(self, judge: Callable[[int], list[Finding]]) -> None:
+    def judge_tests(self, judge: Callable[[int], Judged]) -> None:
         self._of_tests = self._thread.submit(judge, self._number)
 
     def replay(self, suite: Suite, mutant: Mutant) -> None:
@@ -45,15 +47,19 @@ class SideWork:
         """Before any test is run that it could get in the way of. Returns whether there was any work."""
         wait(filter(None, [self._of_tests]))
         # The replay spares a batch, which would take about as long as the coverage run has.
-        wait(filter(None, [self._replayed]), time.monotonic() - self._started)
+        until = 2 * time.monotonic() - self._started
+        while wait(filter(None, [self._replayed]), _POLL_SECONDS).not_done and time.monotonic() < until:
+            # It began before anything was known to be allowed, so it may be waiting for what was refused.
+            if self._pool and self._pool.is_waiting:
+                break
         self.close()
-        return bool(self._of_tests)
+        return bool(self._of_tests or self._replayed)
 
     def close(self) -> None:
         self._give_up.set()
         self._thread.shutdown()
 
-    def findings(self) -> list[Finding] | None:
+    def judged(self) -> Judged | None:
         """None if the tests are still to be judged."""
         return self._of_tests.result() if self._of_tests and not self._of_tests.exception() else None
 
@@ -70,12 +76,17 @@ class SideWork:
                 self._give_up.wait()
                 pool.stop()
 
+            self._pool = pool
             threading.Thread(target=stop_when_asked, daemon=True).start()
             sources = {mutant.path: read_source(snapshot, mutant.path)}
             result = WorkerExecutor(pool, pool.workers[0], sources, limits).run(
                 Run(Route.PLAIN, mutants=(mutant,)), frozenset()
             )
             self.confirmed = mutant if result.passed and not result.refused else None
-            if self.confirmed and result.seconds > LONG_SUITE_SECONDS and self.findings() is not None:
+            if (
+                self.confirmed
+                and result.seconds > LONG_SUITE_SECONDS
+                and (self.judged() or not self._of_tests)
+            ):
                 self.has_stopped_session = True
                 session.stop()

@@ -3,20 +3,23 @@
 import contextlib
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from mutgate.cache.mutants import MadeMutants
 from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
-from mutgate.commands.diff.new_tests import judge_tests
+from mutgate.commands.diff.module_mutants import ModuleMutants
+from mutgate.commands.diff.new_tests import Judged, judge_tests
 from mutgate.commands.diff.old_gaps import find_old_gaps
+from mutgate.commands.diff.old_kills import Request as OldTestsRequest
+from mutgate.commands.diff.old_tests import OldTests
 from mutgate.commands.diff.pushed import as_committed, base_of_push, pushed_commit
 from mutgate.commands.diff.side_work import SideWork
 from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
-from mutgate.errors import CannotCheck
+from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.pool import Stopped
 from mutgate.gates import diff as rules
 from mutgate.gates.accepted import (
@@ -28,21 +31,25 @@ from mutgate.gates.accepted import (
     with_shared_acceptances,
 )
 from mutgate.gates.edits import Account
-from mutgate.gates.findings import Finding, GateResult
+from mutgate.gates.findings import GateResult
+from mutgate.gates.new_tests import CANNOT_FAIL
 from mutgate.gates.ratchet.baseline import load_baseline
 from mutgate.gates.ratchet.comparison import with_acceptances
+from mutgate.gates.weakened import Weakening
 from mutgate.mutants.model import REACH, Mutant
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Suite
 from mutgate.reports.advice import Advisor
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import save_latest
-from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict
+from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict, is_confirmed
 from mutgate.selection.change import Change, default_ref
 from mutgate.selection.choose import choose
 from mutgate.selection.edits_of_change import find_edits
+from mutgate.selection.exposed_tests import find_exposure
 from mutgate.selection.options import Selection, stamp
 from mutgate.selection.tests_of_change import changed_tests, nearby_tests
+from mutgate.session.coverage_run import run_with_coverage
 from mutgate.session.resources import Session
 from mutgate.session.task import (
     INTERRUPTED,
@@ -100,32 +107,35 @@ def _run(change: Change, request: Request, progress: Progress, say: Callable[[st
     )
     selection = replace(request.selection, mutants=snapshot.project.config.mutants_of_change)
     whole = Task(replace(chosen, modules=modules), selection, deadline=request.deadline, progress=progress)
-    with Session(snapshot, no_cache=selection.no_cache) as session:
-        diff = _Diff(session, change, whole, say)
-        of_tests = rules.not_run([test.id for test in diff.tests])
+    with (
+        Session(snapshot, no_cache=selection.no_cache) as session,
+        contextlib.closing(_Diff(session, change, whole, say)) as diff,
+    ):
         try:
-            of_tests = diff.judge()
-            if request.accept and not diff.account.measurement.unfinished:
-                count = diff.accept(request.accept, of_tests)
+            diff.judge()
+            if request.accept and not diff.measurement.unfinished:
+                count = diff.accept(request.accept)
                 save_reasons(root, diff.reasons)
                 say(f"recorded {counted(count, 'acceptance')} in {PATH}; commit that file")
             diff.confirm_a_failure()
         except KeyboardInterrupt:
             diff.end_early(INTERRUPTED)
-        account = diff.account
+        account, weakening = diff.account, diff.weakening
         if diff.wanted:
-            save_latest(root, with_shared_acceptances(account.measurement, diff.reasons))
+            save_latest(root, diff.accepted)
+    of_tests = diff.judged or Judged.not_at_all(diff.tests)
     left_out = {path: why for path, why in chosen.left_out.items() if path in change.own_files}
     facts = rules.DiffInput(
         change.ref,
         account,
         diff.found.suppressed,
-        len(diff.tests),
-        of_tests,
+        of_tests.count,
+        of_tests.findings,
         diff.nearby,
         left_out,
         diff.unreadable_tests,
         Advisor(account.measurement).what_to_assert,
+        weakening,
     )
     result = rules.check_diff(facts, diff.reasons)
     result = replace(result, findings=(*result.findings, *not_gated(snapshot, change.own_files)))
@@ -136,92 +146,179 @@ def _run(change: Change, request: Request, progress: Progress, say: Callable[[st
 
 class _Diff:
     def __init__(self, session: Session, change: Change, whole: Task, say: Callable[[str], None]) -> None:
-        self._session, self._change, self._say = session, change, say
-        project = session.snapshot.project
-        self._baseline, self.reasons = load_baseline(project.root), dict(load_reasons(project.root))
-        suites = Counter(module.suite for module in whole.chosen.modules)
-        self._suites = [
-            replace(suite, runner=Runner.FORK)
-            for suite, _ in suites.most_common()
-            if suite.lane is Lane.CPU or session.devices
-        ]
-        parse = session.parser(next(iter(suites), Suite(python=whole.selection.python)))
-        self.tests, self.unreadable_tests = changed_tests(change, parse)
-        task = measuring.narrowed(whole, set(change.own_files))
-        requests = mutant_requests(session, task)
-        self.found = found = find_edits(change, requests, parse)
-        self._task = task = replace(task, mutants=MadeMutants(dict(found.mutants), {}))
-        self.wanted = [each for listed in found.mutants.values() for each in listed if task.wants(each)]
-        self.nearby = rules.Nearby()
-        self._old_gaps: set[str] = set()
+        self._session, self._change, self._whole, self._say = session, change, whole, say
+        root, modules = session.snapshot.project.root, whole.chosen.modules
+        self._baseline, self.reasons = load_baseline(root), dict(load_reasons(root))
+        self._suites, self._mutants = session.usable_suites(modules), ModuleMutants(session, whole)
+        first = next(iter(self._suites), Suite(python=whole.selection.python))
+        parse = session.parser(first)
+        self.tests, self.unreadable_tests = changed_tests(change, parse, first.tests)
+        self._exposure = find_exposure(change, parse, first.tests)
+        edited = measuring.narrowed(whole, set(change.own_files))
+        self.found = find_edits(change, mutant_requests(session, edited), parse)
+        self._own = {each.id for listed in self.found.mutants.values() for each in listed}
+        self.nearby, self._old_gaps = rules.Nearby(), set[str]()
+        self.judged: Judged | None = None
+        self._old_tests: OldTests | None = None
+        self._plan(())
+        self._nearby_verdicts = self.measurement
+
+    def _plan(self, old_kills: Collection[Mutant]) -> None:
+        """The change's tests are to be tried on its own mutants, and on these."""
+        by_path = {path: list(listed) for path, listed in self.found.mutants.items()}
+        for mutant in old_kills:
+            by_path.setdefault(mutant.path, []).append(mutant)
+        self._task = task = replace(
+            measuring.narrowed(self._whole, set(by_path)), mutants=MadeMutants(by_path, {})
+        )
+        self.wanted = [each for listed in by_path.values() for each in listed if task.wants(each)]
+        requests, snapshot = mutant_requests(self._session, task), self._session.snapshot
         modules = (
             module_result(
                 each,
                 requests[each.path].source,
-                found.mutants[each.path],
+                by_path[each.path],
                 {},
-                stamp=stamp(each, task.selection, project.config),
+                stamp=stamp(each, task.selection, snapshot.project.config),
                 platform="",
             )
             for each in task.chosen.modules
         )
-        self._measurement = Measurement(
-            session.snapshot.identity,
+        self.measurement = Measurement(
+            snapshot.identity,
             tuple(modules),
             python=task.selection.python,
             arguments=task.selection.arguments,
-            unreadable=found.unreadable,
+            unreadable=self.found.unreadable,
         )
 
     @property
+    def accepted(self) -> Measurement:
+        return with_shared_acceptances(with_acceptances(self.measurement, self._baseline), self.reasons)
+
+    @property
     def account(self) -> Account:
-        accepted = with_shared_acceptances(with_acceptances(self._measurement, self._baseline), self.reasons)
-        return Account(self.found.edits, accepted, self._old_gaps)
+        return Account(self.found.edits, self.accepted.only(self._own), self._old_gaps)
 
-    def judge(self) -> list[Finding]:
-        """Returns the findings on the new tests."""
-        of_tests = self._try_whole_suite(self._try_nearby_tests())
-        if not self._measurement.unfinished:
+    @property
+    def weakening(self) -> Weakening:
+        if not self._old_tests:
+            return Weakening()
+        kills = {mutant.id: kill for mutant, kill in self._old_tests.kills.items()}
+        return Weakening(self.accepted.only(kills), kills, self._old_tests.not_checked)
+
+    def judge(self) -> None:
+        arguments = self._suites[0].tests if self._suites else ()
+        is_of_all = bool(self._exposure and not self._exposure.files)
+        files = () if is_of_all else nearby_tests(self._change, self.wanted, arguments, self._exposure.files)
+        if self._exposure and self._suites:
+            with self._until_deadline():
+                self._ask_old_tests(files)
+        if not self.measurement.unfinished:
+            self._try_whole_suite(self._try_nearby_tests(files))
+        if self._old_tests:
+            self._prove_losses(self._old_tests)
+        if not self.measurement.unfinished:
             self._old_gaps = find_old_gaps(self._session, self._task, self.account)
-        return of_tests
 
-    def accept(self, named: Sequence[tuple[str, str]], of_tests: Sequence[Finding]) -> int:
-        rules.require_hollow([name for name, _ in named if "::" in name], of_tests)
-        account, accepted = self.account, dict[Key, str]()
+    def _ask_old_tests(self, files: tuple[str, ...]) -> None:
+        """Meanwhile the change's tests have their unedited run, and the new ones are judged."""
+        session, running = self._session, Future[Collection[str] | None]()
+        jobs = self._cpu_jobs()
+        request = OldTestsRequest(
+            self._change,
+            self._exposure,
+            self._whole,
+            self._mutants,
+            self._own,
+            self.reasons,
+            running.result,
+            jobs * (jobs > 1),
+        )
+        self._old_tests = old = OldTests(session, request)
+        self._task.progress("asking what the old tests killed", 0, 0, 0)
+        with ThreadPoolExecutor(1) as thread:
+            search = thread.submit(old.search) if jobs > 1 else None
+            try:
+                running.set_result(
+                    self._run_unedited(files, lambda: bool(search) and old.has_recorded.wait())
+                )
+                with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
+                    self.judged = self._judge_tests(0) if search else None
+                search.result() if search else old.search()
+            except BaseException:
+                running.cancel()
+                old.stop()
+                raise
+        self._plan(old.kills)
+
+    def _run_unedited(self, files: tuple[str, ...], end_other_work: Callable[[], bool]) -> set[str] | None:
+        """Returns the keys of the tests that ran, or None if that is not known. The trials reuse the run."""
+        session, keys = self._session, set[str]()
+        for suite in (replace(each, only=files) for each in self._suites):
+            try:
+                with session.pool(suite, self._mutants.paths, jobs=1) as pool:
+                    coverage = run_with_coverage(pool, for_forks=True, end_other_work=end_other_work)
+            except NoTests:
+                continue
+            except CannotCheck:  # the whole suite will show whether that is a real fault
+                return None
+            session.note_coverage(suite, self._mutants.paths, coverage)
+            keys.update(each.key for each in coverage.tests if not each.skipped)
+        return keys
+
+    def _prove_losses(self, old: OldTests) -> None:
+        lost = [mutant for mutant, _ in self.weakening.losses]
+        if self.measurement.unfinished:
+            old.forget(lost)
+            return
+        with self._until_deadline():
+            old.prove(lost)
+
+    def accept(self, named: Sequence[tuple[str, str]]) -> int:
+        account, weakening, accepted = self.account, self.weakening, dict[Key, str]()
+        of_tests = self.judged.findings if self.judged else ()
         for name, reason in named:
-            keys = (
-                [(rules.CANNOT_FAIL, name)]
-                if "::" in name
-                else map(mutant_key, rules.to_accept(account, name))
-            )
-            accepted |= dict.fromkeys(keys, reason)
+            keys = weakening.to_accept(name)
+            if "::" in name and (
+                not keys or (CANNOT_FAIL, name) in {(each.rule, each.subject) for each in of_tests}
+            ):
+                rules.require_hollow([name], of_tests)
+                keys.append((CANNOT_FAIL, name))
+            accepted |= dict.fromkeys(keys or map(mutant_key, rules.to_accept(account, name)), reason)
         self.reasons |= accepted
         return len(accepted)
 
     def confirm_a_failure(self) -> None:
         """One survivor that plain pytest confirms settles the exit code."""
-        while (failures := self.account.failures) and not self._measurement.unfinished:
-            if any(rules.is_confirmed(each.judgement) for each in failures):
+        while not self.measurement.unfinished:
+            failures = [
+                *((each.mutant, each.judgement) for each in self.account.failures),
+                *self.weakening.losses,
+            ]
+            if not failures or any(is_confirmed(judgement) for _, judgement in failures):
                 break
-            self._confirm(failures[0].mutant)
+            self._confirm(failures[0][0])
+
+    def close(self) -> None:
+        if self._old_tests:
+            self._old_tests.close()
 
     def end_early(self, why: str) -> None:
-        self._measurement = replace(self._measurement, unfinished=why)
+        self.measurement = replace(self.measurement, unfinished=why)
+
+    def _not_own(self) -> list[str]:
+        return [each.id for each in self.wanted if each.id not in self._own]
 
     def _undecided(self) -> list[Mutant]:
         ids = {mutant.id for mutant in self.wanted}
         return [
-            m for _, m, each in self._measurement.verdicts() if m.id in ids and each.verdict not in _CLEARED
+            m for _, m, each in self.measurement.verdicts() if m.id in ids and each.verdict not in _CLEARED
         ]
 
-    def _try_nearby_tests(self) -> Account | None:
-        """Returns their verdicts, and keeps only those that other tests cannot change."""
-        files = (
-            nearby_tests(self._change, self.wanted, self._task.chosen.modules[0].suite.tests)
-            if self.wanted
-            else ()
-        )
-        if not files:
+    def _try_nearby_tests(self, files: tuple[str, ...]) -> list[Mutant] | None:
+        """Returns the mutants that fail the gate unless a far test kills them. It keeps only the kills."""
+        if not (files and self.wanted):
             return None
         modules = tuple(
             replace(each, suite=replace(each.suite, only=files)) for each in self._task.chosen.modules
@@ -231,81 +328,95 @@ class _Diff:
             chosen=replace(self._task.chosen, modules=modules),
             most_batches=lambda: 0,
             progress=lambda doing, *counts: self._task.progress(f"nearby tests, {doing}", *counts),
-            on_verdict=announcer(self._say, how="missed by the nearby tests"),
+            on_verdict=announcer(self._say, self._not_own(), how="missed by the nearby tests"),
         )
-        unjudged = self._measurement
+        unjudged = self.measurement
         # They may need the other tests, and those will show any real fault.
         with contextlib.suppress(CannotCheck):
-            self._measurement = measuring.completed(self._session, task, unjudged, self.wanted)
-        nearby = self.account
-        cleared = {m.id: each for _, m, each in nearby.measurement.verdicts() if each.verdict in _CLEARED}
+            self.measurement = measuring.completed(self._session, task, unjudged, self.wanted)
+        self._nearby_verdicts = nearby = self.accepted
+        likely = [*_sure_to_fail(self.account), *(mutant for mutant, _ in self.weakening.losses)]
+        cleared = {m.id: each for _, m, each in nearby.verdicts() if each.verdict in _CLEARED}
         kills = sum(each.verdict in DETECTED for each in cleared.values())
-        self._measurement = unjudged.amended(cleared)
+        self.measurement = unjudged.amended(cleared)
         self.nearby = rules.Nearby(files, kills, len(self._undecided()))
-        if nearby.measurement.unfinished == INTERRUPTED:
+        if nearby.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
-        return nearby
+        return likely
 
-    def _try_whole_suite(self, nearby: Account | None) -> list[Finding]:
-        """Returns the findings on the new tests."""
-        session, left = self._session, self._undecided()
-        jobs = session.jobs(self._suites[0]) if self._suites and self._suites[0].lane is Lane.CPU else 1
+    def _cpu_jobs(self) -> int:
+        return self._session.jobs(self._suites[0]) if self._suites and self._suites[0].lane is Lane.CPU else 1
+
+    def _try_whole_suite(self, likely: list[Mutant] | None) -> None:
+        session, left, jobs = self._session, self._undecided(), self._cpu_jobs()
         with contextlib.closing(SideWork(session, jobs)) as side:
             try:
                 if left and jobs > 1:
-                    side.judge_tests(self._judge_tests)
-                    for likely in _sure_to_fail(nearby)[:1] if nearby else ():
+                    if not self.judged:
+                        side.judge_tests(self._judge_tests)
+                    for mutant in (likely or [])[:1]:
                         suite = next(
-                            each.suite for each in self._task.chosen.modules if each.path == likely.path
+                            each.suite for each in self._task.chosen.modules if each.path == mutant.path
                         )
                         if suite.lane is Lane.CPU:
-                            side.replay(suite, likely)
+                            side.replay(suite, mutant)
                 self._complete(left, side)
             except BaseException:
                 session.stop()
                 raise
-        if nearby and side.confirmed:
-            self._note_confirmed(side.confirmed, nearby.measurement, is_cut_short=side.has_stopped_session)
-        if self._measurement.unfinished == OUT_OF_TIME:
-            return rules.not_run([test.id for test in self.tests])
-        return self._judge_tests(0) if (findings := side.findings()) is None else findings
+        if side.confirmed:
+            self._note_confirmed(side.confirmed, self._nearby_verdicts, is_cut_short=side.has_stopped_session)
+        self.judged = self.judged or side.judged()
+        if not self.judged and self.measurement.unfinished != OUT_OF_TIME:
+            with self._until_deadline():
+                self.judged = self._judge_tests(None)
 
     def _complete(self, mutants: list[Mutant], side: SideWork) -> None:
         task = replace(
             self._task,
-            on_verdict=announcer(self._say),
+            on_verdict=announcer(self._say, self._not_own()),
             end_other_work=side.finish,
             most_batches=lambda: 0 if side.confirmed else _BATCHES,
         )
         if mutants:
-            self._measurement = measuring.completed(self._session, task, self._measurement, mutants)
-        if self._measurement.unfinished == INTERRUPTED:
+            self.measurement = measuring.completed(self._session, task, self.measurement, mutants)
+        if self.measurement.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
 
     def _note_confirmed(self, mutant: Mutant, nearby: Measurement, *, is_cut_short: bool) -> None:
-        judged = nearby if is_cut_short else self._measurement
+        judged = nearby if is_cut_short else self.measurement
         judgement = next(each for _, other, each in judged.verdicts() if other == mutant)
         if judgement.verdict in SURVIVORS:
             verdict = Verdict.SURVIVED if is_cut_short else judgement.verdict  # a far test may reach it
             confirmed = replace(judgement, verdict=verdict, reason="", route=Route.PLAIN)
-            self._measurement = self._measurement.amended({mutant.id: confirmed})
+            self.measurement = self.measurement.amended({mutant.id: confirmed})
         if is_cut_short:
             self.nearby = replace(
                 self.nearby, unconfirmed=nearby.amended({mutant.id: Judgement(Verdict.PENDING)})
             )
 
-    def _judge_tests(self, first_number: int) -> list[Finding]:
+    def _judge_tests(self, beside: int | None) -> Judged:
+        return judge_tests(
+            self._session, self._change, self.tests, self._suites, self._mutants, beside=beside
+        )
+
+    @contextlib.contextmanager
+    def _until_deadline(self) -> Iterator[None]:
+        def stop() -> None:
+            self._session.stop()
+            if self._old_tests:
+                self._old_tests.stop()
+
         deadline = self._task.deadline
-        timer = threading.Timer((deadline or 0) - time.monotonic(), self._session.stop)
+        timer = threading.Timer((deadline or 0) - time.monotonic(), stop)
         if deadline:
             timer.start()
         try:
-            return judge_tests(self._session, self._change, self.tests, self._suites, first_number)
+            yield
         except Stopped:
             if not deadline or time.monotonic() < deadline:
                 raise
             self.end_early(OUT_OF_TIME)
-            return rules.not_run([test.id for test in self.tests])
         finally:
             timer.cancel()
 
@@ -317,7 +428,7 @@ class _Diff:
         if judgement.verdict is Verdict.PENDING:
             self.end_early(OUT_OF_TIME)
         else:
-            self._measurement = self._measurement.amended({mutant.id: judgement})
+            self.measurement = self.measurement.amended({mutant.id: judgement})
 
 
 def _sure_to_fail(nearby: Account) -> list[Mutant]:

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from mutgate.engine.preconditions import require_own_code
-from mutgate.execution.limits import full_time_limit, unedited_limits
+from mutgate.execution.limits import changed_code_limits, unedited_limits
 from mutgate.execution.pool import WorkerPool
-from mutgate.execution.requests import Command, Edit, Limits, RunResult, Status, TimeLimit
+from mutgate.execution.requests import Command, RunResult, Status
 from mutgate.gates.guards.definition import Guard
 from mutgate.gates.guards.observed import Use
 from mutgate.gates.guards.proof import Run
@@ -63,14 +63,6 @@ class GuardRunner:
         passed, named = tuple(report.passed), tuple(report.named)
         return Run(failure, is_broken, passed, report.skipped, named, result.seconds, result.output_tail())
 
-    def outcomes(
-        self, tests: Sequence[str], changes: Mapping[str, bytes | None]
-    ) -> tuple[Sequence[str], Sequence[str]]:
-        """The ids of the tests that pass, and of those that fail. There are none after a hang or a crash."""
-        result = self._run(self._pytest(tests, "--maxfail=0"), changes, Run(""))
-        report = decode(result.kept[_REPORT], Outcomes) if _REPORT in result.kept else None
-        return (report.passed, report.failed) if report else ((), ())
-
     def _pytest(self, tests: Sequence[str], when_to_stop: str) -> tuple[str, ...]:
         options = self._snapshot.project.config.pytest_options
         return (
@@ -99,17 +91,11 @@ class GuardRunner:
     def _run(
         self, arguments: tuple[str, ...], changes: Mapping[str, bytes | None], unedited: Run | None
     ) -> RunResult:
-        edits = tuple(Edit(path, content) for path, content in changes.items() if content is not None)
-        if deleted := [path for path, content in changes.items() if content is None]:
-            up = "../" * self._snapshot.prefix.count("/")
-            removal = shlex.join(["rm", "--", *(up + path for path in deleted)])
-            arguments = ("sh", "-c", f'{removal} && exec "$@"', "sh", *arguments)
-        config, limits = self._snapshot.project.config, unedited_limits()
-        if unedited:
-            full = full_time_limit(config)
-            allowed = max(full.computing, full.waiting) + full.factor * unedited.seconds
-            limits = Limits(config.memory_limit or limits.memory // 2, TimeLimit(allowed, allowed, 0))
-        return self._pool.workers[0].run(Command(arguments, limits, edits, (_REPORT,)))
+        config = self._snapshot.project.config
+        limits = changed_code_limits(config, unedited.seconds) if unedited else unedited_limits()
+        return self._pool.workers[0].run(
+            Command.changing(changes, self._snapshot.prefix, arguments, limits, _REPORT)
+        )
 
 
 def _failure(result: RunResult) -> str:

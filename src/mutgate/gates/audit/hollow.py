@@ -1,28 +1,35 @@
 """The rules that read a run of the tests: asserts nothing, dead assertion and only mocked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from mutgate.gates.audit.observed import Case, Function, Observed
 from mutgate.gates.audit.settings import Rule
 from mutgate.gates.findings import Finding
 
 _LONGEST_QUOTE = 100
+_UNRUN = ("never executed `{}`", "Give the test a case that reaches it, or move it to where it always runs.")
+_IN_VAIN = (
+    "`{}` is always true, or its failure is swallowed",
+    "Make it depend on the result, and let its failure end the test.",
+)
 
 
 def asserts_nothing(observed: Observed) -> Iterator[Finding]:
     for test, cases in observed.tests.items():
         passed = [case for case in cases if case.passed and case.is_function]
-        # Nothing is known of a test whose file was loaded some other way.
-        is_watched = any(function.path == test.partition("::")[0] for function in observed.functions)
-        if (
-            passed
-            and not any(case.checked for case in cases)
-            and (observed.function_of(passed[0]) or is_watched)
-        ):
+        if passed and not any(case.checked for case in cases) and observed.has_watched(passed[0]):
             remedy = "Assert on what it returns or changes."
-            message = f"{test} passed without executing a check."
+            message = f"{test} {why_no_check(observed, passed)}."
             yield Rule.ASSERTS_NOTHING.finding(test, message, *observed.place(passed[0]), remedy)
+
+
+def why_no_check(observed: Observed, passed: Sequence[Case]) -> str:
+    if (function := observed.function_of(passed[0])) and not function.ran:
+        return "passed without its body being run, as an async test does if nothing awaits it"
+    if any(case.checked_in_vain for case in passed):
+        return "has only checks that are always true, or whose failure it swallows"
+    return "passed without executing a check"
 
 
 def dead_assertions(observed: Observed) -> Iterator[Finding]:
@@ -33,11 +40,11 @@ def dead_assertions(observed: Observed) -> Iterator[Finding]:
     for cases in sharing.values():
         function, test = observed.function_of(cases[0]), cases[0].test
         if function and all(case.passed for case in cases):
-            for line, text in function.unrun:
-                quote = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
-                message = f"{test} passed, and never executed `{quote}`."
-                remedy = "Give the test a case that reaches it, or move it to where it always runs."
-                yield Rule.DEAD_ASSERTION.finding(f"{test} {quote}", message, function.path, line, remedy)
+            for assertions, (said, remedy) in ((function.unrun, _UNRUN), (function.in_vain, _IN_VAIN)):
+                for line, text in assertions:
+                    quote = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+                    message = f"{test} passed, and {said.format(quote)}."
+                    yield Rule.DEAD_ASSERTION.finding(f"{test} {quote}", message, function.path, line, remedy)
 
 
 def mocked_and_unrun(observed: Observed, modules: Mapping[str, str]) -> list[Function]:

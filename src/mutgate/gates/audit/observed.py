@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+
+from mutgate.project.pytest_settings import Naming
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class Case:
     has_own_marks: bool = False  # by pytest.param
     has_lax_xfail: bool = False
     skipped_subtests: Sequence[str] = ()  # their reasons
+    checked_in_vain: bool = False  # by an assertion that is always true, or whose failure is swallowed
+    calls_only_mocks: bool = False  # or calls one that it has put in place of a function of the sources
+    xfailed: bool = False
+    caught_a_fault: bool = False  # it failed, by a check or inside the sources
 
     @property
     def test(self) -> str:
@@ -41,15 +47,7 @@ class Function:
     ran: bool = True
     mocked_by: str | None = None  # empty if it was replaced outside any test
     unrun: Sequence[tuple[int, str]] = ()  # assertions: the line and the text
-
-
-@dataclass(frozen=True)
-class Naming:
-    """pytest's python_files, python_classes and python_functions."""
-
-    files: Sequence[str] = ("test_*.py", "*_test.py")
-    classes: Sequence[str] = ("Test",)
-    functions: Sequence[str] = ("test",)
+    in_vain: Sequence[tuple[int, str]] = ()  # those that ran, and could never have failed
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,9 @@ class Observed:
     registered: Sequence[str] = ()  # markers
     own_markers: Sequence[str] = ()  # those that the project registers, not its plugins
     settings_file: str | None = None
-    naming: Naming = Naming()
+    naming: Naming = field(default_factory=Naming)
     gpu_tests: Sequence[str] = ()  # left out
+    seconds: float = 0
 
     @cached_property
     def tests(self) -> dict[str, list[Case]]:
@@ -79,6 +78,10 @@ class Observed:
     def function_of(self, case: Case) -> Function | None:
         inside = self._by_path[case.path]
         return next((each for each in inside if each.first_line <= case.line <= each.last_line), None)
+
+    def has_watched(self, case: Case) -> bool:
+        """Nothing is known of a test whose file was loaded in some way of its own."""
+        return bool(self.function_of(case) or self._by_path[case.id.partition("::")[0]])
 
     def place(self, case: Case) -> tuple[str, int]:
         """A decorator can make a test seem to be written in a library."""

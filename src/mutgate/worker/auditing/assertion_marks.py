@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import ast
 import builtins
+import dis
 import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import decode_source
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, CoroutineType, FunctionType, MethodType, ModuleType
 from typing import Any
+from unittest.mock import NonCallableMock
 
+from .. import checks
+from ..checks import last_name
 from ..probing.assertions import hold_operands
 
-_MARK, _CALLEE = "__mutgate_mark__", "__mutgate_callee__"
-CHECKED, _NOTHING = 0, 1  # slots
+_MARKS = "__mutgate_marks__"
+# Slots for what the running test has done.
+CHECKED, CHECKED_IN_VAIN, RAN_PRODUCT, CALLED_MOCK, CALLED_STAND_IN, _NOTHING = range(6)
 _SLOTS = 1 << 24
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_ASSERTION = re.compile(
-    r"_*assert(?!ion).*|failIf.*|failUnless.*|raises|warns|deprecated_call|RaisesGroup|RaisesExc"
-)
-_OTHER_CHECK = re.compile(
-    r"(no_)?(fn|re_)match_lines?(_random)?|check_(call|output|returncode)|raise_for_status|expect|verify"
-)
+_MISTAKEN_FOR_ASSERTION = re.compile(r"called_\w+|has_calls|not_called|any_call")  # on a mock
 _PLATFORM = re.compile(
     r"\b(platform|version_info|__version__|os\.name|sys\.version|implementation|PY_?\d+\w*)\b"
     r"|\b(version|find_spec|which)\(|\bhasattr\((?:\w+\.)*[A-Z]"
@@ -37,34 +38,69 @@ class MarkedFunction:
     line: int
     last_line: int
     slot: int  # marked when the function starts
-    assertions: list[tuple[int, str, int]]  # the line, text and slot of each
+    # The line, text and slot of each. The slot is marked when it runs, and the next if it could have failed.
+    assertions: list[tuple[int, str, int]]
 
 
 class Marks:
+    """The marked code calls the methods whose names begin with `note`, and enters it to swallow failures."""
+
     def __init__(self, more_checks: Sequence[str]) -> None:
         self.slots = mmap.mmap(-1, _SLOTS)  # shared with a test's forks
         self.functions: dict[str, list[MarkedFunction]] = {}
-        self._more_checks = frozenset(more_checks)
-        self._used = _NOTHING
+        self.more_checks = frozenset(more_checks)
+        self.stand_ins: dict[
+            int, object
+        ] = {}  # what tests have put in place of the sources' functions, by id
+        self._used, self._swallowing = _NOTHING, 0
         self._compiled: dict[tuple[str, bytes], CodeType] = {}
-        vars(builtins).update({_MARK: self._mark, _CALLEE: self._callee})
+        self._test_code: set[str] = set()
+        setattr(builtins, _MARKS, self)
 
-    def _mark(self, *slots: int) -> None:
+    def __enter__(self) -> None:
+        self._swallowing += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._swallowing -= 1
+
+    def note(self, *slots: int) -> None:
         for slot in slots:
             self.slots[slot] = 1
 
-    def _callee(self, callee: Any) -> Any:
+    def note_check(self, slot: int = _NOTHING, can_fail: bool = True) -> None:
+        self.note(slot, *((CHECKED, slot + 1) if can_fail and not self._swallowing else (CHECKED_IN_VAIN,)))
+
+    def note_asserted(self, slot: int, name: str, value: Any) -> Any:
+        """For `assert name`, which holds for a function that is not called or a call that is not awaited."""
+        kind = type(value)
+        if issubclass(kind, NonCallableMock):
+            is_idle = bool(_MISTAKEN_FOR_ASSERTION.fullmatch(name))
+        else:
+            is_definition = kind in (FunctionType, MethodType, ModuleType, type)
+            is_idle = kind is CoroutineType or (is_definition and getattr(value, "__name__", "") == name)
+        self.note_check(slot, not is_idle)
+        return value
+
+    def note_reflexive(self, slot: int, value: object) -> None:
+        self.note_check(slot, type(value).__module__ != "builtins")
+
+    def note_call(self, callee: Any) -> Any:
         """Sees through an alias, such as `equal = self.assertEqual`."""
         function = callee.__func__ if type(callee) is MethodType else callee
-        if type(function) is FunctionType and self.is_assertion(function.__name__):
-            self.slots[CHECKED] = 1
+        if id(function) in self.stand_ins:
+            self.note(CALLED_STAND_IN)
+        elif issubclass(type(function), NonCallableMock):
+            self.note(CALLED_MOCK)
+        elif type(function) is FunctionType and (
+            checks.is_assertion_name(function.__name__, self.more_checks)
+            or (function.__code__.co_filename not in self._test_code and _is_checker(function.__code__))
+        ):
+            self.note_check()
         return callee
 
-    def is_assertion(self, name: str) -> bool:
-        return name in self._more_checks or bool(_ASSERTION.fullmatch(name))
-
     def new_slot(self) -> int:
-        self._used += 1
+        """The one after it is free too."""
+        self._used += 2
         return self._used
 
     def compile(self, source: bytes, path: str, is_test_code: bool) -> CodeType:
@@ -73,8 +109,17 @@ class Marks:
             marker = _Marker(self, decode_source(source), is_test_code)
             tree = ast.fix_missing_locations(marker.visit(tree))
             self.functions[path] = marker.functions
+            self._test_code.update([path] * is_test_code)
             self._compiled[path, source] = compile(tree, path, "exec", dont_inherit=True)
         return self._compiled[path, source]
+
+
+@cache
+def _is_checker(code: CodeType) -> bool:
+    return bool(checks.CHECKER.match(code.co_name)) and any(
+        each.opname == "LOAD_ASSERTION_ERROR" or each.argrepr == "AssertionError"
+        for each in dis.get_instructions(code)
+    )
 
 
 class _Marker(ast.NodeTransformer):
@@ -85,9 +130,7 @@ class _Marker(ast.NodeTransformer):
         self._function: MarkedFunction | None = None  # the outermost
         self._counts = False  # whether a check here is the running test's
         self._is_excused = False  # whether an assertion here may rightly never run
-        self._locals: set[str] = (
-            set()
-        )  # of the outermost function, but for those that hold a fact of the platform
+        self._locals: set[str] = set()  # of the outermost function, less those that hold a platform's facts
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, _FUNCTIONS) and self._function is None:
@@ -99,16 +142,10 @@ class _Marker(ast.NodeTransformer):
             return node
         if isinstance(node, ast.expr):
             self.generic_visit(node)
-            if isinstance(node, ast.Call) and self._counts:
-                node.func = ast.copy_location(
-                    ast.Call(ast.Name(_CALLEE, ast.Load()), [node.func], []), node.func
-                )
+            if isinstance(node, ast.Call) and self._counts and not self._is_assertion(last_name(node.func)):
+                node.func = _noting("note_call", node.func, node.func)
             return node
-        if (
-            isinstance(node, ast.ExceptHandler)
-            and self._counts
-            and _name(node.type or node) == "AssertionError"
-        ):
+        if isinstance(node, ast.ExceptHandler) and self._counts and last_name(node.type) == "AssertionError":
             return self._second_chance(node)
         if isinstance(node, ast.stmt) and self._counts:
             return self._statement(node)
@@ -127,30 +164,47 @@ class _Marker(ast.NodeTransformer):
         self.functions.append(self._function)
         # The product's own asserts check no test's outcome, and an autouse fixture's would excuse them all.
         is_autouse = any("autouse=True" in ast.unparse(each) for each in node.decorator_list)
-        self._counts = (self._is_test_code or self._marks.is_assertion(node.name)) and not is_autouse
+        is_for_all = is_autouse or checks.SET_UP.fullmatch(node.name)
+        self._counts = (self._is_test_code or self._is_assertion(node.name)) and not is_for_all
         self._is_excused, self._locals = False, _local_names(node) if self._counts else set()
         block = ast.Module(node.body, [])
         self.generic_visit(block)
-        block.body.insert(ast.get_docstring(node) is not None, _marking([slot], node))
+        start = _noting("note", node, slot, _NOTHING if self._is_test_code else RAN_PRODUCT)
+        block.body.insert(ast.get_docstring(node) is not None, ast.copy_location(ast.Expr(start), node))
         node.body, self._function, self._counts = block.body, None, False
         return node
 
+    def _is_assertion(self, name: str) -> bool:
+        return checks.is_assertion_name(name, self._marks.more_checks)
+
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         assert self._function
-        calls = [each for each in _header(node) if isinstance(each, ast.Call)]
-        is_assertion = isinstance(node, ast.Assert) or any(
-            self._marks.is_assertion(_name(c.func)) for c in calls
-        )
+        more, slot, swallows = self._marks.more_checks, _NOTHING, checks.swallows(node)
         is_for_platform = isinstance(node, ast.If) and self._tests_platform(node.test)
-        is_check = is_assertion or any(map(_is_other_check, calls)) or _may_fail(node)
-        slots = [CHECKED] if is_check or (is_for_platform and _holds_assert(node)) else []
-        if is_assertion and not _is_failure(node) and not self._is_excused:
-            slots.append(self._marks.new_slot())
-            self._function.assertions.append((node.lineno, self._text(node), slots[-1]))
+        is_check = checks.is_check(node, more) or (is_for_platform and _holds_assert(node))
+        can_fail = not checks.always_holds(node)
+        # `assert True` only marks a place, and nobody takes it for more.
+        is_a_mark = checks.is_failure(node) or isinstance(getattr(node, "test", None), ast.Constant)
+        if checks.is_assertion(node, more) and not is_a_mark and not self._is_excused:
+            self._function.assertions.append((node.lineno, self._text(node), slot := self._marks.new_slot()))
         self._is_excused |= is_for_platform  # it stays set, since such a branch often returns early
+        asserted = node.test if isinstance(node, ast.Assert) and can_fail else None
+        name = last_name(asserted.func if isinstance(asserted, ast.Call) else asserted)
+        # A call may rightly return a function of its own name.
+        name = "" if isinstance(asserted, ast.Call) and not _MISTAKEN_FOR_ASSERTION.fullmatch(name) else name
         self.generic_visit(node)
+        if swallows:
+            assert isinstance(node, ast.Try | ast.With)
+            swallowing = ast.With([ast.withitem(ast.Name(_MARKS, ast.Load()))], node.body)
+            node.body = [ast.copy_location(swallowing, node)]
+        if isinstance(node, ast.Assert) and isinstance(asserted, ast.Name | ast.Attribute | ast.Call):
+            node.test = _noting("note_asserted", node, slot, name, node.test)
+            return [node, *hold_operands(node)]
         release = hold_operands(node) if isinstance(node, ast.Assert) else []
-        return [_marking(slots, node), node, *release] if slots else [node]
+        noting = _noting("note_check", node, slot, can_fail)
+        if can_fail and (variable := checks.compared_with_itself(node)):
+            noting = _noting("note_reflexive", node, slot, ast.Name(variable, ast.Load()))
+        return [ast.copy_location(ast.Expr(noting), node), node, *release] if is_check else [node]
 
     def _second_chance(self, handler: ast.ExceptHandler) -> ast.AST:
         """It runs only if an assertion before it fails."""
@@ -180,52 +234,14 @@ def _local_names(function: ast.AST) -> set[str]:
     facts = (
         each for each in nodes if isinstance(each, ast.Assign) and _PLATFORM.search(ast.unparse(each.value))
     )
-    return names - {_name(target) for each in facts for target in each.targets}
+    return names - {last_name(target) for each in facts for target in each.targets}
 
 
 def _holds_assert(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Assert) for each in ast.walk(node))
 
 
-def _marking(slots: list[int], at: ast.stmt) -> ast.stmt:
-    call = ast.Call(ast.Name(_MARK, ast.Load()), [ast.Constant(slot) for slot in slots], [])
-    return ast.copy_location(ast.Expr(call), at)
-
-
-def _header(node: ast.AST) -> Iterator[ast.AST]:
-    """A statement's expressions, without those of the statements inside it."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.stmt):
-            yield child
-            yield from _header(child)
-
-
-def _name(node: ast.AST) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def _is_other_check(call: ast.Call) -> bool:
-    """Calls that are there to raise, though a test that skips one has lost no assertion."""
-    name, first = _name(call.func), getattr(call.args[0], "value", None) if call.args else None
-    is_checked = any(
-        each.arg == "check" and getattr(each.value, "value", None) is True for each in call.keywords
-    )
-    bans_warnings = name in ("simplefilter", "filterwarnings") and first == "error"
-    return is_checked or bans_warnings or bool(_OTHER_CHECK.fullmatch(name))
-
-
-def _is_failure(node: ast.AST) -> bool:
-    """What a passing test is meant never to run."""
-    if isinstance(node, ast.Assert):
-        return isinstance(node.test, ast.Constant) and not node.test.value
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        name, arguments = _name(node.value.func), node.value.args
-        is_false = bool(arguments) and getattr(arguments[0], "value", None) is False
-        return name in ("assert_never", "assert_unreachable") or (name == "assertTrue" and is_false)
-    return _name(node) in ("fail", "AssertionError", "failureException")
-
-
-def _may_fail(node: ast.stmt) -> bool:
-    """Whether it holds a failure, so that to get past it is to have checked something."""
-    is_branch = isinstance(node, ast.If | ast.Try | ast.Match)
-    return any(_is_failure(each) or (is_branch and isinstance(each, ast.Raise)) for each in ast.walk(node))
+def _noting(method: str, at: ast.AST, *arguments: ast.expr | int | str) -> ast.Call:
+    values = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
+    call = ast.Call(ast.Attribute(ast.Name(_MARKS, ast.Load()), method, ast.Load()), values, [])
+    return ast.copy_location(call, at)

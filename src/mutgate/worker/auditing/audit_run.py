@@ -29,12 +29,16 @@ from ..protocol import (
     encode,
     skip_reason,
 )
-from ..pytest_internals import last_replaced
+from ..pytest_internals import is_autouse, last_replaced
 from ..running.determinism import DeterminismPlugin
-from .assertion_marks import CHECKED, Marks
-from .guard_run import OutcomeRecorder, run_deterministically
+from ..running.failures import origin_of
+from ..running.keys import function_key
+from ..running.narrowing import Narrowing
+from .assertion_marks import CALLED_MOCK, CALLED_STAND_IN, CHECKED, CHECKED_IN_VAIN, RAN_PRODUCT, Marks
+from .guard_run import XFAIL, OutcomeRecorder, run_deterministically
 
 _HookWrapper = Generator[None, Any, None]
+_OF_A_TEST = slice(CALLED_STAND_IN + 1)  # the slots
 
 
 class Audit(OutcomeRecorder):
@@ -44,7 +48,10 @@ class Audit(OutcomeRecorder):
         self._files_to_mark = {str(Path(self.root, path)): path for path in request.files}
         self._product = frozenset(request.product)
         self._items: list[pytest.Item] = []
-        self._checked: set[str] = set()
+        self._written_at = request.written_at
+        self._done: dict[str, bytes] = {}  # each test's slots
+        self._caught_a_fault: set[str] = set()
+        self._before_teardown: dict[object, bytes] = {}  # of each autouse fixture
         self._skipped_subtests: dict[str, list[str]] = defaultdict(list)
         self._running = ""
         self._mocked: dict[tuple[str, int], str] = {}  # the first test to do so
@@ -72,18 +79,18 @@ class Audit(OutcomeRecorder):
         @wraps(enter)
         def watched_enter(patch: Any) -> Any:
             entered = enter(patch)
-            self._note_mocked(patch.temp_original)
+            self._note_mocked(patch.temp_original, entered)
             return entered
 
         @wraps(set_attribute)
         def watched_setattr(patch: pytest.MonkeyPatch, *arguments: Any, **keywords: Any) -> None:
             set_attribute(patch, *arguments, **keywords)
-            self._note_mocked(last_replaced(patch))
+            self._note_mocked(last_replaced(patch), keywords.get("value", arguments[-1]))
 
         patcher.__enter__ = watched_enter
         pytest.MonkeyPatch.setattr = watched_setattr  # type: ignore[method-assign,assignment]
 
-    def _note_mocked(self, original: Any) -> None:
+    def _note_mocked(self, original: Any, stand_in: object) -> None:
         if type(original) in (property, cached_property):
             original = original.fget if type(original) is property else original.func
         with contextlib.suppress(Exception):  # it may be any object at all
@@ -91,6 +98,11 @@ class Audit(OutcomeRecorder):
             if type(function) is FunctionType:
                 code = function.__code__
                 self._mocked.setdefault((code.co_filename, code.co_firstlineno), self._running)
+                if self._is_product(code.co_filename):
+                    self._marks.stand_ins[id(stand_in)] = stand_in
+
+    def _is_product(self, file: str) -> bool:
+        return self._files_to_mark.get(normpath(file)) in self._product
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
@@ -108,12 +120,51 @@ class Audit(OutcomeRecorder):
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items.append(item)
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = filter(self._is_wanted, items)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """A plugin may have replaced items since they were collected."""
+        self._items = list({item.nodeid: item for item in (*self._items, *session.items)}.values())
+
+    def _is_wanted(self, item: pytest.Item) -> bool:
+        if not self._written_at:
+            return True
+        (path, line), test = self._place(item), self.test_id(function_key(item))
+        return any(
+            name == test or (file == path and first <= line <= last)
+            for file, first, last, name in self._written_at
+        )
+
+    def _place(self, item: pytest.Item) -> tuple[str, int]:
+        path, line, _ = item.reportinfo()
+        return self.relative(path), max(line or 0, 0) + 1
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> _HookWrapper:
-        self._marks.slots[CHECKED], self._running = 0, self.test_id(item.nodeid)
+        self._marks.slots[_OF_A_TEST], self._running = bytes(_OF_A_TEST.stop), self.test_id(item.nodeid)
         yield
-        if self._marks.slots[CHECKED]:
-            self._checked.add(item.nodeid)
+        self._done[item.nodeid] = self._marks.slots[_OF_A_TEST]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> _HookWrapper:
+        """What an autouse fixture and its helpers do, before a test or after it, is not the test's doing."""
+        slots = self._marks.slots
+        before = slots[_OF_A_TEST]
+        yield
+        if is_autouse(request):
+            slots[_OF_A_TEST] = before
+            fixturedef.addfinalizer(lambda: self._before_teardown.update({fixturedef: slots[_OF_A_TEST]}))
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        if before := self._before_teardown.pop(fixturedef, None):
+            self._marks.slots[_OF_A_TEST] = before
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+        origin = origin_of(call, self._is_product)
+        if origin.is_check or origin.is_in_product:
+            self._caught_a_fault.add(item.nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         super().pytest_runtest_logreport(report)
@@ -131,19 +182,23 @@ class Audit(OutcomeRecorder):
         )
 
     def _case(self, item: pytest.Item) -> AuditedTest:
-        path, line, _ = item.reportinfo()
+        (path, line), done = self._place(item), self._done.get(item.nodeid, bytes(_OF_A_TEST.stop))
         strict = _is_strict_by_default(item.config)
         xfails = (mark.kwargs for mark in item.iter_markers("xfail"))
         return AuditedTest(
             id=self.test_id(item.nodeid),
-            path=self.relative(path),
-            line=max(line or 0, 0) + 1,
+            path=path,
+            line=line,
             is_function=isinstance(item, pytest.Function),
-            checked=item.nodeid in self._checked,
+            checked=bool(done[CHECKED]) or _has_check_outside_code(item),
             markers=sorted({mark.name for mark in item.iter_markers()}),
             has_own_marks=bool(getattr(getattr(item, "callspec", None), "marks", ())),
             has_lax_xfail=any(each.get("run", True) and not each.get("strict", strict) for each in xfails),
             skipped_subtests=self._skipped_subtests[item.nodeid],
+            checked_in_vain=bool(done[CHECKED_IN_VAIN]),
+            calls_only_mocks=bool(done[CALLED_STAND_IN] or (done[CALLED_MOCK] and not done[RAN_PRODUCT])),
+            xfailed=self.skipped.get(self.test_id(item.nodeid)) == XFAIL,
+            caught_a_fault=item.nodeid in self._caught_a_fault,
         )
 
     def report(self, gpu_tests: Sequence[str]) -> AuditReport:
@@ -158,11 +213,22 @@ class Audit(OutcomeRecorder):
                 ran=bool(slots[function.slot]),
                 mocked_by=self._mocked.get((path, function.first_line)),
                 unrun=[(line, text) for line, text, slot in function.assertions if not slots[slot]],
+                in_vain=[
+                    (line, text) for line, text, slot in function.assertions if slots[slot] > slots[slot + 1]
+                ],
             )
             for path, listed in self._marks.functions.items()
             for function in listed
         ]
         return AuditReport(self.outcomes(), self._session, functions, gpu_tests)
+
+
+def _has_check_outside_code(item: pytest.Item) -> bool:
+    examples = getattr(getattr(item, "dtest", None), "examples", ())
+    filters = (text for mark in item.iter_markers("filterwarnings") for text in mark.args)
+    return any(each.want or "assert" in each.source for each in examples) or any(
+        str(text).startswith("error") for text in filters
+    )
 
 
 def _marker_names(lines: list[str]) -> list[str]:
@@ -181,10 +247,13 @@ def _is_strict_by_default(config: pytest.Config) -> bool:
 def main(exchange: Path) -> None:
     request = decode(exchange.read_bytes(), AuditRequest)
     exchange.unlink()
-    audit, determinism = Audit(request), DeterminismPlugin(request.gpu_marker, True)
+    audit, determinism = Audit(request), DeterminismPlugin(request.gpu_marker, request.leave_out_gpu)
     # pytest's rewriting of assertions would load test modules past our loader.
     code = run_deterministically(
-        [*request.arguments, "--assert=plain", "--maxfail=0", "-q"], determinism, audit
+        [*request.arguments, "--assert=plain", "--maxfail=0", "-q"],
+        determinism,
+        audit,
+        *([Narrowing(request.only)] if request.only else []),
     )
     exchange.write_bytes(encode(audit.report(determinism.selected.gpu_tests)))
     sys.exit(code)

@@ -14,6 +14,8 @@ from ..probing.loader import loaded_libraries
 from ..protocol import Outcomes, encode, skip_reason
 from ..running.determinism import DeterminismPlugin
 
+XFAIL = "marked xfail"
+
 
 class OutcomeRecorder:
     """Ids are from the folder that pytest was started in, which need not be its rootdir."""
@@ -53,7 +55,7 @@ class OutcomeRecorder:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test = self.test_id(report.nodeid)
         if hasattr(report, "wasxfail"):
-            self.skipped[test] = "marked xfail"
+            self.skipped[test] = XFAIL
         elif report.failed:
             self.failed.append(test)
         elif report.skipped:

@@ -7,7 +7,6 @@ import os
 from _io import FileIO  # `open` may be a mock
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from traceback import walk_tb
 from typing import Any
 
 import pytest
@@ -17,6 +16,7 @@ from ..coverage_map import NO_TEST
 from ..probing import loader
 from ..protocol import (
     Failure,
+    Origin,
     PytestRequest,
     Report,
     Skip,
@@ -27,6 +27,7 @@ from ..protocol import (
     speaks_of_memory,
 )
 from ..pytest_internals import shorten_failures
+from .failures import origin_of
 from .keys import Keys
 from .seeding import RandomSeeder
 
@@ -39,7 +40,7 @@ class RunTracker:
     def __init__(self, request: PytestRequest) -> None:
         self.seeder = RandomSeeder(SuiteSettings((), None, False))
         self.collected = Keys()
-        self._is_crash = self._may_lack_memory = False
+        self._origin, self._may_lack_memory = Origin(), False
         self.begin(request)
 
     def learn(self, settings: SuiteSettings) -> None:
@@ -114,9 +115,7 @@ class RunTracker:
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
         self._may_lack_memory = call.excinfo is not None and speaks_of_memory(call.excinfo.value)
-        self._is_crash = call.excinfo is not None and (
-            call.when == "setup" or _is_raised_by_source(call.excinfo)
-        )
+        self._origin = origin_of(call, _is_measured)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Subtests fail through this hook alone, so it is the only judge."""
@@ -129,21 +128,15 @@ class RunTracker:
             self.report.has_tolerated = True
         elif not any((each.test, each.name) == (self.running, report.nodeid) for each in self.report.failed):
             self.report.failed.append(
-                Failure(self.running, report.nodeid, self._is_crash, self._may_lack_memory)
+                Failure(self.running, report.nodeid, self._origin, self._may_lack_memory)
             )
             if self.request.most_failures:
                 self.killer = self._item if len(self.report.failed) >= self.request.most_failures else None
                 self.save()
 
 
-def _is_raised_by_source(raised: pytest.ExceptionInfo[BaseException]) -> bool:
-    """Or by a library that it called. A project's own `assert_...` helper is a check all the same."""
-    codes = [
-        frame.f_code for frame, _ in walk_tb(raised.tb) if loader.is_in_worktree(frame.f_code.co_filename)
-    ]
-    file = loader.find(codes[-1].co_filename) if codes else None
-    is_helper = raised.errisinstance(AssertionError) and any("assert" in code.co_name for code in codes[1:])
-    return bool(file and file.is_source) and not is_helper
+def _is_measured(path: str) -> bool:
+    return bool((file := loader.find(path)) and file.is_source)
 
 
 def is_failure(report: pytest.TestReport) -> bool:
