@@ -15,8 +15,8 @@ from pathlib import Path
 
 import forked_command
 
-from mutgate.gates.ratchet.baseline import load_baseline
-from mutgate.gates.ratchet.comparison import with_acceptances
+from mutgate.gates.acceptances import with_acceptances
+from mutgate.gates.accepted import load_reasons
 from mutgate.reports.stryker import stryker_document
 from mutgate.results.result_file import load_latest
 
@@ -25,7 +25,7 @@ _FORK_SERVER.set_forkserver_preload(forked_command.PRELOADED)
 # For commands that other tests cover already: measuring them doubles their time.
 NO_COVERAGE = {"COVERAGE_PROCESS_CONFIG": "", "COVERAGE_PROCESS_START": ""}
 _WITH_WORKERS, _OWN_CHOICE_OF_WORKERS = (
-    {"diff", "run", "ratchet", "verify", "stubs"},
+    {"diff", "check", "run", "ratchet", "verify", "stubs"},
     {"--jobs", "--scheduler", "--lane"},
 )
 _WITH_SET = {"run", "ratchet", "plan", "scopes"}
@@ -103,7 +103,17 @@ class Project:
         return project
 
     def environment(self):
-        unwanted = ("GIT", "VIRTUAL_ENV", "CONDA", "PYTEST_", "CUDA_", "FORCE_COLOR", "COLUMNS")
+        unwanted = (
+            "GIT",
+            "CI_",
+            "PRE_COMMIT",
+            "VIRTUAL_ENV",
+            "CONDA",
+            "PYTEST_",
+            "CUDA_",
+            "FORCE_COLOR",
+            "COLUMNS",
+        )
         return {
             **{name: value for name, value in os.environ.items() if not name.startswith(unwanted)},
             "TMPDIR": str(self.scratch),
@@ -195,7 +205,7 @@ class Project:
 
     def report(self):
         """What `mutgate report --format json` gives, without the cost of a process."""
-        measurement = with_acceptances(load_latest(self.root), load_baseline(self.root))
+        measurement = with_acceptances(load_latest(self.root), load_reasons(self.root))
         return json.loads(json.dumps(stryker_document(measurement)))
 
     def statuses(self):

@@ -1,5 +1,6 @@
 """The ratchet's inputs from a short notation: one letter for each mutant's verdict."""
 
+from mutgate.gates.acceptances import with_acceptances
 from mutgate.gates.ratchet.baseline import Baseline
 from mutgate.gates.ratchet.evidence import RatchetInput
 from mutgate.gates.ratchet.update import UpdateOptions, update
@@ -51,14 +52,15 @@ def module(path, letters, *, lane=Lane.CPU, stamp="one", platform="here", code="
     return ModuleResult(path, Source(path, "A = 1\n" * len(letters)), lane, stamp, platform, verdicts)
 
 
-def evidence(*measured, left_out=(), lost=(), excluded=(), unsourced=(), notes=()):
+def evidence(*measured, left_out=(), lost=(), excluded=(), unsourced=(), notes=(), reasons=()):
     """The keywords are paths that exist and were not measured, for one reason or another."""
     modules = {each.path: Module(each.path, each.name, Suite(lane=each.lane)) for each in measured}
     modules |= {path: Module(path, path, Suite()) for path in (*left_out, *lost)}
     modules |= {path: Module(path, path, Suite(), "too hard") for path in excluded}
     return RatchetInput(
-        Measurement("tree", measured, notes=notes),
+        with_acceptances(Measurement("tree", measured, notes=notes), dict(reasons)),
         modules,
+        reasons=dict(reasons),
         files={*modules, *unsourced},
         expected={*(each.path for each in measured), *lost},
         left_out={**dict.fromkeys(left_out, "outside --scope"), **dict.fromkeys(excluded, "excluded")},

@@ -62,7 +62,8 @@ env:
     ${{ inputs.since && github.base_ref && format('--since=origin/{0}', github.base_ref) || '' }}
   AGAINST: >-
     ${{ github.event.merge_group && format('--against={0}', github.event.merge_group.base_sha)
-    || github.base_ref && format('--against=origin/{0}', github.base_ref) || '' }}
+    || github.base_ref && format('--against=origin/{0}', github.base_ref)
+    || github.event.before && !github.event.created && format('--against={0}', github.event.before) || '' }}
 jobs:
   plan:
     runs-on: ${{ inputs.cpu-runner }}

@@ -31,7 +31,11 @@ class OwnError(Exception):
         return str(self).strip().splitlines()[-1]
 
 
-class NoTests(CannotCheck):
+class CannotRunTests(CannotCheck):
+    """The unedited tests do not pass, or pytest is not there."""
+
+
+class NoTests(CannotRunTests):
     """The selection has no test that runs."""
 
 

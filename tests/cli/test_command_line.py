@@ -62,7 +62,7 @@ def test_help_has_an_example_and_loads_no_machinery():
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("Usage: ") == done.stdout.count("Example:") == 14
+    assert done.stdout.count("Usage: ") == done.stdout.count("Example:") == 15
 
 
 @pytest.mark.parametrize(
@@ -175,10 +175,17 @@ def test_a_format_that_was_chosen_or_fits_gets_no_hint(mutgate, shop, arguments)
 
 
 def test_a_plan_is_a_table_or_a_matrix(mutgate, shop):
-    assert mutgate("plan", "--shards", "2").out.endswith("8 mutants in 2 shards.\n")
+    assert "8 mutants in 2 shards. After a run here" in mutgate("plan", "--shards", "2").out
     shop.write({"data.csv": ""})
     result = mutgate("plan", "--shards", "2", "--format", "github", "--since", "main")
     assert [job["shard"] for job in json.loads(result.out)["include"]] == ["1/2", "2/2"]
+
+
+def test_a_plan_estimates_seconds_once_there_is_a_measurement(shop):
+    shop.mutgate("run")
+    table = shop.mutgate("plan", "--shards", 2, "--format", "json").json()["table"]
+    assert table["columns"][-1] == "seconds"
+    assert [row[-1] > 0 for row in table["rows"]] == [True, True]
 
 
 def test_scopes_counts_one_in_the_singular_and_hints_at_a_gpu(mutgate, shop):

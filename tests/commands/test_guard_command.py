@@ -110,6 +110,37 @@ def test_a_command_catches_a_patch_whatever_the_line_endings(merge):
     assert "1 of 1 claim defended" in merge.mutgate("guard").out
 
 
+def test_a_patch_may_edit_data_or_pytests_file_but_not_pytests_settings(merge):
+    def patch(path, old, new):
+        return f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-{old}\n+{new}\n"
+
+    test = "def test_rate():\n    assert '=1' in open('setup.cfg').read()\n"
+    merge.write(
+        {
+            "setup.cfg": "[a] #=1\n",
+            "tests/rate.txt": "RATE=1\n",
+            "tests/test_rate.py": test,
+            "setup.patch": patch("setup.cfg", "[a] #=1", "[a]"),
+            "data.patch": patch("tests/rate.txt", "RATE=1", "RATE=2"),
+            "pytest.patch": patch("setup.cfg", "[a] #=1", "[tool:pytest]\n+addopts = -k no").replace(
+                "+1 @@", "+1,2 @@"
+            ),
+            "read.sh": 'grep -q =1 "$1"\n',
+        }
+    )
+    of_tests = {"stubs": None, "target": None, "tests": ["tests/test_rate.py"]}
+    of_command = {**of_tests, "tests": None, "command": "sh read.sh tests/rate.txt"}
+    declare(
+        merge,
+        setup={**of_tests, "patches": ["setup.patch"]},
+        settings={**of_tests, "patches": ["pytest.patch"]},
+        data={**of_command, "patches": ["data.patch"]},
+    )
+    found = messages(merge, expect=2)
+    assert [name for name, message in found.items() if "not in the ledger" not in message] == ["settings"]
+    assert "edits the check: setup.cfg" in found["settings"]
+
+
 def test_whatever_would_prove_nothing_is_an_error(merge):
     merge.write({"defects/old.patch": merge.read("defects/left.patch").replace("**left", "**old")})
     cases = {

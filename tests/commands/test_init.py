@@ -10,6 +10,7 @@ from mutgate.commands.init.steps import run_init
 from mutgate.commands.init.workflow import Workflow, public_origin
 from mutgate.errors import CannotCheck
 from mutgate.project.config import load_config
+from mutgate.project.pytest_settings import pytest_settings
 
 WORKFLOW = ".github/workflows/mutgate.yml"
 GPU = {
@@ -27,7 +28,7 @@ def test_an_ordinary_project_gets_a_workflow_and_no_configuration(shop):
     for found in ("src (2 modules)", "tests (1 file)", sys.executable, "mutgate ratchet --update"):
         assert found in out
     assert shop.git("status", "--short", "-uall") == f"?? {WORKFLOW}\n"
-    assert "--cov=src --cov-branch" in steps(shop.read(WORKFLOW))["Coverage floors"]["run"]
+    assert "--cov=src --cov-branch" in steps(shop.read(WORKFLOW))["Measure coverage for the floors"]["run"]
 
 
 def test_nothing_is_overwritten(shop):
@@ -48,7 +49,7 @@ def test_marked_gpu_tests_get_a_lane_and_the_file_keeps_its_bytes(shop):
     assert after.startswith(before)
     assert after.count(b"\n") == after.count(b"\r\n")
     assert (config.gpu_marker, config.scopes["src/shop/kernel.py"].lane) == ("cuda", "gpu")
-    assert "ratchet --lane cpu" in shop.read(WORKFLOW)
+    assert "check --lane cpu" in shop.read(WORKFLOW)
 
 
 def test_a_gpu_module_with_no_marked_test_stays_in_the_cpu_lane(shop):
@@ -112,10 +113,23 @@ def test_only_a_git_url_with_no_credentials_is_written_down():
         ("build-system = {}\ndependency-groups.dev = []", [], "-e . --group dev"),
         ("project = {dependencies = ['a'], optional-dependencies.test = ['b']}", [], "a b"),
         ("", ["requirements.txt", "requirements/tests.txt"], "-r requirements.txt -r requirements/tests.txt"),
+        (
+            "",
+            ["requirements/base.txt", "requirements/local.txt"],
+            "-r requirements/base.txt -r requirements/local.txt",
+        ),
+        (
+            "",
+            ["docs/requirements.txt", "requirements-prod.txt", "tests/requirements.txt"],
+            "-r tests/requirements.txt",
+        ),
+        ("dependency-groups = {dev = ['ruff'], qa = ['pytest-mock']}", [], "--group qa"),
     ],
 )
 def test_what_the_tests_need_is_guessed_from_the_usual_places(tmp_path, pyproject, files, arguments):
-    (tmp_path / "pyproject.toml").write_text(pyproject)
+    for name, text in {"pyproject.toml": pyproject, **dict.fromkeys(files, "")}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
     assert choose_install(tmp_path, tmp_path, files) == Install((*arguments.split(), "pytest", "pytest-cov"))
 
 
@@ -144,23 +158,86 @@ def test_a_project_is_installed_by_its_own_tool(project, pyproject, lock, comman
         "Install the project and what its tests need"
     ]
     assert f"/installer/bin/{command}\n" in step["run"]
+    assert ('project/bin/python" -m pip' in step["run"]) != command.startswith("uv")
+
+
+def test_the_job_and_its_check_are_never_skipped(shop):
+    shop.git("branch", "-m", "trunk")
+    run_init(shop.root, None)
+    workflow, step = yaml.safe_load(shop.read(WORKFLOW)), steps(shop.read(WORKFLOW))["Check"]
+    assert workflow[True]["push"] == {"branches": ["trunk"]}
+    assert "if" not in {**workflow["jobs"]["gates"], **step}
+    assert '/mutgate" check --python ' in step["run"]
+
+
+DJANGO = {
+    "manage.py": "import os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'site_.settings')\n",
+    "site_/__init__.py": "",
+    "site_/settings.py": """
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3"}}
+        TEST_RUNNER = "site_.runner.Runner"
+    """,
+    "site_/runner.py": """
+        from django.conf import settings
+        from django.db import connection
+        from django.test.runner import DiscoverRunner
+        class Runner(DiscoverRunner):
+            def setup_test_environment(self, **options):
+                super().setup_test_environment(**options)
+                settings.FEE = 2
+            def setup_databases(self, **options):
+                made = super().setup_databases(**options)
+                connection.cursor().execute("create table fees(n)")
+                return made
+            def run_suite(self, suite): return super().run_suite(suite)
+    """,
+    "shop/__init__.py": "",
+    "shop/fees.py": "from django.conf import settings\ndef fee(n):\n    return n * settings.FEE\n",
+    "shop/tests.py": """
+        from django.db import connection
+        from django.test import TestCase
+        from shop.fees import fee
+        class Fees(TestCase):
+            def test_fee(self):
+                connection.cursor().execute("select n from fees")
+                self.assertEqual(fee(3), 6)
+    """,
+}
+
+
+def test_a_django_project_is_told_to_run_init_which_sets_pytest_up_with_its_own_runner(project):
+    project.write(DJANGO)
+    project.env["PYTEST_PLUGINS"] = "pytest_django.plugin"
+    said = project.mutgate("run", expect=2).err
+    assert "This is a Django project" in said
+    assert "Traceback" not in said
+    assert "overrides run_suite" in project.mutgate("init").out
+    assert "pytest-django" in project.read(WORKFLOW)
+    project.mutgate("run", "--scope", "fees")
+    assert project.statuses() == {"fee": {"Killed"}}
 
 
 @pytest.mark.parametrize(
-    ("event", "edited", "runs"), [("push", "", 1), ("pull_request", "a", 0), ("merge_group", "survivors", 1)]
+    ("name", "text"),
+    [
+        (
+            "pyproject.toml",
+            "\ufeff[tool.pytest.ini_options] # ours\r\npythonpath = ['lib']\r\n[tool.other]\r\n",
+        ),
+        ("setup.cfg", "[flake8]\n[tool:pytest]\npythonpath = lib"),
+        ("pytest.ini", "[pytest]\npythonpath = lib\n"),
+    ],
 )
-def test_the_job_is_never_skipped_and_a_change_to_the_baseline_meets_the_ratchet(shop, event, edited, runs):
-    shop.git("branch", "-m", "trunk")
-    run_init(shop.root, None)
-    workflow = yaml.safe_load(shop.read(WORKFLOW))
-    assert (workflow[True]["push"], "if" in workflow["jobs"]["gates"]) == ({"branches": ["trunk"]}, False)
-    shop.write({f"baselines/{edited}.json": "{}", "tool/mutgate/bin/mutgate": "echo $@"})
-    (shop.root / "tool/mutgate/bin/mutgate").chmod(0o755)
-    shop.commit()
-    variables = {**shop.environment(), "GITHUB_EVENT_NAME": event, "AGAINST": "HEAD~1", "RUNNER_TEMP": "tool"}
-    script = steps(shop.read(WORKFLOW))["Survivor ratchet"]["run"]
-    said = subprocess.check_output(["bash", "-ec", script], cwd=shop.root, env=variables, text=True)
-    assert said.count("--against HEAD~1") == runs
+def test_djangos_settings_join_pytests_own_and_those_for_tests_are_preferred(project, name, text):
+    project.write({**DJANGO, "site_/test_settings.py": "", "conftest.py": "# mine", name: text.encode()})
+    findings = run_init(project.root, None).findings
+    settings = {key.lower(): value for key, value in pytest_settings(project.root / name).items()}
+    assert (settings["django_settings_module"], settings["pythonpath"]) in [
+        ("site_.test_settings", each) for each in ("lib", ["lib"])
+    ]
+    assert project.read("conftest.py") == "# mine"
+    assert any("get_runner" in each.detail for each in findings)
+    assert not [each for each in run_init(project.root, None).findings if each.rule == "django"]
 
 
 def test_the_shell_completes_options_and_formats(project):

@@ -41,6 +41,20 @@ def test_a_check_never_creates_its_baseline(shop):
     assert not (shop.root / "baselines").exists()
 
 
+def test_update_moves_the_acceptances_of_an_earlier_release_out_of_the_baseline(gated):
+    survivor = next(key for key, status in gated.verdicts().items() if status == "Survived")
+    gated.mutgate("ratchet", "--accept", survivor, "why")
+    written = {name: gated.read(f"baselines/{name}.json") for name in ("audit", "survivors")}
+    ((_, code, fingerprint),) = map(str.split, json.loads(written["audit"])["findings"]["equivalent"])
+    earlier = json.loads(written["survivors"])
+    entry = {"code": code, "fingerprint": fingerprint, "reason": "why"}
+    earlier["modules"]["src/shop/calc.py"]["accepted"] = {survivor: entry}
+    gated.write({"baselines/survivors.json": json.dumps(earlier)})
+    (gated.root / "baselines/audit.json").unlink()
+    gated.mutgate("ratchet", "--update")
+    assert {name: gated.read(f"baselines/{name}.json") for name in written} == written
+
+
 def test_accepting_renaming_and_restamping(gated):
     survivor = next(key for key, status in gated.verdicts().items() if status == "Survived")
     gated.mutgate("ratchet", "--accept", survivor[:8], "equivalent")
@@ -48,7 +62,7 @@ def test_accepting_renaming_and_restamping(gated):
 
     gated.git("mv", "src/shop/calc.py", "src/shop/sums.py")
     gated.edit("tests/test_calc.py", "shop.calc", "shop.sums")
-    assert "followed their code" in gated.mutgate("ratchet").out
+    assert "1 recorded mutant followed its code" in gated.mutgate("ratchet").out
     gated.mutgate("ratchet", "--update", "--against", "main")
     modules = json.loads(gated.read(BASELINE))["modules"]
     assert modules["src/shop/sums.py"]["ceilings"] == {"survivors": 1, "unreached": 1, "suppressed": 0}

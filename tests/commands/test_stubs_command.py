@@ -43,7 +43,8 @@ def test_a_merge_that_may_drop_one_side_is_caught_can_be_accepted_and_passes_onc
 
     project.mutgate("stubs", "--update")
     recorded = json.loads(project.read("baselines/audit.json"))
-    assert recorded == {"format": 1, "findings": {"stub": {"shop.merge:merge return left": {"reason": ""}}}}
+    findings = {"stub": {"shop.merge:merge return left": {"reason": ""}}}
+    assert recorded == {"format": 1, "findings": findings, "gates": {"stubs": ["."]}}
     assert "1 accepted" in project.mutgate("stubs").out
 
     project.append("tests/test_merge.py", MENDED)

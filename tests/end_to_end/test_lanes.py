@@ -90,6 +90,55 @@ def test_a_machine_with_no_driver_has_no_device(monkeypatch, tmp_path):
     assert visible_devices() == ()
 
 
+DIVIDED = """GPU 0: A100 (UUID: GPU-aa)
+  MIG 1g.5gb      Device  0: (UUID: MIG-b1)
+  MIG 1g.5gb      Device  1: (UUID: MIG-b2)
+GPU 1: A100 (UUID: GPU-cc)"""
+
+
+@pytest.mark.parametrize(
+    ("given", "found"),
+    [
+        (None, ("MIG-b1", "MIG-b2", "1")),
+        ("MIG-GPU-aa/1/0,MIG-b2", ("MIG-GPU-aa/1/0", "MIG-b2")),
+        ("1,MIG-GPU-dd/1/0,0", ("1",)),
+    ],
+)
+def test_a_divided_card_is_used_through_its_slices_by_either_name(monkeypatch, tmp_path, given, found):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{DIVIDED}'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if given:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", given)
+    assert visible_devices() == found
+
+
+def test_the_cpu_lane_keeps_jax_off_the_gpu_and_names_code_that_only_gpu_tests_reach(shop):
+    model = (
+        "class Net:\n    def forward(self, x):\n        return scale(x)\ndef scale(x):\n    return x * 2\n"
+    )
+    tests = """
+        import os, pytest
+        from shop import model
+        @pytest.fixture
+        def net():
+            return model.Net()
+        @pytest.mark.gpu
+        def test_net(net):
+            assert net(3) == 6
+        def test_jax():
+            assert os.environ["JAX_PLATFORMS"] == "cpu"
+    """
+    shop.write({"src/shop/model.py": model, "tests/test_model.py": tests})
+    shop.env["JAX_PLATFORMS"] = "cuda"
+    said = shop.mutgate("run").out
+    assert "only GPU tests seem to reach code in Net.forward, scale, and" in said
+    assert 'lane = "gpu" under [tool.mutgate.scopes."shop.model"]' in said
+    assert "unreached in scale (only GPU tests seem to reach it)" in said
+    assert "unreached in unreached." in said
+
+
 def test_with_no_device_the_gpu_lane_never_passes_and_keeps_its_entry(shop, lanes):
     shop.mutgate("ratchet", "--update")
     recorded = shop.read("baselines/survivors.json")

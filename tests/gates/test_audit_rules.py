@@ -9,8 +9,8 @@ from mutgate.gates.audit.discovery import base_classes, never_collected, written
 from mutgate.gates.audit.junit import Record, read_junit
 from mutgate.gates.audit.lanes import in_no_lane
 from mutgate.gates.audit.observed import Case, Function, Observed
-from mutgate.gates.audit.settings import Rule, Settings, read_settings
 from mutgate.gates.audit.verdict import conclude
+from mutgate.gates.audit_settings import Rule, Settings, read_settings
 from mutgate.gates.findings import Finding, Level
 from mutgate.project.pytest_settings import Naming
 from mutgate.project.tables import Table
@@ -19,11 +19,13 @@ NEW = "def rekey(): ...\n"
 METHOD = "\n  def rekey(self): ...\n"
 
 
-def uncalled(text, other="", *, path="shop/other.py", was="", **declared):
+def uncalled(text, other="", *, path="shop/other.py", was="", level="failure", **declared):
     product = {"shop/align.py": ast.parse(text), path: ast.parse(other)}
     before = {"shop/align.py": None, path: ast.parse(other + was)}
     code = Code(product, {}, {"shop/align.py": "shop.align"}, before, **declared)
-    return [finding.subject.removeprefix("shop.align:") for finding in no_caller(code)]
+    return [
+        finding.subject.removeprefix("shop.align:") for finding in no_caller(code) if finding.level == level
+    ]
 
 
 @pytest.mark.parametrize(
@@ -93,9 +95,31 @@ def test_a_public_module_or_a_namesake_that_stayed_is_no_excuse(text, keys):
     assert uncalled(text, **keys) == [ast.parse(text).body[0].name]
 
 
+@pytest.mark.parametrize(
+    ("text", "keys", "named"),
+    [
+        (NEW, {"other": "from .align import rekey\n__all__ = ['rekey']"}, ["rekey"]),
+        (NEW, {"other": "from .align import *"}, ["rekey"]),
+        (NEW, {"other": "from .align import rekey\nrekey()"}, []),
+        (NEW, {"other": "from .align import rekey", "public": ["*:rekey"]}, []),
+        (f"__all__ = ['rekey']\n{NEW}", {}, []),
+        (f"class A:{METHOD}", {"other": "from .align import A"}, []),
+        ("def rekey(): aid()\ndef aid(): ...", {"other": "from .align import rekey"}, ["rekey"]),
+    ],
+)
+def test_a_new_function_that_is_only_passed_on_gets_a_warning(text, keys, named):
+    assert uncalled(text, path="shop/__init__.py", level="warning", **keys) == named
+    assert uncalled(text, path="shop/__init__.py", **keys) == []
+
+
 def test_a_star_import_exports_a_module_however_deep_it_lies():
     product = {"a/b/c.py": ast.parse(NEW), "a/__init__.py": ast.parse("from a.b.c import *")}
-    assert list(no_caller(Code(product, {}, {"a/b/c.py": "a.b.c"}, {"a/b/c.py": None}))) == []
+    (finding,) = no_caller(Code(product, {}, {"a/b/c.py": "a.b.c"}, {"a/b/c.py": None}))
+    assert (finding.level, finding.place, "only re-exported" in finding.message) == (
+        "warning",
+        "a/b/c.py:1",
+        True,
+    )
 
 
 def test_only_a_new_function_is_reported_and_a_test_is_no_caller():

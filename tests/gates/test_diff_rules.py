@@ -7,7 +7,7 @@ from ratchets import identifier, module, said
 from mutgate.edits.model import Edit, Kind
 from mutgate.errors import CannotCheck
 from mutgate.gates import diff
-from mutgate.gates.accepted import mutant_key, with_shared_acceptances
+from mutgate.gates.acceptances import mutant_key, with_acceptances
 from mutgate.gates.edits import Account
 from mutgate.gates.new_tests import NewTest, judge, not_run
 from mutgate.mutants.model import REACH, UNDO, Role
@@ -240,14 +240,14 @@ def test_the_likeliest_bug_is_confirmed_first():
 def test_an_acceptance_holds_for_a_survivor_while_its_code_is_the_same():
     measurement = measured("ski")
     reasons = {mutant_key(each): "why" for each in mutants(measurement)}
-    accepted = with_shared_acceptances(measurement, reasons)
+    accepted = with_acceptances(measurement, reasons)
     assert [(each.verdict, each.reason) for _, _, each in accepted.verdicts()] == [
         ("accepted", "why"),
         ("killed", ""),
         ("accepted", "why"),
     ]
     changed = Measurement("tree", (module("a.py", "s", code="other"),))
-    assert with_shared_acceptances(changed, reasons) == changed
+    assert with_acceptances(changed, reasons) == changed
     edit = Edit("a.py", 1, "", Kind.ADDED, mutants=mutants(measurement))
     assert Account([edit], accepted).outcome(edit) == "accepted"
     diff.require_hollow([hollow().subject], [hollow()])

@@ -5,13 +5,12 @@ from dataclasses import replace
 import pytest
 from ratchets import evidence, module, recorded, said
 
-from mutgate.gates.acceptances import Acceptance, match_acceptances
-from mutgate.gates.accepted import mutant_key, with_shared_acceptances, without_accepted
+from mutgate.gates.acceptances import Acceptance, match_acceptances, mutant_key, refreshed
+from mutgate.gates.accepted import EQUIVALENT, without_accepted
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.moved_entries import follow_entries
-from mutgate.gates.ratchet.baseline import load_baseline, save_baseline
 from mutgate.gates.ratchet.check import check
-from mutgate.gates.ratchet.update import UpdateOptions, accept, update
+from mutgate.gates.ratchet.update import accept
 from mutgate.results.measurement import Measurement
 
 
@@ -39,25 +38,35 @@ def mutant(identifier, code, fingerprint):
 )
 def test_an_acceptance_is_for_one_mutant(fingerprint, present, matched):
     found = match_acceptances(
-        {"a": Acceptance("why", "c", fingerprint)}, [mutant(*each.split(" ")) for each in present]
+        {"a": Acceptance("a", "c", fingerprint)}, [mutant(*each.split(" ")) for each in present]
     )
     assert {key: each.id for key, each in found.items()} == ({"a": matched} if matched else {})
 
 
 def test_a_mutant_with_an_acceptance_of_its_own_takes_no_other():
-    recorded = {"a": Acceptance("why", "c", "f"), "b": Acceptance("why", "c", "f")}
+    recorded = {"a": Acceptance("a", "c", "f"), "b": Acceptance("b", "c", "f")}
     assert list(match_acceptances(recorded, [mutant("b", "c", "f")])) == ["b"]
 
 
-def test_an_acceptance_outlasts_a_formatter_in_both_files(tmp_path):
+def test_an_acceptance_outlasts_a_formatter_and_update_records_its_new_digests():
     before = changed(module("a.py", "s"), fingerprint="same")
     after, accepted = changed(before, id="new", code="formatted"), before.verdicts[0][0]
-    save_baseline(tmp_path, accept(recorded(before), before, accepted, "why"))
-    assert check(load_baseline(tmp_path), evidence(after)).findings == ()
-    updated, _ = update(load_baseline(tmp_path), evidence(after), UpdateOptions())
-    assert updated.modules["a.py"].accepted == {"new": Acceptance("why", "formatted", "same")}
-    shared = with_shared_acceptances(Measurement("tree", (after,)), {mutant_key(accepted): "why"})
-    assert [each.reason for _, _, each in shared.verdicts()] == ["why"]
+    present = evidence(after, reasons={mutant_key(accepted, EQUIVALENT): "why", ("stub", "a:f"): "kept"})
+    assert check(accept(recorded(before), before, accepted), present).findings == ()
+    assert refreshed(present.reasons, present.measurement, ["a.py"]) == {
+        (EQUIVALENT, "new formatted same"): "why",
+        ("stub", "a:f"): "kept",
+    }
+
+
+def test_update_drops_only_the_ratchets_stale_entries_of_modules_that_were_measured_or_are_gone():
+    keys = [
+        mutant_key(module(path, "-" * line + "s").verdicts[0][0], EQUIVALENT)
+        for line, path in enumerate(["a.py", "b.py", "gone.py"])
+    ]
+    reasons = dict.fromkeys([*keys, ("new-survivor", keys[0][1]), (EQUIVALENT, "bare")], "why")
+    left = refreshed(reasons, Measurement("tree", (module("a.py", "k"),)), ["a.py", "b.py"])
+    assert reasons.keys() - left.keys() == {keys[0], keys[2]}
 
 
 @pytest.mark.parametrize(

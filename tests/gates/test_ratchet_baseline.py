@@ -6,9 +6,9 @@ import re
 import pytest
 
 from mutgate.errors import CannotCheck
+from mutgate.gates.accepted import AcceptedFile, load_accepted, load_reasons, save_reasons
 from mutgate.gates.ratchet.baseline import (
     PATH,
-    Acceptance,
     Baseline,
     Counts,
     Entry,
@@ -57,7 +57,6 @@ FULL = Entry(
     "p",
     Counts(3, 2, 1),
     {"aa": Kind.SURVIVED},
-    {"bb": Acceptance("equivalent", "c")},
     INCREASE,
 )
 BASELINE = Baseline(
@@ -65,12 +64,25 @@ BASELINE = Baseline(
 )
 
 
+def test_its_acceptances_open_whole_and_move_to_the_file_of_all_acceptances(tmp_path):
+    (tmp_path / "baselines").mkdir()
+    (tmp_path / PATH).write_text(
+        TEXT.replace('"code": "c"', '"code": "c", "fingerprint": "f"'), encoding="utf-8"
+    )
+    assert load_reasons(tmp_path) == {("equivalent", "bb c f"): "equivalent"}
+    (tmp_path / PATH).write_text(TEXT, encoding="utf-8")
+    save_reasons(tmp_path, load_reasons(tmp_path))
+    save_baseline(tmp_path, load_baseline(tmp_path))
+    assert "accepted" not in (tmp_path / PATH).read_text(encoding="utf-8")
+    assert load_accepted(tmp_path) == AcceptedFile({("equivalent", "bb c"): "equivalent"}, {})
+
+
 def test_it_is_written_sorted_and_read_back_whole(tmp_path):
     assert load_baseline(tmp_path) is None
     save_baseline(tmp_path, BASELINE)
     written = (tmp_path / PATH).read_text(encoding="utf-8")
     assert re.findall('"listed": "(.*)"', written) == ["0 0 0", "1 0 0"]
-    assert re.sub(' *"listed".*\n', "", written) == TEXT
+    assert re.sub(' *"listed".*\n', "", written) == re.sub(r'(?s) *"accepted".*?\n      },\n', "", TEXT)
     (tmp_path / PATH).write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
     assert load_baseline(tmp_path) == BASELINE
     save_baseline(tmp_path, Baseline((".",)))
@@ -94,7 +106,7 @@ def test_it_is_written_sorted_and_read_back_whole(tmp_path):
         ('"survivors": 3', '"survivors": "3"', "is damaged: expected int, found '3'"),
         ('"survivors": 3', '"survivors": NaN', "is damaged: expected int"),
         ('"survivors": 3', '"survivors": -1', "is damaged: a count is below zero"),
-        ('"equivalent"', '" "', "is damaged: a reason, scope or stamp is empty"),
+        ('"why"', '" "', "is damaged: a reason, scope or stamp is empty"),
         ('"survived"', '"fine"', "is damaged: 'fine' is not one of survived, unreached,"),
         ('"cpu"', '"CPU"', "is damaged: 'CPU' is not one of cpu, gpu, in the entry for a.py."),
         ('"a.py",\n    "b"', "", "gates no scope"),

@@ -5,10 +5,12 @@ from dataclasses import replace
 import pytest
 from ratchets import evidence, identifier, module, recorded, said
 
+from mutgate.gates.acceptances import mutant_key, with_acceptances
+from mutgate.gates.accepted import EQUIVALENT
 from mutgate.gates.findings import Table
 from mutgate.gates.ratchet.baseline import Counts
 from mutgate.gates.ratchet.check import check
-from mutgate.gates.ratchet.comparison import Comparison, with_acceptances
+from mutgate.gates.ratchet.comparison import Comparison
 from mutgate.gates.ratchet.update import accept
 from mutgate.project.config import Lane
 from mutgate.results.verdict import Judgement, Verdict
@@ -19,8 +21,10 @@ def compare(before, after, **options):
 
 
 def accepting(letters, line):
+    """The baseline, and the entry."""
     measured = module("a.py", letters)
-    return accept(recorded(measured), measured, measured.verdicts[line - 1][0], "equivalent")
+    mutant = measured.verdicts[line - 1][0]
+    return accept(recorded(measured), measured, mutant), {mutant_key(mutant, EQUIVALENT): "equivalent"}
 
 
 @pytest.mark.parametrize(
@@ -208,14 +212,20 @@ def test_another_stamp_is_not_comparable_and_another_platform_is_a_warning():
 
 
 def test_an_accepted_mutant_counts_as_nothing_and_frees_no_room():
-    baseline = accepting("sk", 1)
-    assert check(baseline, evidence(module("a.py", "sk")), strict=True).findings == ()
-    assert check(baseline, evidence(module("a.py", "ss"))).exit_code == 1
-    assert check(baseline, evidence(module("b.py", "sk"))).exit_code == 0
-    measurement = evidence(module("a.py", "sk")).measurement
-    shown = [judgement for _, _, judgement in with_acceptances(measurement, baseline).verdicts()]
+    baseline, reasons = accepting("sk", 1)
+    for letters, code in (("sk", 0), ("rk", 0), ("ss", 1)):
+        assert (
+            check(baseline, evidence(module("a.py", letters), reasons=reasons), strict=True).exit_code == code
+        )
+    assert check(baseline, evidence(module("b.py", "sk"), reasons=reasons)).exit_code == 0
+    measurement = evidence(module("a.py", "ik"), reasons=reasons).measurement
+    shown = [judgement for _, _, judgement in measurement.verdicts()]
     assert shown == [Judgement(Verdict.ACCEPTED, reason="equivalent"), Judgement(Verdict.KILLED)]
-    assert with_acceptances(measurement, None) == measurement
+    assert with_acceptances(measurement, reasons) == measurement
+    assert [each.verdict for _, _, each in with_acceptances(measurement, {}).verdicts()] == [
+        "pending",
+        "killed",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -223,12 +233,13 @@ def test_an_accepted_mutant_counts_as_nothing_and_frees_no_room():
     [("s", "changed", 1), ("k", "code", 0), ("-", "code", 0), ("x", "code", 1)],
 )
 def test_a_stale_acceptance_is_reported(letters, code, exit_code):
-    present = evidence(module("a.py", letters, code=code))
-    result, name = check(accepting("s", 1), present), identifier("a.py", 1)
+    baseline, reasons = accepting("s", 1)
+    present = evidence(module("a.py", letters, code=code), reasons=reasons)
+    result, name = check(baseline, present), identifier("a.py", 1)
     message = f"The acceptance of {name} is stale: its code has changed, or a test now kills it."
-    assert said(result.findings)[-1] == ("warning", "stale-acceptance", "a.py", message)
+    assert said(result.findings)[-1] == ("warning", "stale-acceptance", "baselines/audit.json", message)
     assert (result.exit_code, result.findings[-1].subject) == (exit_code, name)
-    assert check(accepting("s", 1), present, strict=True).findings[-1].level == "failure"
+    assert check(baseline, present, strict=True).findings[-1].level == "failure"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from ratchets import evidence, identifier, module, recorded, said
 
 from mutgate.errors import CannotCheck
 from mutgate.gates.ratchet.against import loosenings
-from mutgate.gates.ratchet.baseline import Acceptance, Baseline, Counts, Entry, Increase, Kind
+from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Increase, Kind
 from mutgate.gates.ratchet.update import UpdateOptions, accept, update
 from mutgate.project.config import Lane
 
@@ -135,7 +135,7 @@ def test_a_rename_is_recorded_and_is_no_loosening():
 
 def test_a_move_takes_its_own_records_and_room_and_leaves_the_rest():
     measured = module("a.py", "ssss")
-    before = accept(recorded(measured, module("b.py", "----s")), measured, measured.verdicts[0][0], "why")
+    before = accept(recorded(measured, module("b.py", "----s")), measured, measured.verdicts[0][0])
     before = with_entry(before, "b.py", increase=Increase("old", Counts(), Counts(1), Lane.CPU, "one"))
     after, _ = evidence(module("a.py", "---s"), module("b.py", "sss-s")).after_moves(before)
     assert after.modules["a.py"] == Entry(
@@ -144,7 +144,6 @@ def test_a_move_takes_its_own_records_and_room_and_leaves_the_rest():
     assert after.modules["b.py"] == Entry(
         *(Lane.CPU, "one", "here", Counts(3)),
         {identifier("b.py", line): "survived" for line in (2, 3, 5)},
-        {identifier("b.py", 1): Acceptance("why", "code")},
         Increase("code moved here from a.py", Counts(1), Counts(3), Lane.CPU, "one"),
     )
 
@@ -196,24 +195,21 @@ def test_restamping_is_its_own_reason_but_excuses_no_other_module():
 def test_accepting():
     measured = module("a.py", "uski")
     new, old, killed, unclear = (mutant for mutant, _ in measured.verdicts)
-    both = accept(accept(BASE, measured, new, "first"), measured, old, "second")
-    acceptances = {new.id: Acceptance("first", "code"), old.id: Acceptance("second", "code")}
-    assert both == with_entry(BASE, ceilings=Counts(), mutants={}, accepted=acceptances)
-    assert accept(BASE, measured, unclear, "why").modules["a.py"].ceilings == Counts(1)
-    assert updated(evidence(module("a.py", "ks")), both)[0].modules["a.py"].accepted.keys() == {old.id}
+    assert accept(accept(BASE, measured, new), measured, old) == with_entry(
+        BASE, ceilings=Counts(), mutants={}
+    )
+    assert accept(BASE, measured, unclear).modules["a.py"].ceilings == Counts(1)
     with pytest.raises(CannotCheck, match=r"is not a survivor\. Only"):
-        accept(BASE, measured, killed, "why")
+        accept(BASE, measured, killed)
     with pytest.raises(CannotCheck, match=r"outside the gated scopes.*--update"):
-        accept(Baseline(("b.py",)), measured, old, "why")
+        accept(Baseline(("b.py",)), measured, old)
 
 
 def test_accepting_frees_one_place_under_the_ceiling_and_can_start_an_entry():
     measured = module("a.py", "sss")
     mutant = measured.verdicts[0][0]
-    assert accept(recorded(measured), measured, mutant, "why").modules["a.py"].ceilings == Counts(2)
-    assert accept(Baseline((".",)), measured, mutant, "why").modules["a.py"] == Entry(
-        Lane.CPU, "one", "here", accepted={mutant.id: Acceptance("why", "code")}
-    )
+    assert accept(recorded(measured), measured, mutant).modules["a.py"].ceilings == Counts(2)
+    assert accept(Baseline((".",)), measured, mutant).modules["a.py"] == Entry(Lane.CPU, "one", "here")
 
 
 ALLOWED = Increase("why", Counts(1), Counts(2), Lane.CPU, "one")

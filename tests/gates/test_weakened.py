@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from ratchets import identifier, module
 
-from mutgate.gates.accepted import mutant_key
+from mutgate.gates.acceptances import mutant_key
 from mutgate.gates.weakened import OldKill, Weakening
 from mutgate.mutants.model import Role
 from mutgate.results.measurement import Measurement

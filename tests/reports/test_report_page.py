@@ -48,11 +48,15 @@ def test_every_verdict_is_valid_in_the_schema():
 def test_a_real_run_is_reported_in_every_format(shop):
     shop.mutgate("run")
     jsonschema.validate(shop.report(), SCHEMA)
+    (listed,) = (each["tests"] for each in shop.report()["testFiles"].values())
+    assert listed == [
+        {"id": f"tests/test_calc.py::{each}", "name": each} for each in ("test_strong", "test_weak")
+    ]
     expected = {
         "markdown": "+ return a / b",
         "github": "::warning file=src/shop/calc.py,line=6,",
         "gitlab": '"check_name": "mutgate/run/survived"',
-        "html": "Extend tests/test_calc.py::test_weak",
+        "html": "In tests/test_calc.py::test_weak, assert",
     }
     for name, text in expected.items():
         assert text in shop.mutgate("report", "--format", name).out

@@ -1,9 +1,9 @@
 name: mutgate
-description: Install the mutgate that this action comes with, and run one command.
+description: Install the mutgate that this action comes with, and run `mutgate check` or another command.
 inputs:
   arguments:
     description: The command and its arguments, one a line. Empty lines are skipped.
-    default: ratchet
+    default: check
   working-directory:
     description: The project's folder.
     default: .

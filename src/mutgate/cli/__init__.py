@@ -16,7 +16,7 @@ from mutgate.cli.streams import guard_streams
 from mutgate.errors import DEEPEST_RECURSION, CannotCheck
 
 _COMMANDS = (
-    *("diff", "run", "ratchet", "floors", "report", "show", "verify"),
+    *("diff", "check", "run", "ratchet", "floors", "report", "show", "verify"),
     *("scopes", "plan", "stubs", "guard", "audit", "init"),
 )
 _CANNOT_CHECK, _INTERRUPTED = 2, 130
@@ -98,6 +98,7 @@ def main() -> None:
     \b
     Example:
       mutgate diff                would the tests notice a mistake in this change?
+      mutgate check               in CI: every gate that the project has adopted
       mutgate ratchet --update    record today's survivors
       mutgate ratchet             fail if there are more
     """

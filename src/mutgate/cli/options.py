@@ -32,12 +32,15 @@ jobs_option = click.option(
 time_limit_option = click.option(
     "--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Stop then; exit 2."
 )
-_OF_A_CHANGE = (
-    click.option("--scope", "scopes", metavar="NAME", multiple=True, help="A module or package. Repeatable."),
+_OF_A_MACHINE = (
     click.option("--lane", type=click.Choice(["cpu", "gpu", "all"]), default="all", help="Default: all."),
     jobs_option,
     python_option,
     click.option("--no-cache", is_flag=True, help="Reuse no verdict."),
+)
+_OF_A_CHANGE = (
+    click.option("--scope", "scopes", metavar="NAME", multiple=True, help="A module or package. Repeatable."),
+    *_OF_A_MACHINE,
 )
 _SELECTION = (
     *_OF_A_CHANGE,
@@ -81,6 +84,7 @@ def _with_selection(options: Sequence[Callable[[Command], Command]], command: Co
 
 selection_options = partial(_with_selection, _SELECTION)
 change_options = partial(_with_selection, _OF_A_CHANGE)
+machine_options = partial(_with_selection, _OF_A_MACHINE)
 
 
 def format_options(command: Command) -> Command:

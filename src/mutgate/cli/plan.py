@@ -32,16 +32,17 @@ def plan(shards: int, selection: Selection, format_name: str) -> None:
     from mutgate.selection.choose import choose
     from mutgate.session.resources import Session
     from mutgate.session.task import Task
-    from mutgate.shards.plan import describe_plan, github_matrix, make_plan
+    from mutgate.shards.plan import describe_plan, estimate, github_matrix, make_plan
     from mutgate.workspace.snapshot import take_snapshot
 
     snapshot = take_snapshot(Path.cwd())
     chosen = choose(snapshot, selection)
     with Session(snapshot, no_cache=selection.no_cache) as session:
-        made = make_plan(session, Task(chosen, selection), shards)
+        made = make_plan(session, task := Task(chosen, selection), shards)
+        seconds = estimate(session, task, made)
     if format_name == "github":
         for note in chosen.notes:
             say(note)
         emit(github_matrix(made), None)
     else:
-        show_result(describe_plan(made, chosen.notes), format_name)
+        show_result(describe_plan(made, chosen.notes, seconds), format_name)

@@ -19,17 +19,18 @@ def report(skipped: bool, format_name: str, output: Path | None) -> None:
 
     from mutgate.cli.latest import marked_if_stale
     from mutgate.cli.output import emit, show_result
+    from mutgate.gates.acceptances import with_acceptances
+    from mutgate.gates.accepted import load_reasons
     from mutgate.gates.mutants import list_skipped, summarise
     from mutgate.gates.ratchet.baseline import load_baseline
-    from mutgate.gates.ratchet.comparison import with_acceptances
     from mutgate.reports.stryker import stryker_document
     from mutgate.reports.terminal import inert_json
     from mutgate.results.result_file import load_latest
     from mutgate.workspace.snapshot import take_snapshot
 
     snapshot = take_snapshot(Path.cwd())
-    baseline = load_baseline(snapshot.project.root)
-    measurement = marked_if_stale(with_acceptances(load_latest(snapshot.project.root), baseline), snapshot)
+    root = snapshot.project.root
+    measurement = marked_if_stale(with_acceptances(load_latest(root), load_reasons(root)), snapshot)
     if skipped:
         show_result(list_skipped(measurement), format_name, output)
     elif format_name == "json":
@@ -37,6 +38,6 @@ def report(skipped: bool, format_name: str, output: Path | None) -> None:
     elif format_name == "html":
         from mutgate.reports.html import measurement_page
 
-        emit(measurement_page(measurement, baseline), output)
+        emit(measurement_page(measurement, load_baseline(root)), output)
     else:
         show_result(summarise(measurement), format_name, output)

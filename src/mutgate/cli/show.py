@@ -31,8 +31,8 @@ def show(name: str, as_patch: bool, explain: bool, format_name: str, python: str
     from mutgate.cli.latest import marked_if_stale
     from mutgate.cli.progress import show_progress
     from mutgate.commands.show import explained, measurement_with
-    from mutgate.gates.ratchet.baseline import load_baseline
-    from mutgate.gates.ratchet.comparison import with_acceptances
+    from mutgate.gates.acceptances import with_acceptances
+    from mutgate.gates.accepted import load_reasons
     from mutgate.reports.formats import as_json
     from mutgate.reports.mutant import mutant_lines, mutants_document, views_of
     from mutgate.reports.patch import patch
@@ -61,7 +61,7 @@ def show(name: str, as_patch: bool, explain: bool, format_name: str, python: str
     if explain:
         with show_progress() as progress:
             measurement, explanations = explained(name, measurement, snapshot, python, progress)
-    measurement = with_acceptances(measurement, load_baseline(snapshot.project.root))
+    measurement = with_acceptances(measurement, load_reasons(snapshot.project.root))
     views = views_of(find_all(name, list(sources)), measurement, explanations)
     if format_name == "json":
         click.echo(as_json(mutants_document(views, is_stale=measurement.tree != snapshot.identity)), nl=False)

@@ -8,7 +8,8 @@ from itertools import chain
 from mutgate import log
 from mutgate.errors import CannotCheck
 from mutgate.files import digest
-from mutgate.gates.accepted import load_reasons, with_shared_acceptances
+from mutgate.gates.acceptances import with_acceptances
+from mutgate.gates.accepted import load_reasons
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import MutantSet
 from mutgate.project.model import Suite
@@ -65,7 +66,7 @@ def completed(
 
 def keep(session: Session, measurement: Measurement) -> Measurement:
     root = session.snapshot.project.root
-    measurement = with_shared_acceptances(measurement, load_reasons(root))
+    measurement = with_acceptances(measurement, load_reasons(root))
     save_latest(root, measurement)
     if measurement.unfinished == INTERRUPTED:
         raise KeyboardInterrupt

@@ -13,7 +13,9 @@ from mutgate.commands.not_gated import not_gated
 from mutgate.commands.renamed_scopes import follow_renamed_scopes
 from mutgate.errors import CannotCheck
 from mutgate.files import state_folder
-from mutgate.gates.accepted import load_reasons, with_shared_acceptances
+from mutgate.gates.acceptances import mutant_key, recorded_in, refreshed, with_acceptances
+from mutgate.gates.accepted import EQUIVALENT, Reasons, has_earlier_acceptances, load_reasons, save_reasons
+from mutgate.gates.accepted import PATH as ACCEPTED
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.gates.mutants import slower_routes, unfinished
 from mutgate.gates.ratchet.against import loosenings
@@ -23,12 +25,13 @@ from mutgate.gates.ratchet.comparison import Comparison
 from mutgate.gates.ratchet.evidence import RatchetInput
 from mutgate.gates.ratchet.update import UpdateOptions, accept, update
 from mutgate.mutants.model import Source
+from mutgate.reports.advice import with_advice
 from mutgate.results.lookup import find_one
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.result_file import read_result, save_latest
 from mutgate.selection.choose import choose
 from mutgate.selection.options import SelectedModules, Selection, stamp
-from mutgate.session.resources import Session
+from mutgate.session.resources import Session, UneditedRuns
 from mutgate.session.task import Progress, Task
 from mutgate.shards.merge import merge_results
 from mutgate.wording import counted
@@ -45,6 +48,7 @@ class Request:
     restamp: bool = False
     strict: bool = False
     against: str | None = None
+    runs: UneditedRuns | None = None
 
 
 def run_ratchet(
@@ -52,6 +56,7 @@ def run_ratchet(
 ) -> GateResult:
     root, selection = snapshot.project.root, request.selection
     baseline = as_read = load_baseline(root)
+    reasons = load_reasons(root)
     if baseline is None and (not request.update or selection.since):
         raise CannotCheck(f"There is no {PATH}.", f"Create it with {UPDATE}, without --since, and commit it.")
     if baseline is None and request.accept:
@@ -75,20 +80,27 @@ def run_ratchet(
     is_needless = bool(stamps) and not chosen.modules
     if stamps and chosen.modules:
         say(f"{differs}, so this cannot pass. Measuring only the others.")
-    evidence = _gather(snapshot, request, chosen, baseline, progress, say, is_needless=is_needless)
+    evidence = _gather(snapshot, request, chosen, baseline, reasons, progress, say, is_needless=is_needless)
     of_the_run = (*stamps.values(), *slower_routes(evidence.measurement), *unfinished(evidence.measurement))
 
-    changed, said = _accept_all(baseline, evidence, request), list[Finding]()
+    changed, evidence = _accept_all(baseline, evidence, request)
+    said = list[Finding]()
     if request.update or request.restamp:
         updated, said = update(changed, evidence, UpdateOptions(new_scopes, request.reason, request.restamp))
         if updated is None or stamps:
             obstacles = (finding for finding in said if finding.level is not Level.NOTE)
             return GateResult("ratchet", f"{PATH} was left as it was.", (*obstacles, *of_the_run))
         changed = replace(updated, skip=snapshot.project.config.filters.skip)
-    if changed != (as_read if request.update else baseline):
-        _save_unless_changed(root, changed, as_read)
-        said.append(Finding("recorded", Level.NOTE, f"Wrote {PATH}. Commit it."))
-    result = check(changed, evidence, strict=request.strict)
+        evidence = replace(
+            evidence, reasons=refreshed(evidence.reasons, evidence.measurement, evidence.modules)
+        )
+    is_moving = request.update and has_earlier_acceptances(root)
+    if changed != (as_read if request.update else baseline) or evidence.reasons != reasons or is_moving:
+        written = " and ".join(_save_unless_changed(root, changed, evidence.reasons, (as_read, reasons)))
+        said.append(
+            Finding("recorded", Level.NOTE, f"Wrote {written}. Commit {'them' if ' ' in written else 'it'}.")
+        )
+    result = with_advice(check(changed, evidence, strict=request.strict), evidence.measurement)
     summary = f"Nothing was measured: {differs}." if is_needless else result.summary
     loosened = list(loosenings(earlier, changed, evidence, request.against) if request.against else ())
     if any(finding.level is Level.FAILURE for finding in loosened):
@@ -100,12 +112,18 @@ def run_ratchet(
     )
 
 
-def _save_unless_changed(root: Path, baseline: Baseline, as_read: Baseline | None) -> None:
+def _save_unless_changed(
+    root: Path, baseline: Baseline, reasons: Reasons, as_read: tuple[Baseline | None, Reasons]
+) -> list[str]:
+    """Returns the files that it wrote. Acceptances go first, since the old baseline may hold some of them."""
     with FileLock(state_folder(root) / "baseline.lock"):
-        if load_baseline(root) != as_read:
+        if (load_baseline(root), load_reasons(root)) != as_read:
             cause = f"{PATH} changed during this run, and was left as it is."
             raise CannotCheck(cause, "Run the command again. Its verdicts are cached.")
+        if has_entries := any(rule == EQUIVALENT for rule, _ in (*reasons, *as_read[1])):
+            save_reasons(root, reasons)
         save_baseline(root, baseline)
+    return [PATH, *[ACCEPTED] * has_entries]
 
 
 def _changed_stamps(
@@ -146,6 +164,7 @@ def _gather(
     request: Request,
     chosen: SelectedModules,
     baseline: Baseline,
+    reasons: Reasons,
     progress: Progress,
     say: Callable[[str], None],
     *,
@@ -153,7 +172,8 @@ def _gather(
 ) -> RatchetInput:
     def evidence(measurement: Measurement) -> RatchetInput:
         return RatchetInput(
-            measurement,
+            with_acceptances(measurement, reasons),
+            reasons=reasons,
             modules={module.path: module for module in snapshot.project.modules},
             files=set(snapshot.project_files()),
             expected={module.path for module in chosen.modules},
@@ -165,11 +185,12 @@ def _gather(
     if request.files:
         merged = merge_results([(str(file), read_result(file)) for file in request.files], snapshot.identity)
         save_latest(snapshot.project.root, merged)
-        return evidence(with_shared_acceptances(merged, load_reasons(snapshot.project.root)))
-    with Session(snapshot, no_cache=request.selection.no_cache) as session:
+        return evidence(merged)
+    with Session(snapshot, no_cache=request.selection.no_cache, runs=request.runs) as session:
         needs_counts = request.update or request.strict or request.restamp or request.accept
-        on_record = () if needs_counts else baseline.survivors
-        announce = announcer(say, baseline.survivors) if baseline.modules else lambda *_: None
+        known = baseline.survivors | {each.id for each in recorded_in(reasons).values()}
+        on_record = () if needs_counts else known
+        announce = announcer(say, known) if baseline.modules else lambda *_: None
         task = Task(chosen, request.selection, progress=progress, on_record=on_record, on_verdict=announce)
         # Recorded modules that have left the gate must be reported even if no mutant remains.
         measurement = measuring.measure_and_keep(session, task, may_be_empty=bool(baseline.modules))
@@ -194,13 +215,19 @@ def _with_needed_survivors(
     )
 
 
-def _accept_all(baseline: Baseline, evidence: RatchetInput, request: Request) -> Baseline:
+def _accept_all(
+    baseline: Baseline, evidence: RatchetInput, request: Request
+) -> tuple[Baseline, RatchetInput]:
     if not request.accept:
-        return baseline
-    baseline, _ = evidence.after_moves(baseline)
+        return baseline, evidence
+    (baseline, _), reasons = evidence.after_moves(baseline), dict(evidence.reasons)
     modules = {module.path: module for module in evidence.measurement.modules}
     mutants = [mutant for _, mutant, _ in evidence.measurement.verdicts()]
     for name, reason in request.accept:
         mutant = find_one(name, mutants)
-        baseline = accept(baseline, modules[mutant.path], mutant, reason)
-    return baseline
+        baseline, reasons[mutant_key(mutant, EQUIVALENT)] = (
+            accept(baseline, modules[mutant.path], mutant),
+            reason,
+        )
+    measurement = with_acceptances(evidence.measurement, reasons)
+    return baseline, replace(evidence, measurement=measurement, reasons=reasons)

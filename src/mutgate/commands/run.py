@@ -6,10 +6,11 @@ from pathlib import Path
 
 from mutgate.commands.confirmation import confirmed
 from mutgate.commands.measuring import measure_and_keep, retry
+from mutgate.gates.acceptances import with_acceptances
+from mutgate.gates.accepted import load_reasons
 from mutgate.gates.findings import GateResult
 from mutgate.gates.mutants import summarise
 from mutgate.gates.ratchet.baseline import load_baseline
-from mutgate.gates.ratchet.comparison import with_acceptances
 from mutgate.results.result_file import write_result
 from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection
@@ -46,4 +47,4 @@ def run_mutants(
         say(f"kept {worktree}")
     if request.output:
         write_result(request.output, measurement)
-    return summarise(with_acceptances(measurement, baseline))
+    return summarise(with_acceptances(measurement, load_reasons(snapshot.project.root)))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from mutgate.errors import CannotCheck, NoTests, OwnError
+from mutgate.errors import CannotCheck, CannotRunTests, NoTests, OwnError
 from mutgate.execution.requests import RunResult, Status
 from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import Recording
@@ -19,7 +19,7 @@ _LINES_SHOWN = 40
 def red_suite(result: RunResult) -> CannotCheck:
     failed = [failure.name for failure in result.report.failed]
     what = ", ".join(failed[:3]) + (f" and {len(failed) - 3} more" if len(failed) > 3 else "")
-    return CannotCheck(
+    return CannotRunTests(
         f"The tests fail with no edit at all: {what or result.detail}.",
         "Mend them. If they pass in your checkout, check --python, and name any ignored file that they "
         "need under copy in [tool.mutgate]. As in a clone, an empty folder is not there.",
@@ -35,7 +35,9 @@ def require_tests(result: RunResult, arguments: Sequence[str], *, has_devices: b
         raise OwnError(result.detail)
     if result.exit_code == _USAGE_ERROR and "conftest" not in result.output:
         remedy = "Install the plugins that its options need, and check tests in [tool.mutgate]."
-        raise CannotCheck(f"`{command}` stops with a usage error.", remedy, result.output_tail(_LINES_SHOWN))
+        raise CannotRunTests(
+            f"`{command}` stops with a usage error.", remedy, result.output_tail(_LINES_SHOWN)
+        )
     has_failed_test = result.exit_code == _TESTS_FAILED and any(test.failed for test in tests)
     collected = not any(failure.test == NO_TEST for failure in result.report.failed) or tests
     if not (result.passed or result.exit_code == _NO_TESTS or (has_failed_test and collected)):

@@ -48,6 +48,8 @@ class PoolConfig:
             **inherited,
             "MUTGATE_WORKER": str(self.first_number + number % self.jobs),
             "CUDA_VISIBLE_DEVICES": self.devices[number % len(self.devices)] if self.devices else "",
+            # A CUDA build of JAX crashes if it is left to find that it has no device.
+            **({} if self.devices else {"JAX_PLATFORMS": "cpu"}),
             "PATH": os.pathsep.join([str(python.parent), *os.get_exec_path()]),
             "PWD": str(root),
             "VIRTUAL_ENV": str(python.parent.parent),

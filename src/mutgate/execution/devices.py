@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import shutil
 import subprocess
 import sys
 from itertools import takewhile
@@ -13,6 +14,9 @@ import psutil
 from mutgate.errors import CannotCheck
 
 _CGROUP = Path("/sys/fs/cgroup")
+_CARD = re.compile(r"(?m)^GPU (\d+):.*UUID: ([^)\s]+).*((?:\n\s+MIG.*)*)")
+_SLICE = re.compile(r"UUID: ([^)\s]+)")
+_ON_WSL = "/usr/lib/wsl/lib/nvidia-smi"  # which is not on the PATH of a service or of sudo
 
 
 def require_posix() -> None:
@@ -46,18 +50,25 @@ def visible_devices() -> tuple[str, ...]:
     """Each as CUDA_VISIBLE_DEVICES would name it."""
     try:
         listing = subprocess.run(
-            ["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60, check=True
+            [shutil.which("nvidia-smi") or _ON_WSL, "-L"],
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=True,
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return ()
-    indexes = re.findall(r"^GPU (\d+):", listing, re.MULTILINE)
-    uuids = re.findall(r"UUID: ([^)\s]+)", listing)
+    cards = {index: (uuid, _SLICE.findall(rest)) for index, uuid, rest in _CARD.findall(listing)}
     given = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if given is None:
-        return tuple(indexes)
+    if given is None:  # a card that is divided can be used only through its slices
+        return tuple(each for index, (_, slices) in cards.items() for each in slices or [index])
+    uuids = [each for uuid, slices in cards.values() for each in (uuid, *slices)]
 
     def exists(name: str) -> bool:
-        return name in indexes or (len(name) > len("GPU-") and any(uuid.startswith(name) for uuid in uuids))
+        start = re.sub(r"^MIG-(GPU-[^/]+)/\d+/\d+$", r"\1", name)  # the older name of a slice
+        return name in cards or (
+            len(start) > len("GPU-") and any(each.startswith((start, name)) for each in uuids)
+        )
 
     # CUDA ignores everything from the first name that it does not know.
     return tuple(dict.fromkeys(takewhile(exists, (name.strip() for name in given.split(",")))))

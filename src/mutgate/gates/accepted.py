@@ -1,22 +1,21 @@
-"""`baselines/audit.json`: the findings of `stubs`, `audit` and `diff` that a project lives with."""
+"""`baselines/audit.json`: all that a project has accepted, of whichever gate."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mutgate.errors import CannotCheck
-from mutgate.files import read_json, require_format, write_baseline
-from mutgate.gates.acceptances import Acceptance, match_acceptances
+from mutgate.files import parse_json, read_text, require_format, write_baseline
+from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.moved_entries import follow_entries
-from mutgate.mutants.model import UNDO, Mutant
-from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
+from mutgate.project.config import BASELINE
+from mutgate.project.tables import Table
 
 FORMAT = 1
 PATH = "baselines/audit.json"
-_SURVIVOR, _NOT_PINNED = "new-survivor", "not-pinned"
+EQUIVALENT = "equivalent"  # the rule of the ratchet's entries
 _REMEDY = f"Mend it, or restore it from git (`git checkout -- {PATH}`)."
 
 Key = tuple[str, str]  # a rule and a subject
@@ -86,32 +85,34 @@ def _stale(key: Key, *, dropped: bool) -> Finding:
     return Finding("stale-entry", level, message, PATH, subject=subject, remedy=remedy)
 
 
-def mutant_key(mutant: Mutant) -> Key:
-    """With the digests of its code, so that the acceptance ends when that changes."""
-    rule = _NOT_PINNED if mutant.operator == UNDO else _SURVIVOR
-    return rule, " ".join(filter(None, (mutant.id, mutant.code, mutant.fingerprint)))
-
-
-def with_shared_acceptances(measurement: Measurement, reasons: Reasons) -> Measurement:
-    """Those that `diff --accept` records."""
-    entries = (
-        (subject.split(), why) for (rule, subject), why in reasons.items() if rule in (_SURVIVOR, _NOT_PINNED)
-    )
-    recorded = {words[0]: Acceptance(why, *words[1:3]) for words, why in entries if words[1:]}
-    undetected = [
-        each for module in measurement.modules for each in module.having(*SURVIVORS, Verdict.INCONCLUSIVE)
-    ]
-    accepted = {
-        mutant.id: Judgement(Verdict.ACCEPTED, reason=recorded[key].reason)
-        for key, mutant in match_acceptances(recorded, undetected).items()
-    }
-    return measurement.amended(accepted) if accepted else measurement
+@dataclass(frozen=True)
+class AcceptedFile:
+    reasons: Reasons = field(default_factory=dict)
+    # The gates that `--update` has adopted, each with its scopes. The audit's rule for --junit counts as one.
+    gates: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def load_reasons(root: Path) -> Reasons:
-    if not (root / PATH).exists():
-        return {}
-    document = read_json(root / PATH, _REMEDY)
+    return load_accepted(root).reasons
+
+
+def load_accepted(root: Path) -> AcceptedFile:
+    texts = (read_text(root / path, _REMEDY) if (root / path).exists() else None for path in (PATH, BASELINE))
+    return parse_accepted(*texts)
+
+
+def has_earlier_acceptances(root: Path) -> bool:
+    return (root / BASELINE).exists() and bool(
+        parse_accepted(None, read_text(root / BASELINE, _REMEDY)).reasons
+    )
+
+
+def parse_accepted(text: str | None, baseline: str | None) -> AcceptedFile:
+    """`baseline` is the text of the ratchet's, in which earlier releases kept its acceptances."""
+    earlier = _kept_in_baseline(baseline) if baseline and '"accepted"' in baseline else {}
+    if text is None:
+        return AcceptedFile(earlier)
+    document = parse_json(text, PATH, _REMEDY)
     require_format(document, FORMAT, PATH, _REMEDY)
     rules = document.get("findings")
     if not isinstance(rules, dict) or not all(isinstance(entries, dict) for entries in rules.values()):
@@ -122,11 +123,36 @@ def load_reasons(root: Path) -> Reasons:
             if not (isinstance(entry, dict) and list(entry) == ["reason"] and type(entry["reason"]) is str):
                 raise CannotCheck(f'{PATH} is damaged: {subject!r} must be {{"reason": "..."}}.', _REMEDY)
             reasons[rule, subject] = entry["reason"]
-    return reasons
+    gates = Table(PATH, document).table("gates")
+    named = {name: gates.texts(name) or () for name in gates.values}
+    return AcceptedFile(earlier | reasons, named if "gates" in document else _gates_shown_by(rules))
 
 
-def save_reasons(root: Path, reasons: Reasons) -> None:
+def _kept_in_baseline(text: str) -> dict[Key, str]:
+    found = {}
+    for entry in (modules := Table(BASELINE, parse_json(text, BASELINE, _REMEDY)).table("modules")).values:
+        for name in (accepted := modules.table(entry, "accepted")).values:
+            each = accepted.table(name)
+            subject = " ".join(filter(None, (name, each.text("code"), each.values.get("fingerprint"))))
+            found[EQUIVALENT, subject] = each.text("reason") or ""
+    return found
+
+
+def _gates_shown_by(rules: Collection[str]) -> dict[str, Sequence[str]]:
+    """For a file that names none. With no entry at all, either `--update` may have written it."""
+    shown = {"stubs": "stub" in rules, "audit": not set(Rule).isdisjoint(rules)}
+    adopted = [name for name in shown if shown[name] or not rules] + [Rule.IN_NO_LANE.value] * (
+        Rule.IN_NO_LANE in rules
+    )
+    return dict.fromkeys(adopted, (".",))
+
+
+def save_reasons(root: Path, reasons: Reasons, adopting: Mapping[str, Sequence[str]] | None = None) -> None:
     rules: dict[str, dict[str, object]] = defaultdict(dict)
     for (rule, subject), reason in reasons.items():
         rules[rule][subject] = {"reason": reason}
-    write_baseline(root / PATH, {"format": FORMAT, "findings": rules})
+    gates = dict(load_accepted(root).gates)
+    for name, scopes in (adopting or {}).items():
+        every = {*gates.get(name, ()), *scopes}
+        gates[name] = ["."] if "." in every else sorted(every)
+    write_baseline(root / PATH, {"format": FORMAT, "findings": rules, "gates": gates})

@@ -28,6 +28,7 @@ class Finding:
     gap: Gap | None = None  # survivors that share one are shown as one finding
     role: Role | None = None  # by which survivors are ranked
     short: str = ""  # the message for people, where the whole one is a long list
+    gate: str = ""  # in a report of several
 
     @property
     def place(self) -> str:
@@ -47,14 +48,20 @@ class GateResult:
     findings: tuple[Finding, ...] = ()
     table: Table | None = None
     edits: Table | None = None  # of a change: one row for each, which only JSON and the page have room for
+    is_blocking: bool = True  # otherwise failures are shown, and leave the exit code alone
+
+    @property
+    def severity(self) -> int:
+        """The exit code, if failures block."""
+        return 1 if self._has(Level.FAILURE) else 2 * self._has(Level.UNCHECKED)
 
     @property
     def exit_code(self) -> int:
-        levels = {finding.level for finding in self.findings}
-        if Level.FAILURE in levels:
-            return 1
-        return 2 if Level.UNCHECKED in levels else 0
+        return self.severity if self.is_blocking else 2 * self._has(Level.UNCHECKED)
 
     @property
     def status(self) -> str:
-        return ("passed", "failed", "not checked")[self.exit_code]
+        return ("passed", "failed", "not checked")[self.severity]
+
+    def _has(self, level: Level) -> bool:
+        return any(finding.level is level for finding in self.findings)

@@ -79,6 +79,7 @@ def summarise(measurement: Measurement) -> GateResult:
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)
     reused = f" {counted(measurement.reused, 'verdict')} came from the cache." if measurement.reused else ""
     shard = f"Shard {measurement.shard.number} of {measurement.shard.count}. " if measurement.shard else ""
+    shard += "Only the mutants that `diff` tried. " * measurement.is_of_a_change
     table = Table(("module", "mutants", *shown), tuple(rows))
     skipped = skipped_by_kind(
         each for module in measurement.modules for each in module.having(Verdict.SKIPPED)

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from mutgate.gates.accepted import Key, mutant_key
+from mutgate.gates.acceptances import mutant_key
+from mutgate.gates.accepted import Key
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.mutants import finding_for
 from mutgate.gates.naming import some

@@ -14,10 +14,11 @@ from mutgate.project.tables import Table, read_ini, read_toml
 
 _KEYS = (
     *("source", "tests", "copy", "writable", "mutants", "skip", "loggers", "memory-limit", "timeout"),
-    *("gpu-marker", "workers-per-device", "scopes", "guards", "audit"),
+    *("gpu-marker", "workers-per-device", "scopes", "guards", "audit", "blocking"),
 )
 BASELINE = "baselines/survivors.json"
 _IGNORED = ("mutate_only_covered_lines", "type_check_command", "max_stack_depth", "runner")
+_OF_MUTMUT_RUNNER = ("timeout_multiplier", "timeout_constant", "process_isolation")
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 
@@ -91,6 +92,8 @@ class Config:
     filters: Filters
     guards: Table
     audit: Table
+    blocking: bool  # whether a failure fails `check`
+    of_mutmut_runner: Mapping[str, object]  # mutmut's settings that matter only when it runs itself
     ignored: tuple[str, ...] = ()  # mutmut's settings that would change its verdicts, and do nothing here
 
 
@@ -128,8 +131,18 @@ def load_config(root: Path) -> Config:
         ),
         guards=own.table("guards"),
         audit=own.table("audit"),
+        blocking=own.flag("blocking", default=True),
+        of_mutmut_runner={
+            key: _single(mutmut.values[key]) for key in _OF_MUTMUT_RUNNER if key in mutmut.values
+        },
         ignored=tuple(key for key in _IGNORED if mutmut.values.get(key)),
     )
+
+
+def _single(value: Any) -> object:
+    """setup.cfg gives every value as a list of lines."""
+    text = value[0] if isinstance(value, list) and value else value
+    return float(text) if isinstance(text, str) and re.fullmatch(r"\d+(\.\d+)?", text) else text
 
 
 def _baseline(root: Path) -> dict[str, Any] | None:

@@ -1,7 +1,9 @@
 """The files in which pytest looks for its settings."""
 
+import contextlib
 import shlex
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -24,6 +26,19 @@ def pytest_settings(file: Path) -> dict[str, Any]:
         return read_ini(file, section) or {}
     table = read_toml(file).table(*section.split("."))
     return table.table("ini_options").values or table.values
+
+
+def settings_in(name: str, content: bytes | None) -> dict[str, Any]:
+    """Of a version of the file that is not on disk."""
+    with as_file(name, content) as file:
+        return pytest_settings(file)
+
+
+@contextlib.contextmanager
+def as_file(name: str, content: bytes | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, name)).write_bytes(content or b"")
+        yield file
 
 
 def pytest_words(root: Path, key: str) -> list[str]:

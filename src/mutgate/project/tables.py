@@ -52,6 +52,11 @@ class Table:
             raise self.wrong(key, "a list of strings")
         return tuple(value)
 
+    def flag(self, key: str, *, default: bool) -> bool:
+        if not isinstance(value := self.values.get(key, default), bool):
+            raise self.wrong(key, "true or false")
+        return value
+
     def count(self, key: str) -> int | None:
         value = self.values.get(key)
         if value is not None and not (type(value) is int and value > 0):

@@ -4,17 +4,20 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain, combinations
 from pathlib import PurePosixPath
 
 from mutgate.gates.audit.observed import without_parameters
+from mutgate.gates.findings import GateResult
 from mutgate.mutants.model import UNDO, Function, Mutant, Role, split_lines
 from mutgate.project.layout import is_test_code
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
 
 NO_TEST_TO_EXTEND = "no test is seen to run it, so write one"
+ANY_TEST_TO_EXTEND = "it runs outside the tests, as at import, so assert on its effect in any of them"
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _TEST_PREFIX = re.compile(r"\b[Tt]est")
 # A common name such as `get` is also in the tests of other classes, so the file and the class can match it.
@@ -56,6 +59,19 @@ def retry_command(mutant: Mutant, measurement: Measurement) -> str:
     return shlex.join(["mutgate", "run", mutant.id, *python, *arguments])
 
 
+def with_advice(result: GateResult, measurement: Measurement) -> GateResult:
+    """Each survivor among its findings gets what to assert, and in which test."""
+    wanted = {each.subject for each in result.findings if each.gap and not each.remedy}
+    if not wanted:
+        return result
+    advisor = Advisor(measurement)
+    advice = {
+        m.id: advisor.what_to_assert(m, each) for _, m, each in measurement.verdicts() if m.id in wanted
+    }
+    findings = (replace(each, remedy=each.remedy or advice.get(each.subject, "")) for each in result.findings)
+    return replace(result, findings=tuple(findings))
+
+
 class Advisor:
     """Chooses the test that is closest to a mutant."""
 
@@ -65,6 +81,11 @@ class Advisor:
         for _, mutant, judgement in measurement.verdicts():
             self._judgements[mutant.path, mutant.function].append(judgement)
         self._choose = cache(self._advice)  # the mutants of a line share their tests
+        sources = {module.path: module.source for module in measurement.modules}
+        self._of_module, self._lines = (
+            cache(self._closest_in_module),
+            cache(lambda path: split_lines(sources[path].text)),
+        )
 
     def to_extend(self, mutant: Mutant, judgement: Judgement) -> str | None:
         return self._choose((mutant.path, mutant.function), judgement.covered_by)
@@ -77,22 +98,16 @@ class Advisor:
             return (
                 f"{where}: make it reach line {mutant.reach_line or mutant.line}, and assert on the result."
             )
-        if not test:
-            near = (
-                each
-                for (path, _), listed in self._judgements.items()
-                if path == mutant.path
-                for each in listed
-            )
-            tests = tuple(
-                dict.fromkeys(name for each in near for name in (*each.covered_by, each.test) if name)
-            )
-            test = self._choose((mutant.path, None), tuple(filter(_is_function, tests)))
-        source = next(each.source for each in self._measurement.modules if each.path == mutant.path)
-        line = " ".join(split_lines(source.text)[mutant.line - 1].split()).removesuffix(":")
+        test = test or self._of_module(mutant.path)
+        line = " ".join(self._lines(mutant.path)[mutant.line - 1].split()).removesuffix(":")
         check = _CHECKS.get(mutant.operator) or _CHECKS_BY_ROLE[mutant.role]
         code = line if len(line) <= _LONGEST_CODE else f"{line[:_LONGEST_CODE]}..."
         return f"In {test or 'a test of this module'}, {check.format(f'`{code}`')}."
+
+    def _closest_in_module(self, path: str) -> str | None:
+        near = (each for (other, _), listed in self._judgements.items() if other == path for each in listed)
+        tests = dict.fromkeys(name for each in near for name in (*each.covered_by, each.test) if name)
+        return self._choose((path, None), tuple(filter(_is_function, tests)))
 
     def _advice(self, place: _Place, tests: tuple[str, ...]) -> str | None:
         if not any(map(_is_function, tests)) and place[1]:

@@ -43,7 +43,10 @@ def _document(result: GateResult) -> dict[str, object]:
         "exit_code": result.exit_code,
         "gate": result.gate,
         "summary": result.summary,
-        "findings": [{key: getattr(finding, key) for key in _FINDING_KEYS} for finding in result.findings],
+        "findings": [
+            {key: getattr(finding, key) for key in (*_FINDING_KEYS, *["gate"] * bool(finding.gate))}
+            for finding in result.findings
+        ],
         "table": table,
         **({"edits": [dict(zip(edits.columns, row, strict=True)) for row in edits.rows]} if edits else {}),
     }

@@ -21,7 +21,7 @@ def annotations(result: GateResult, prefix: str) -> list[str]:
         own = [finding for finding in findings if _COMMANDS[finding.level] == command]
         # GitHub drops the rest without a word, so the last one counts them.
         shown = own[: _MOST_PER_COMMAND - 1] if own[_MOST_PER_COMMAND:] else own
-        lines += [_annotation(command, result.gate, finding, prefix) for finding in shown]
+        lines += [_annotation(command, finding.gate or result.gate, finding, prefix) for finding in shown]
         if more := len(own) - len(shown):
             message = f"{more} more findings of this level. `--format text` shows all."
             lines.append(_command(command, message, title=f"mutgate {result.gate}"))

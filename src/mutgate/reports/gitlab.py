@@ -25,7 +25,7 @@ def code_quality(result: GateResult, prefix: str) -> list[dict[str, Any]]:
         path = prefix + finding.path if finding.path else prefix.rstrip("/") or "."
         # GitLab shows a finding as new when its fingerprint changes, and merges those that share one.
         identity = (
-            result.gate,
+            gate := finding.gate or result.gate,
             str(finding.rule),
             path,
             finding.subject or re.sub(r"\d+", "", finding.message),
@@ -35,7 +35,7 @@ def code_quality(result: GateResult, prefix: str) -> list[dict[str, Any]]:
         entries.append(
             {
                 "description": visible("\n".join(filter(None, parts))),
-                "check_name": f"mutgate/{result.gate}/{finding.rule}",
+                "check_name": f"mutgate/{gate}/{finding.rule}",
                 "fingerprint": digest(*identity, seen[identity]),
                 "severity": _SEVERITIES[finding.level],
                 "location": {"path": path, "lines": {"begin": finding.line or 1}},

@@ -16,7 +16,7 @@ from mutgate.gates.findings import GateResult, Level
 from mutgate.gates.mutants import summarise
 from mutgate.gates.ratchet.baseline import Baseline
 from mutgate.mutants.model import Mutant, Source, split_lines
-from mutgate.reports.advice import NO_TEST_TO_EXTEND, Advisor, retry_command
+from mutgate.reports.advice import Advisor, retry_command
 from mutgate.reports.folding import folded
 from mutgate.reports.overview import ModuleView, worst_first
 from mutgate.reports.parts import gravest_first, grid, short_diff, title
@@ -36,7 +36,8 @@ _ADVICE = {
 def gate_page(result: GateResult) -> str:
     heading, *rows = grid(result.table) if result.table else [[]]
     rows.sort(key=lambda row: not any(cell.is_over for cell in row))
-    findings = gravest_first(folded(result))
+    # What to do about all of the findings goes before them, where the reader will see it.
+    findings = sorted(gravest_first(folded(result)), key=lambda each: each.rule != "next")
     return _render(
         "gate.html", title=title(result), result=result, findings=findings, heading=heading, rows=rows
     )
@@ -113,8 +114,7 @@ def _highlighted(source: Source) -> list[str]:
 def _advice(mutant: Mutant, judgement: Judgement, advisor: Advisor) -> str:
     if judgement.verdict not in SURVIVORS:
         return _ADVICE.get(judgement.verdict, "")
-    test = advisor.to_extend(mutant, judgement)
-    return f"Extend {test}" if test else f"{NO_TEST_TO_EXTEND.capitalize()}."
+    return advisor.what_to_assert(mutant, judgement)
 
 
 def _file(view: ModuleView, measurement: Measurement, advisor: Advisor) -> dict[str, Any]:
@@ -133,6 +133,7 @@ def _file(view: ModuleView, measurement: Measurement, advisor: Advisor) -> dict[
                 "note": visible("; ".join(filter(None, (judgement.test, judgement.reason)))),
                 "advice": visible(_advice(mutant, judgement, advisor)),
                 "gap": gap and gap.start,
+                "function": mutant.function and mutant.function.line,
                 "rank": mutant.role,
                 "retry": visible(retry_command(mutant, measurement)),
             }

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from mutgate.gates.audit.observed import without_parameters
 from mutgate.mutants.model import Mutant, Source
-from mutgate.reports.advice import NO_TEST_TO_EXTEND, Advisor, retry_command
+from mutgate.reports.advice import ANY_TEST_TO_EXTEND, NO_TEST_TO_EXTEND, Advisor, retry_command
 from mutgate.reports.parts import short_diff
 from mutgate.reports.terminal import one_line
 from mutgate.reports.text import diff_lines
@@ -98,7 +98,10 @@ def mutant_lines(view: MutantView) -> Iterator[Text]:
     yield from _field("Run by", *tests[:_MOST_TESTS], more)
     yield from _field("Why", *(view.explanation.sentences if view.explanation else ()))
     if verdict in SURVIVORS:
-        yield from _field("Extend", view.extend or NO_TEST_TO_EXTEND)
+        yield from _field(
+            "Extend",
+            view.extend or (NO_TEST_TO_EXTEND if verdict is Verdict.UNREACHED else ANY_TEST_TO_EXTEND),
+        )
     yield from _field("In mutmut", mutant.mutmut_name)
     yield from _field("Retry", view.retry)
 

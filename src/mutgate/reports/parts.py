@@ -52,7 +52,7 @@ def grid(table: Table) -> list[list[Cell]]:
                 count, ceiling = int(row[index - 1]), int(value)
                 cells[-1] = Cell(f"{count}/{ceiling}", True, count == ceiling == 0, count > ceiling)
             elif isinstance(value, str):
-                cells.append(Cell(value, is_over=(name, value) == ("status", "under")))
+                cells.append(Cell(value, is_over=name == "status" and value in ("under", "failed")))
             else:
                 cells.append(
                     Cell(f"{value:.2f}" if isinstance(value, float) else str(value), True, value == 0)

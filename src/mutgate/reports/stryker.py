@@ -1,5 +1,7 @@
 """A measurement in the Stryker project's mutation-testing report schema."""
 
+from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 from mutgate.mutants.model import Mutant, Source
@@ -20,6 +22,12 @@ _STATUSES = {
 
 
 def stryker_document(measurement: Measurement) -> dict[str, Any]:
+    tests: dict[str, dict[str, None]] = defaultdict(dict)
+    named = (
+        (each.test,) if each.verdict in DETECTED else each.covered_by for _, _, each in measurement.verdicts()
+    )
+    for test in filter(None, chain.from_iterable(dict.fromkeys(named))):
+        tests[test.partition("::")[0]][test] = None
     return {
         "schemaVersion": "2",
         # The schema requires them. mutgate gates on counts, never on a ratio.
@@ -39,6 +47,11 @@ def stryker_document(measurement: Measurement) -> dict[str, Any]:
                 "mutants": [_mutant(module.source, *pair) for pair in module.verdicts],
             }
             for module in measurement.modules
+        },
+        # Stryker's viewer links a mutant only to tests that are listed here.
+        "testFiles": {
+            file: {"tests": [{"id": each, "name": each.partition("::")[2] or each} for each in ids]}
+            for file, ids in tests.items()
         },
     }
 

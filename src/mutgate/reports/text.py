@@ -44,7 +44,7 @@ def _gate_lines(result: GateResult, width: int) -> Iterator[Text]:
     if result.findings:
         yield Text()
     status = f"{result.gate} {result.status}: " if has_status(result) else ""
-    yield Text.assemble((status, _STATUS_STYLES[result.exit_code]), one_line(result.summary))
+    yield Text.assemble((status, _STATUS_STYLES[result.severity]), one_line(result.summary))
 
 
 def _table_lines(rows: list[list[Cell]], width: int) -> Iterator[Text]:

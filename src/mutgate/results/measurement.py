@@ -61,6 +61,7 @@ class Measurement:
     seconds: Mapping[str, float] = field(default_factory=dict)  # by phase
     arguments: tuple[str, ...] = ()  # given to pytest after `--`
     unreadable: Mapping[str, str] = field(default_factory=dict)  # why each such module has no result, by path
+    is_of_a_change: bool = False  # so its modules have other mutants too
 
     def verdicts(self) -> Iterator[tuple[ModuleResult, Mutant, Judgement]]:
         for module in self.modules:

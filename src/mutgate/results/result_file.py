@@ -63,6 +63,7 @@ def write_result(path: Path, measurement: Measurement) -> None:
             for key in ("tree", "left_out", "notes", "unfinished", "reused", "seconds", "python", "arguments")
         },
         "unreadable": measurement.unreadable,
+        "is_of_a_change": measurement.is_of_a_change,
         "shard": measurement.shard and asdict(measurement.shard),
         "modules": modules,
         "groups": [[tests.setdefault(test, len(tests)) for test in group] for group in groups],
@@ -87,6 +88,7 @@ def read_result(path: Path, remedy: str = _REMEDY) -> Measurement:
             modules=tuple(_module_from(module, groups) for module in document["modules"]),
             notes=tuple(document["notes"]),
             arguments=tuple(document.get("arguments", ())),
+            is_of_a_change=document.get("is_of_a_change", False),
             unreadable=document.get("unreadable", {}),
             shard=document["shard"] and Shard(**document["shard"]),
         )

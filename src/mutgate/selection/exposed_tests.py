@@ -3,14 +3,12 @@
 import ast
 import posixpath
 import re
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from mutgate.errors import CannotCheck, Unreadable
 from mutgate.project.layout import is_among_tests, is_within
-from mutgate.project.pytest_settings import PYTEST_SETTINGS, Naming, pytest_settings
+from mutgate.project.pytest_settings import PYTEST_SETTINGS, Naming, as_file, pytest_settings
 from mutgate.project.tables import read_toml
 from mutgate.selection.change import Change
 from mutgate.selection.test_syntax import (
@@ -80,8 +78,7 @@ def _may_read(change: Change, path: str) -> list[str]:
 
 def _selection(name: str, content: bytes | None) -> object:
     """The settings in the file that decide which tests run, and when they fail."""
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, name)).write_bytes(content or b"")
+    with as_file(name, content) as file:
         try:
             own = {
                 key: value

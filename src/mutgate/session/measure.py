@@ -21,8 +21,9 @@ from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Module, Suite
 from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.verdict import Verdict
 from mutgate.selection.options import stamp
-from mutgate.session.resources import Session
+from mutgate.session.resources import Pace, Session
 from mutgate.session.suite import measure_suite
 from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, module_result, mutant_requests
 
@@ -156,6 +157,10 @@ class _Measuring:
                 coverage=self._session.earlier_coverage(suite, job.sources),
             )
         self._session.note_coverage(suite, job.sources, coverage)
+        if not (self._task.stubs or self._task.mutants):  # these are no sample of the modules' mutants
+            tried = sum(each.verdict is not Verdict.PENDING for each in job.verdicts.values()) - job.reused
+            trying = job.seconds.get("trying mutants", 0)
+            self._session.keep_pace(suite, Pace(tried, sum(job.seconds.values()) - trying, trying))
 
     def _after_coverage_run(self, job: Job) -> list[Mutant]:
         self._task.end_other_work()

@@ -82,16 +82,12 @@ def _edits(job: Job, pool: WorkerPool, coverage_run: CoverageRun, path: str) -> 
     config, root = snapshot.project.config, pool.config.scratch.master / snapshot.prefix
     pyproject = root / "pyproject.toml"
     document = tomlkit.parse(pyproject.read_text(encoding="utf-8-sig") if pyproject.exists() else "").unwrap()
-    theirs = document.setdefault("tool", {}).get("mutmut", {})
     left_out = (
         [] if pool.config.devices else [f"--deselect={test}" for test in coverage_run.selected.gpu_tests]
     )
-    document["tool"]["mutmut"] = {
-        **{
-            key: theirs[key]
-            for key in ("timeout_multiplier", "timeout_constant", "process_isolation")
-            if key in theirs
-        },
+    document.setdefault("tool", {})["mutmut"] = {
+        **config.of_mutmut_runner,
+        # CUDA cannot be used in a fork of the process in which mutmut has run the tests.
         **({"process_isolation": "spawn"} if pool.config.devices else {}),
         "source_paths": [path],
         "mutants_dir": _FOLDER,

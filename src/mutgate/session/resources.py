@@ -4,17 +4,21 @@ import contextlib
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from mutgate.cache.inputs import Inputs, code_version
 from mutgate.cache.store import Store
 from mutgate.cache.suite import SuiteCache
+from mutgate.errors import CannotRunTests
 from mutgate.execution.config import PoolConfig
 from mutgate.execution.devices import cores, require_posix, visible_devices
 from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.execution.slots import Slots
+from mutgate.files import digest
+from mutgate.project import django
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Module, Suite
 from mutgate.results.coverage import CoverageRun
@@ -25,17 +29,43 @@ from mutgate.workspace.snapshot import Snapshot
 from mutgate.workspace.syntax import Parse, parse
 
 
+class Pace(NamedTuple):
+    """Of one run on this machine."""
+
+    mutants: int  # that it tried
+    fixed_seconds: float  # for the unedited run and the batches, which every shard has
+    trial_seconds: float
+
+    def seconds_for(self, mutants: int) -> float:
+        return self.fixed_seconds + self.trial_seconds * mutants / self.mutants
+
+
+@dataclass
+class UneditedRuns:
+    """What they have shown, which several commands on one snapshot can share."""
+
+    probed: frozenset[str] = frozenset()  # modules that every run is to record, since a later one needs them
+    coverage: list[tuple[Suite, frozenset[str], CoverageRun]] = field(default_factory=list)
+    learnt: list[Access] = field(default_factory=list)
+
+
 class Session:
-    def __init__(self, snapshot: Snapshot, *, no_cache: bool = False, keep: bool = False) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        *,
+        no_cache: bool = False,
+        keep: bool = False,
+        runs: UneditedRuns | None = None,
+    ) -> None:
         self.snapshot = snapshot
         self.store = Store(snapshot.project.root, read=not no_cache)
         self._keep = keep
         self._scratch: Scratch | None = None
         self._inputs: dict[str, Inputs] = {}
         self._pools: list[WorkerPool] = []
-        self._coverage_runs: list[tuple[Suite, frozenset[str], CoverageRun]] = []
+        self._runs = runs or UneditedRuns()
         self._announced: set[str] = set()
-        self._learnt: list[Access] = []
         self._is_stopped = False
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()
@@ -45,9 +75,13 @@ class Session:
     def __enter__(self) -> "Session":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self.stop()
         self._held.close()
+        if isinstance(error, CannotRunTests) and (
+            plainer := django.explain(self.snapshot.project.root, error)
+        ):
+            raise plainer from error
 
     @cached_property
     def devices(self) -> tuple[str, ...]:
@@ -73,18 +107,29 @@ class Session:
         interpreter = self.interpreter(suite)
         return self._inputs.setdefault(interpreter.path, Inputs(self.snapshot, interpreter, self.store))
 
+    def pace(self, suite: Suite) -> Pace | None:
+        """It needs no interpreter, since the job that plans may not have the project's."""
+        return Pace(*kept) if (kept := self.store.get(f"pace:{digest(self._context(suite))}")) else None
+
+    def keep_pace(self, suite: Suite, pace: Pace) -> None:
+        """Unless an earlier run has tried many more mutants."""
+        if pace.mutants and pace.mutants * 2 >= (self.pace(suite) or pace).mutants:
+            self.store.put(f"pace:{digest(self._context(suite))}", pace)
+
     def cache(self, suite: Suite) -> SuiteCache:
+        return SuiteCache(self.store, self.inputs(suite), code_version(), *self._context(suite))
+
+    def _context(self, suite: Suite) -> tuple[object, ...]:
         config = self.snapshot.project.config
         settings = (config.memory_limit, config.timeout, config.gpu_marker, config.writable)
-        context = (suite.tests, suite.only, suite.lane, suite.runner, settings, self.snapshot.prefix)
-        return SuiteCache(self.store, self.inputs(suite), code_version(), *context)
+        return suite.tests, suite.only, suite.lane, suite.runner, settings, self.snapshot.prefix
 
     def note_coverage(self, suite: Suite, measured: Collection[str], coverage: CoverageRun) -> None:
-        self._coverage_runs.append((suite, frozenset(measured), coverage))
+        self._runs.coverage.append((suite, self._runs.probed.union(measured), coverage))
 
     def earlier_coverage(self, suite: Suite, measured: Collection[str]) -> CoverageRun | None:
         """So that a second look at some mutants, by any runner that it serves, needs no coverage run."""
-        for earlier, paths, coverage in self._coverage_runs:
+        for earlier, paths, coverage in self._runs.coverage:
             serves = suite in (earlier, replace(earlier, runner=Runner.PLAIN))
             if serves and paths.issuperset(measured):
                 return coverage
@@ -113,14 +158,14 @@ class Session:
                 self._scratch = self._held.enter_context(open_scratch(self.snapshot, keep=self._keep))
             config = PoolConfig(
                 scratch=self._scratch,
-                slots=Slots.of(self.snapshot, measured),
+                slots=Slots.of(self.snapshot, self._runs.probed.union(measured)),
                 interpreter=self.interpreter(suite),
                 arguments=suite.tests,
                 only=suite.only,
                 devices=self.devices if suite.lane is Lane.GPU else (),
                 jobs=jobs or self.jobs(suite),
                 first_number=first_number,
-                learnt=self._learnt,
+                learnt=self._runs.learnt,
             )
             self._pools.append(pool := WorkerPool(config))
         try:

@@ -17,6 +17,7 @@ from mutgate.results.coverage import CoverageRun
 from mutgate.session.coverage_run import run_with_coverage, tell_workers
 from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
+from mutgate.session.gpu_only import name_gpu_only_code
 from mutgate.wording import counted
 from mutgate.workspace.syntax import parse
 
@@ -50,6 +51,9 @@ def measure_suite(
     context, workers = prepare_engine(pool, coverage, job.sources, only_plain=runner is Runner.PLAIN)
     SuiteRunner(job, context, VerdictCache(job.cache, coverage, pool.config.slots), workers).run(mutants())
     job.cache.forget_unfinished_run()
+    if coverage.selected.gpu_tests and not pool.config.devices:
+        snapshot, python = pool.config.scratch.snapshot, pool.config.interpreter.path
+        name_gpu_only_code(job, mutants(), coverage.selected.gpu_tests, snapshot, partial(parse, python))
     return coverage
 
 

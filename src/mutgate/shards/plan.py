@@ -1,6 +1,8 @@
 """The plan that every machine derives from the same tree, and one shard's share of a task."""
 
 import json
+import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +19,8 @@ from mutgate.shards.split import Part, split
 from mutgate.wording import counted
 
 _LARGEST_MATRIX = 256
+_TIMED = "The seconds are estimated from an earlier run here, for a shard with no cache."
+_NOT_TIMED = "After a run here, this also estimates their seconds."
 
 
 @dataclass(frozen=True)
@@ -62,23 +66,37 @@ def shard_task(session: Session, task: Task, number: int, count: int) -> Task:
     return replace(own, shard=Shard(number, count, plan.digest))
 
 
-def describe_plan(plan: Plan, notes: Sequence[str]) -> GateResult:
+def estimate(session: Session, task: Task, plan: Plan) -> list[int] | None:
+    """Each shard's seconds on this machine with no cache, if each of its suites has been measured here."""
+    suites = {module.path: module.suite for module in task.chosen.modules}
+    counts = [Counter(suites[each.path] for each in part.mutants) for part in plan.parts]
+    paces = {suite: session.pace(suite) for each in counts for suite in each}
+    if not (known := {suite: pace for suite, pace in paces.items() if pace}) or len(known) < len(paces):
+        return None
+    return [
+        math.ceil(sum(known[suite].seconds_for(count) for suite, count in each.items())) for each in counts
+    ]
+
+
+def describe_plan(plan: Plan, notes: Sequence[str], seconds: Sequence[int] | None = None) -> GateResult:
     count = len(plan.parts)
-    rows = tuple(
+    rows: tuple[tuple[str | int, ...], ...] = tuple(
         (
             f"{number}/{count}",
             part.lane,
             len({each.path for each in part.mutants}),
             len(part.mutants),
             part.cost,
+            *(seconds or [])[number - 1 : number],
         )
         for number, part in enumerate(plan.parts, 1)
     )
     return GateResult(
         "plan",
-        f"{counted(sum(len(part.mutants) for part in plan.parts), 'mutant')} in {counted(count, 'shard')}.",
+        f"{counted(sum(len(part.mutants) for part in plan.parts), 'mutant')} in {counted(count, 'shard')}."
+        f" {_TIMED if seconds else _NOT_TIMED}",
         tuple(Finding("since", Level.NOTE, note) for note in notes),
-        Table(("shard", "lane", "modules", "mutants", "cost"), rows),
+        Table(("shard", "lane", "modules", "mutants", "cost", *["seconds"] * bool(seconds)), rows),
     )
 
 

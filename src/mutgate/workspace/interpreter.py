@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from mutgate import worker
-from mutgate.errors import CannotCheck
+from mutgate.errors import CannotCheck, CannotRunTests
 from mutgate.project.tables import read_toml
 
 WORKER_SOURCE = Path(worker.__file__).parent
@@ -38,9 +38,12 @@ class Interpreter:
     def label(self) -> str:
         return f"Python {self.version[0]}.{self.version[1]} on {self.platform}"
 
+    def has(self, distribution: str) -> bool:
+        return any(name.startswith(f"{distribution.replace('-', '_')}-") for name in self.installed)
+
     def require(self, package: str) -> None:
         if package not in self.importable:
-            raise CannotCheck(
+            raise CannotRunTests(
                 f"{self.path} cannot import {package}.",
                 "Install it there, or name the project's interpreter with --python.",
             )
@@ -85,8 +88,19 @@ def _managed_python(root: Path) -> str | None:
     return None
 
 
-@cache
 def inspect_python(path: str) -> Interpreter:
+    """It must be able to run the tests."""
+    found = describe_python(path)
+    found.require("pytest")
+    if re.match(r"[1-6]\.", found.pytest):
+        raise CannotCheck(
+            f"{path} has pytest {found.pytest}; mutgate needs 7.0 or newer.", "Upgrade pytest there."
+        )
+    return found
+
+
+@cache
+def describe_python(path: str) -> Interpreter:
     script = (WORKER_SOURCE / "interpreter_facts.py").read_text(encoding="utf-8")
     try:
         # Run away from the project, whose files could shadow what the script imports.
@@ -103,10 +117,4 @@ def inspect_python(path: str) -> Interpreter:
     except (OSError, subprocess.TimeoutExpired, ValueError, IndexError) as error:
         raise CannotCheck(f"{path} does not work as a Python interpreter.", _REMEDY) from error
     facts.update({key: tuple(fact) for key, fact in facts.items() if type(fact) is list})
-    found = Interpreter(path, **facts)
-    found.require("pytest")
-    if re.match(r"[1-6]\.", found.pytest):
-        raise CannotCheck(
-            f"{path} has pytest {found.pytest}; mutgate needs 7.0 or newer.", "Upgrade pytest there."
-        )
-    return found
+    return Interpreter(path, **facts)

@@ -10,7 +10,7 @@ from functools import cached_property
 from mutgate.errors import Unreadable
 from mutgate.files import MEGABYTE
 from mutgate.gates.audit.callers import Code
-from mutgate.gates.audit.settings import Rule, Settings
+from mutgate.gates.audit_settings import Rule, Settings
 from mutgate.gates.findings import Finding, Level
 from mutgate.project.layout import is_test_code
 from mutgate.project.pytest_settings import Naming

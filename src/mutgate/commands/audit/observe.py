@@ -11,7 +11,7 @@ from mutgate.execution.pool import WorkerPool
 from mutgate.execution.requests import Command, Limits, RunRequest, RunResult, Status
 from mutgate.gates.audit.hollow import mocked_and_unrun
 from mutgate.gates.audit.observed import Case, Function, Observed
-from mutgate.gates.audit.settings import read_settings
+from mutgate.gates.audit_settings import read_settings
 from mutgate.project.pytest_settings import Naming
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST, line_slot

@@ -16,8 +16,8 @@ from mutgate.gates.audit.junit import Record, read_junit
 from mutgate.gates.audit.lanes import in_no_lane
 from mutgate.gates.audit.markers import quiet_markers
 from mutgate.gates.audit.observed import Observed
-from mutgate.gates.audit.settings import Rule, Settings, read_settings
 from mutgate.gates.audit.verdict import conclude
+from mutgate.gates.audit_settings import Rule, Settings, read_settings
 from mutgate.gates.findings import Finding, GateResult, Level
 from mutgate.project.model import Suite
 from mutgate.session.resources import Session
@@ -76,7 +76,8 @@ def run_audit(snapshot: Snapshot, request: Request, say: Callable[[str], None]) 
         update=request.update,
     )
     if record is not None:
-        save_reasons(project.root, record)
+        adopted = ["audit", *[Rule.IN_NO_LANE.value] * (Rule.IN_NO_LANE not in not_checked)]
+        save_reasons(project.root, record, dict.fromkeys(adopted, (".",)))
     return result
 
 

@@ -8,10 +8,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mutgate.selection.change import default_branch
+from mutgate.selection.change import Change, default_branch, default_ref
 from mutgate.workspace.interpreter import choose_python
 from mutgate.workspace.repository import GitFailed, Repository, run_git
 from mutgate.workspace.snapshot import Snapshot, take_snapshot
+
+
+@contextlib.contextmanager
+def change_to_judge(snapshot: Snapshot, ref: str | None, python: str | None) -> Iterator[Change]:
+    repository = snapshot.repository
+    if not (pushed := pushed_commit(repository)):
+        yield Change.since(snapshot, ref or default_ref(repository))
+        return
+    ref = ref or base_of_push(repository, pushed) or default_ref(repository)
+    with as_committed(snapshot, pushed, python) as committed:
+        yield replace(Change.since(committed, repository.merge_base(ref, pushed)), ref=ref)
 
 
 def pushed_commit(repository: Repository) -> str | None:

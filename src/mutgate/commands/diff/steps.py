@@ -15,26 +15,23 @@ from mutgate.commands.diff.new_tests import Judged, judge_tests
 from mutgate.commands.diff.old_gaps import find_old_gaps
 from mutgate.commands.diff.old_kills import Request as OldTestsRequest
 from mutgate.commands.diff.old_tests import OldTests
-from mutgate.commands.diff.pushed import as_committed, base_of_push, pushed_commit
+from mutgate.commands.diff.pushed import change_to_judge
 from mutgate.commands.diff.side_work import SideWork
 from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.pool import Stopped
 from mutgate.gates import diff as rules
+from mutgate.gates.acceptances import mutant_key, with_acceptances
 from mutgate.gates.accepted import (
     PATH,
     Key,
     load_reasons,
-    mutant_key,
     save_reasons,
-    with_shared_acceptances,
 )
 from mutgate.gates.edits import Account
 from mutgate.gates.findings import GateResult
 from mutgate.gates.new_tests import CANNOT_FAIL
-from mutgate.gates.ratchet.baseline import load_baseline
-from mutgate.gates.ratchet.comparison import with_acceptances
 from mutgate.gates.weakened import Weakening
 from mutgate.mutants.model import REACH, Mutant
 from mutgate.project.config import Lane, Runner
@@ -43,14 +40,14 @@ from mutgate.reports.advice import Advisor
 from mutgate.results.measurement import Measurement
 from mutgate.results.result_file import save_latest
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict, is_confirmed
-from mutgate.selection.change import Change, default_ref
+from mutgate.selection.change import Change
 from mutgate.selection.choose import choose
 from mutgate.selection.edits_of_change import find_edits
 from mutgate.selection.exposed_tests import find_exposure
 from mutgate.selection.options import Selection, stamp
 from mutgate.selection.tests_of_change import changed_tests, nearby_tests
 from mutgate.session.coverage_run import run_with_coverage
-from mutgate.session.resources import Session
+from mutgate.session.resources import Session, UneditedRuns
 from mutgate.session.task import (
     INTERRUPTED,
     OUT_OF_TIME,
@@ -72,6 +69,7 @@ class Request:
     ref: str | None = None
     accept: tuple[tuple[str, str], ...] = ()
     deadline: float | None = None  # on time.monotonic()
+    runs: UneditedRuns | None = None
 
 
 class Interrupted(KeyboardInterrupt):
@@ -82,16 +80,13 @@ class Interrupted(KeyboardInterrupt):
 def run_diff(
     snapshot: Snapshot, request: Request, progress: Progress, say: Callable[[str], None]
 ) -> GateResult:
-    repository = snapshot.repository
-    if not (pushed := pushed_commit(repository)):
-        return _run(Change.since(snapshot, request.ref or default_ref(repository)), request, progress, say)
-    ref = request.ref or base_of_push(repository, pushed) or default_ref(repository)
-    with as_committed(snapshot, pushed, request.selection.python) as committed:
-        change = Change.since(committed, repository.merge_base(ref, pushed))
-        return _run(replace(change, ref=ref), request, progress, say)
+    with change_to_judge(snapshot, request.ref, request.selection.python) as change:
+        return judge_change(change, request, progress, say)
 
 
-def _run(change: Change, request: Request, progress: Progress, say: Callable[[str], None]) -> GateResult:
+def judge_change(
+    change: Change, request: Request, progress: Progress, say: Callable[[str], None]
+) -> GateResult:
     snapshot, root = change.snapshot, change.snapshot.project.root
     if request.accept and request.selection.arguments:
         raise CannotCheck(
@@ -108,7 +103,7 @@ def _run(change: Change, request: Request, progress: Progress, say: Callable[[st
     selection = replace(request.selection, mutants=snapshot.project.config.mutants_of_change)
     whole = Task(replace(chosen, modules=modules), selection, deadline=request.deadline, progress=progress)
     with (
-        Session(snapshot, no_cache=selection.no_cache) as session,
+        Session(snapshot, no_cache=selection.no_cache, runs=request.runs) as session,
         contextlib.closing(_Diff(session, change, whole, say)) as diff,
     ):
         try:
@@ -122,7 +117,7 @@ def _run(change: Change, request: Request, progress: Progress, say: Callable[[st
             diff.end_early(INTERRUPTED)
         account, weakening = diff.account, diff.weakening
         if diff.wanted:
-            save_latest(root, diff.accepted)
+            save_latest(root, replace(diff.accepted, is_of_a_change=True))
     of_tests = diff.judged or Judged.not_at_all(diff.tests)
     left_out = {path: why for path, why in chosen.left_out.items() if path in change.own_files}
     facts = rules.DiffInput(
@@ -148,7 +143,7 @@ class _Diff:
     def __init__(self, session: Session, change: Change, whole: Task, say: Callable[[str], None]) -> None:
         self._session, self._change, self._whole, self._say = session, change, whole, say
         root, modules = session.snapshot.project.root, whole.chosen.modules
-        self._baseline, self.reasons = load_baseline(root), dict(load_reasons(root))
+        self.reasons = dict(load_reasons(root))
         self._suites, self._mutants = session.usable_suites(modules), ModuleMutants(session, whole)
         first = next(iter(self._suites), Suite(python=whole.selection.python))
         parse = session.parser(first)
@@ -194,7 +189,7 @@ class _Diff:
 
     @property
     def accepted(self) -> Measurement:
-        return with_shared_acceptances(with_acceptances(self.measurement, self._baseline), self.reasons)
+        return with_acceptances(self.measurement, self.reasons)
 
     @property
     def account(self) -> Account:

@@ -12,12 +12,11 @@ from mutgate.gates.guards import ledger as ledger_file
 from mutgate.gates.guards.definition import Guard, read_guards
 from mutgate.gates.guards.observed import Use, observed_names, observed_triggers
 from mutgate.gates.guards.proof import Attempt, judge, require_unedited_pass
-from mutgate.gates.guards.triggers import Tree, Triggers, check_files, triggers_of
+from mutgate.gates.guards.triggers import Tree, Triggers, own_files, triggers_of
 from mutgate.mutants.model import Source
 from mutgate.project.config import Lane
-from mutgate.project.layout import is_test_code
 from mutgate.project.model import Suite
-from mutgate.project.pytest_settings import PYTEST_SETTINGS, pytest_settings
+from mutgate.project.pytest_settings import PYTEST_SETTINGS, pytest_settings, settings_in
 from mutgate.session.resources import Session
 from mutgate.workspace.snapshot import Snapshot
 
@@ -159,11 +158,23 @@ class _GuardCheck:
     def _patches(self, guard: Guard, target: str | None) -> Iterator[_Wrong]:
         from mutgate.mutants.wrong import patched
 
-        check = check_files(guard, self._tree).keys() - {target}
+        check = own_files(guard, self._tree) - {target}
         for patch in guard.patches:
             changes = patched(self._snapshot, patch)
-            for path in (each.removeprefix(self._snapshot.prefix) for each in changes):
-                if path in check or is_test_code(path) or posixpath.basename(path) in PYTEST_SETTINGS:
+            for whole, content in changes.items():
+                path, name = whole.removeprefix(self._snapshot.prefix), posixpath.basename(whole)
+                before = self._snapshot.read(whole) if whole in self._snapshot.files else None
+                # pytest's settings say what a check by pytest is, but their file may hold much else.
+                is_of_pytest = (
+                    guard.tests
+                    and name in PYTEST_SETTINGS
+                    and settings_in(name, before) != settings_in(name, content)
+                )
+                if (
+                    path in check
+                    or is_of_pytest
+                    or (guard.tests and name == "conftest.py" and before is None)
+                ):
                     cause = f"The patch {patch} edits the check: {path}."
                     raise CannotCheck(cause, "Take that file out of the patch.")
             yield _Wrong(patch, changes)

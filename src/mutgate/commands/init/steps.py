@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mutgate.commands.gpu_hints import gpu_hints
+from mutgate.commands.init.django import set_up
 from mutgate.commands.init.install import choose_install
 from mutgate.commands.init.settings import gpu_markers, needed_settings, with_settings
 from mutgate.commands.init.workflow import VARIABLE, Workflow, own_origin
@@ -18,13 +19,14 @@ from mutgate.files import write_text
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.naming import some
 from mutgate.gates.ratchet.baseline import PATH
+from mutgate.project import django
 from mutgate.project.config import Lane, NoiseKind, load_config
-from mutgate.project.layout import find_root, is_test_code, is_test_name
+from mutgate.project.layout import find_root
 from mutgate.project.model import Project, load_project
 from mutgate.project.tables import read_toml
 from mutgate.selection.change import default_branch
 from mutgate.wording import counted
-from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_python
+from mutgate.workspace.interpreter import Interpreter, choose_python, describe_python
 from mutgate.workspace.inventory import list_files
 from mutgate.workspace.repository import Repository
 
@@ -33,14 +35,16 @@ _NOW_IN_GPU_LANE = "It is now in the gpu lane. Take that out of pyproject.toml i
 
 def run_init(start: Path, python: str | None) -> GateResult:
     top, root = Repository.containing(start).top, find_root(start.resolve())
+    interpreter, site = describe_python(choose_python(python, root)), django.find(root)
+    load_project(
+        root, load_config(root), list_files(root)
+    )  # an error here must come before any file is written
+    of_django = list(set_up(root, site, list_files(root))) if site else []
     files = list_files(root)
     project = load_project(root, load_config(root), files)
-    interpreter = inspect_python(choose_python(python, root))
     pyproject = read_toml(root / "pyproject.toml")
-    tests = sorted(filter(is_test_name, files))
-    markers = gpu_markers(
-        (root / path).read_bytes() for path in files if path.endswith(".py") and is_test_code(path)
-    )
+    tests = sorted(filter(project.layout.naming.is_file, project.layout.tests))
+    markers = gpu_markers((root / path).read_bytes() for path in project.layout.tests)
     hints = gpu_hints(project, project.modules)
     # Other lanes or markers would change the counts that a baseline holds.
     is_set_up = "mutgate" in pyproject.table("tool").values or (root / PATH).exists()
@@ -48,7 +52,7 @@ def run_init(start: Path, python: str | None) -> GateResult:
     workflow = Workflow(
         folder=root.relative_to(top).as_posix(),
         python=interpreter.version[:2],
-        install=choose_install(top, root, files),
+        install=choose_install(top, root, files, ("pytest-django",) * bool(site)),
         coverage=_coverage_arguments(project, project.config.gpu_marker or " or ".join(markers)),
         has_gpu_lane="scopes" in settings or any(module.suite.lane is Lane.GPU for module in project.modules),
         origin=own_origin(),
@@ -58,11 +62,13 @@ def run_init(start: Path, python: str | None) -> GateResult:
     test_files = f"{some(folders)} ({counted(len(tests), 'file')})"
     found = (
         ("sources", f"{some(project.layout.sources)} ({counted(len(project.modules), 'module')})"),
-        ("tests", test_files if tests else "none with pytest's default names"),
+        ("tests", test_files if tests else "none that pytest's python_files names"),
         ("interpreter", f"{interpreter.path} ({interpreter.label})"),
+        *([("Django settings", site.settings)] if site else ()),
         ("likely GPU modules", some(list(hints)) or "none"),
     )
     findings = [
+        *of_django,
         *(
             replace(hint, remedy=_NOW_IN_GPU_LANE) if "scopes" in settings else hint
             for hint in hints.values()
@@ -76,10 +82,29 @@ def run_init(start: Path, python: str | None) -> GateResult:
         findings.append(
             Finding("interpreter", Level.NOTE, message, remedy="If the project has another, give --python.")
         )
+    if missing := [
+        each for each in ("pytest", *["pytest-django"] * bool(site)) if not _has(interpreter, each)
+    ]:
+        remedy = shlex.join([interpreter.path, "-m", "pip", "install", *missing])
+        findings.append(
+            Finding(
+                "install",
+                Level.WARNING,
+                f"The tests need {' and '.join(missing)}. Install with:",
+                remedy=remedy,
+            )
+        )
     findings.append(_next_steps(workflow, interpreter, python))
     return GateResult(
-        "init", "Commit the baselines with these files.", tuple(findings), Table(("what", "found"), found)
+        "init",
+        "Commit these files, and any baselines that you record.",
+        tuple(findings),
+        Table(("what", "found"), found),
     )
+
+
+def _has(interpreter: Interpreter, name: str) -> bool:
+    return name in interpreter.importable or interpreter.has(name)
 
 
 def _default_branch(repository: Repository) -> str:
@@ -155,8 +180,7 @@ def _next_steps(workflow: Workflow, interpreter: Interpreter, python: str | None
         (interpreter.path, "-m", "pytest", *workflow.coverage),
         ("mutgate", "floors", "coverage.json", "--update"),
     )
-    has_plugin = any(name.startswith("pytest_cov-") for name in interpreter.installed)
-    missing = "" if has_plugin else ", so install it there first"
+    missing = "" if interpreter.has("pytest-cov") else ", so install it there first"
     message = (
         "`mutgate diff` works now. The workflow checks the ratchet and the floors once you record them."
         f" The floors need pytest-cov in the project's environment{missing}:"

@@ -4,11 +4,11 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from mutgate.gates.audit.settings import Rule
-from mutgate.gates.findings import Finding
+from mutgate.gates.audit_settings import Rule
+from mutgate.gates.findings import Finding, Level
 from mutgate.gates.guards.digests import definitions
 
 # Any other decorator may hand the function to a framework.
@@ -48,7 +48,9 @@ class _New:
 
 def no_caller(code: Code) -> Iterator[Finding]:
     uses, in_tests = _Uses(code.product), _Uses(code.tests)
-    uncalled = [new for new in _new_functions(code) if not _needs_no_caller(new, code, uses)]
+    functions = [new for new in _new_functions(code) if not _needs_no_caller(new, code, uses)]
+    exported = [new for new in functions if _is_exported(new, code, uses)]
+    uncalled = [new for new in functions if new not in exported]
     # Functions that are called only by one another have no caller either.
     while called := [new for new in uncalled if uses.calls(new, ignoring=uncalled)]:
         uncalled = [new for new in uncalled if new not in called]
@@ -59,6 +61,14 @@ def no_caller(code: Code) -> Iterator[Finding]:
         yield Rule.NO_CALLER.finding(
             name, f"{name} is new, and {who} to it.", new.path, new.node.lineno, remedy
         )
+    for new in exported:
+        is_passed_on = new.name in uses.passed_on or code.modules[new.path].rpartition(".")[2] in uses.starred
+        if is_passed_on and "." not in new.name and not uses.calls(new, ignoring=[new, *uncalled]):
+            name = f"{code.modules[new.path]}:{new.name}"
+            message = f"{name} is new, and is only re-exported: nothing in the project calls it."
+            remedy = "If it is for the project's users, name it under public in [tool.mutgate.audit]."
+            finding = Rule.NO_CALLER.finding(name, message, new.path, new.node.lineno, remedy)
+            yield replace(finding, level=Level.WARNING)
 
 
 def _new_functions(code: Code) -> Iterator[_New]:
@@ -87,16 +97,21 @@ def _last_name(node: ast.expr) -> str:
     return re.split(r"[(\[]", ast.unparse(node))[0].rpartition(".")[2]
 
 
+def _is_exported(new: _New, code: Code, uses: "_Uses") -> bool:
+    short, top = new.node.name, new.name.partition(".")[0]
+    is_starred = code.modules[new.path].rpartition(".")[2] in uses.starred and not top.startswith("_")
+    is_named = top in uses.declared or top in uses.passed_on
+    return (is_named or is_starred) and (short == top or not short.startswith("_"))
+
+
 def _needs_no_caller(new: _New, code: Code, uses: "_Uses") -> bool:
     module, short, top = code.modules[new.path], new.node.name, new.name.partition(".")[0]
-    is_starred = module.rpartition(".")[2] in uses.starred and not top.startswith("_")
     is_documented = not top.startswith("_") and {module, f"{module}.{top}", top} & set(code.documented)
-    is_exported = top in uses.exported or is_starred or is_documented
     return bool(
         _HOOK.fullmatch(short)
         or short in code.configured
         or short.startswith(tuple(uses.prefixes))
-        or (is_exported and (short == top or not short.startswith("_")))
+        or (is_documented and not short.startswith("_"))
         or any(fnmatchcase(f"{module}:{new.name}", pattern) for pattern in code.public)
         or {_last_name(each) for each in new.node.decorator_list} - _PLAIN_DECORATORS
         # A private class has public methods so that it can be handed to other code.
@@ -122,7 +137,8 @@ def _may_override(new: _New, uses: "_Uses") -> bool:
 class _Uses:
     def __init__(self, trees: Mapping[str, ast.Module]) -> None:
         self.classes: dict[str, list[ast.ClassDef]] = defaultdict(list)
-        self.exported: set[str] = set()
+        self.declared: set[str] = set()  # in `__all__`
+        self.passed_on: set[str] = set()  # by an import that is there for other modules
         self.starred: set[str] = set()  # modules that a package exports whole
         self.prefixes: set[str] = set()  # of names that are put together at run time
         self._bare: dict[str, list[tuple[str, int]]] = defaultdict(list)
@@ -139,8 +155,10 @@ class _Uses:
         looks_up = any(isinstance(node, ast.Name) and node.id in ("getattr", "globals") for node in nodes)
         for source, alias in imports:
             if alias.asname == alias.name or (path.endswith("__init__.py") and source in tree.body):
-                self.exported.add(alias.name)
+                self.passed_on.add(alias.name)
                 self.starred.update([(source.module or "").rpartition(".")[2]] if alias.name == "*" else ())
+        lists = (each for each in nodes if isinstance(each, ast.Assign | ast.AugAssign | ast.AnnAssign))
+        in_all = {inner for each in lists if _declares_all(each) for inner in ast.walk(each)}
         for node in nodes:
             match node:
                 case ast.ClassDef():
@@ -152,10 +170,10 @@ class _Uses:
                         self._qualified[imported.get(node.id, node.id)].append((path, node.lineno))
                 case ast.Attribute():
                     self._qualified[node.attr].append((path, node.lineno))
-                case ast.Constant(value=str(text)) if _DOTTED_NAME.fullmatch(text):
+                case ast.Constant(value=str(text)) if _DOTTED_NAME.fullmatch(text) and node not in in_all:
                     self._qualified[re.split(r"[.:]", text)[-1]].append((path, node.lineno))
                 case ast.Assign() | ast.AugAssign() | ast.AnnAssign() if _declares_all(node):
-                    self.exported.update(imported.get(text, text) for text in _strings(node))
+                    self.declared.update(imported.get(text, text) for text in _strings(node))
                 case ast.JoinedStr() | ast.BinOp() | ast.Call(func=ast.Attribute(attr="format")) if looks_up:
                     self.prefixes.update(_PREFIX.findall("\n".join(_strings(node))))
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from mutgate.gates.audit.observed import Observed
-from mutgate.gates.audit.settings import Rule
+from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.guards.digests import is_fixture
 from mutgate.project.pytest_settings import Naming

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from mutgate.gates.audit.observed import Case, Function, Observed
-from mutgate.gates.audit.settings import Rule
+from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding
 
 _LONGEST_QUOTE = 100

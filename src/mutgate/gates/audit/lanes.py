@@ -7,7 +7,7 @@ from dataclasses import replace
 from mutgate.errors import CannotCheck
 from mutgate.gates.audit.junit import Record
 from mutgate.gates.audit.observed import Observed
-from mutgate.gates.audit.settings import Rule
+from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding
 
 _RULE = Rule.IN_NO_LANE

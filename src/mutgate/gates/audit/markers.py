@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from mutgate.gates.audit.observed import Observed
-from mutgate.gates.audit.settings import Rule
+from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding
 
 _RULE = Rule.QUIET_MARKER

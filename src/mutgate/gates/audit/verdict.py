@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from mutgate.gates.accepted import Key, Reasons, without_accepted
-from mutgate.gates.audit.settings import Rule
+from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.wording import counted
 

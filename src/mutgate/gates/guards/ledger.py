@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mutgate.errors import CannotCheck, suggest
-from mutgate.files import read_json, require_format, write_baseline
+from mutgate.files import parse_json, read_text, require_format, write_baseline
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.guards.definition import Guard
 from mutgate.wording import counted
@@ -120,9 +120,11 @@ def guard_result(
 
 
 def load_ledger(root: Path) -> Ledger:
-    if not (root / PATH).exists():
-        return Ledger()
-    document = read_json(root / PATH, _REMEDY)
+    return parse_ledger(read_text(root / PATH, _REMEDY)) if (root / PATH).exists() else Ledger()
+
+
+def parse_ledger(text: str) -> Ledger:
+    document = parse_json(text, PATH, _REMEDY)
     require_format(document, FORMAT, PATH, _REMEDY)
     try:
         guards = {name: Entry(**entry) for name, entry in document["guards"].items()}

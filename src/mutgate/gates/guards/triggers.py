@@ -92,6 +92,19 @@ def check_files(guard: Guard, tree: Tree) -> dict[str, set[str] | None]:
     return found
 
 
+def own_files(guard: Guard, tree: Tree) -> set[str]:
+    """The check itself: its test code, or its command's scripts. What those read or try out is not."""
+    named = [
+        path
+        for path, _ in _named(_command_words(guard.command or "", tree), tree)
+        if path not in tree.modules
+    ]
+    scripts = (path for path in named if path.endswith((".py", ".sh")) or "." not in posixpath.basename(path))
+    tests = (path for path, _ in _named((*guard.tests, *guard.controls), tree))
+    serving = (path for path in check_files(guard, tree) if path.endswith(".py") and is_test_code(path))
+    return {*scripts, *tests, *serving}
+
+
 def _named(words: Iterable[str], tree: Tree) -> Iterator[tuple[str, str]]:
     """Each file that the words name, with the test in it; empty for the whole file."""
     for word in words:

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from mutgate.errors import CannotCheck
 from mutgate.files import parse_json, read_text, require_format, write_baseline
-from mutgate.gates.acceptances import Acceptance
 from mutgate.project.config import BASELINE, Lane, NoiseKind
 from mutgate.project.layout import is_within
 from mutgate.project.tables import Choice
@@ -74,7 +73,6 @@ class Entry:
     platform: str
     ceilings: Counts = field(default_factory=Counts)
     mutants: Mapping[str, Kind] = field(default_factory=dict)
-    accepted: Mapping[str, Acceptance] = field(default_factory=dict)
     increase: Increase | None = None
 
 
@@ -90,12 +88,12 @@ class Baseline:
 
     @property
     def survivors(self) -> set[str]:
-        """The ids of the recorded survivors, and of the accepted mutants."""
+        """The ids of the recorded survivors."""
         return {
             identifier
             for entry in self.modules.values()
-            for identifier in (*entry.mutants, *entry.accepted)
-            if entry.mutants.get(identifier) is not Kind.INCONCLUSIVE
+            for identifier, kind in entry.mutants.items()
+            if kind is not Kind.INCONCLUSIVE
         }
 
     def has_recorded(self, lane: Lane) -> bool:
@@ -147,6 +145,7 @@ def parse_baseline(text: str, origin: str) -> Baseline:
 
 
 def _entry(table: Any) -> Entry:
+    # accepted.py reads the acceptances that earlier releases kept here.
     _only(table, "lane", "stamp", "platform", "ceilings", "listed", "mutants", "accepted", "increase")
     mutants = {key: _choice(kind, Kind) for key, kind in _typed(table.get("mutants", {}), dict).items()}
     # If two branches each drop one id, git merges both drops but takes their equal ceilings for one change.
@@ -157,12 +156,6 @@ def _entry(table: Any) -> Entry:
         platform=_text(table["platform"]),
         ceilings=_counts(table["ceilings"]).plus(Counts.of(mutants)).plus(listed, -1),
         mutants=mutants,
-        accepted={
-            key: Acceptance(
-                _text(each["reason"]), _text(each["code"]), _typed(each.get("fingerprint", ""), str)
-            )
-            for key, each in _typed(table.get("accepted", {}), dict).items()
-        },
         increase=_increase(table["increase"]) if "increase" in table else None,
     )
 

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from mutgate.gates.acceptances import of_the_ratchet
+from mutgate.gates.accepted import PATH as ACCEPTED
 from mutgate.gates.findings import Finding, GateResult, Level, Table
 from mutgate.gates.mutants import finding_for, skipped_by_kind, unreadable
 from mutgate.gates.naming import by_package
@@ -26,6 +28,7 @@ def check(recorded: Baseline, evidence: RatchetInput, *, strict: bool = False) -
     findings = [
         *_escapes(baseline, evidence),
         *(finding for comparison in comparisons for finding in _module_findings(comparison, strict=strict)),
+        *_stale_acceptances(evidence, Level.FAILURE if strict else Level.WARNING),
         *missing_results(baseline, evidence),
         *unreadable(evidence.measurement.unreadable, must_be_checked=baseline.modules),
         *_changes_of_place(moves, evidence.removed(baseline), stale),
@@ -82,10 +85,18 @@ def _module_findings(comparison: Comparison, *, strict: bool) -> Iterator[Findin
         yield finding_for(
             comparison.module, mutant, judgement, Level.WARNING, rule="new-survivor", before=before
         )
-    for identifier in comparison.stale_acceptances:
-        message = f"The acceptance of {identifier} is stale: its code has changed, or a test now kills it."
-        level, remedy = Level.FAILURE if strict else Level.WARNING, f"Drop it with {UPDATE}."
-        yield Finding("stale-acceptance", level, message, path, subject=identifier, remedy=remedy)
+
+
+def _stale_acceptances(evidence: RatchetInput, level: Level) -> Iterator[Finding]:
+    for (_, subject), mutant in of_the_ratchet(evidence.reasons, evidence.measurement, evidence.modules):
+        if not mutant:
+            identifier = subject.split()[0]
+            message = (
+                f"The acceptance of {identifier} is stale: its code has changed, or a test now kills it."
+            )
+            yield Finding(
+                "stale-acceptance", level, message, ACCEPTED, None, identifier, f"Drop it with {UPDATE}."
+            )
 
 
 def stamp_differs(comparison: Comparison) -> Finding:

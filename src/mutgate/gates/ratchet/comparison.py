@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from mutgate.gates.acceptances import Acceptance, match_acceptances
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Kind
 from mutgate.mutants.model import Mutant
-from mutgate.results.measurement import Measurement, ModuleResult
-from mutgate.results.verdict import DETECTED, ON_RECORD, UNKNOWN, Judgement, Route, Verdict
+from mutgate.results.measurement import ModuleResult
+from mutgate.results.verdict import ON_RECORD, UNKNOWN, Judgement, Route, Verdict
 
 _KINDS = {Verdict(kind): kind for kind in Kind}
 _SURVIVOR_KINDS = (Kind.SURVIVED, Kind.UNREACHED)
@@ -26,29 +25,10 @@ class Comparison:
         )
 
     @cached_property
-    def _still_accepted(self) -> dict[str, Mutant]:
-        """By the id on record."""
-        undetected = self.module.having(*set(Verdict) - {*DETECTED, Verdict.SUPPRESSED})
-        return match_acceptances(self.entry.accepted, undetected)
-
-    @cached_property
-    def accepted(self) -> dict[str, Acceptance]:
-        """The acceptances that still hold, by each mutant's present id."""
-        return {
-            mutant.id: Acceptance.of(mutant, self.entry.accepted[recorded].reason)
-            for recorded, mutant in self._still_accepted.items()
-        }
-
-    @property
-    def stale_acceptances(self) -> list[str]:
-        return sorted(self.entry.accepted.keys() - self._still_accepted.keys())
-
-    @cached_property
     def _judged(self) -> list[tuple[Mutant, Judgement]]:
         return [
             (mutant, Judgement(Verdict.SUPPRESSED) if self._is_still_suppressed(mutant) else judgement)
             for mutant, judgement in self.module.verdicts
-            if mutant.id not in self.accepted
         ]
 
     def _is_still_suppressed(self, mutant: Mutant) -> bool:
@@ -117,13 +97,3 @@ class Comparison:
         return doubtful[
             : max(len(doubtful) - excess + 1 if excess > 0 else int(len(doubtful) == len(new)), 0)
         ]
-
-
-def with_acceptances(measurement: Measurement, baseline: Baseline | None) -> Measurement:
-    accepted = {
-        identifier: Judgement(Verdict.ACCEPTED, reason=acceptance.reason)
-        for module in measurement.modules
-        if baseline
-        for identifier, acceptance in Comparison.of(module, baseline).accepted.items()
-    }
-    return measurement.amended(accepted)

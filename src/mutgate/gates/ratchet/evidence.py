@@ -1,8 +1,9 @@
 """Everything that the ratchet judges by."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from mutgate.gates.accepted import Reasons
 from mutgate.gates.ratchet.baseline import Baseline, Entry
 from mutgate.gates.ratchet.moves import Move, follow_moves
 from mutgate.project.model import Module
@@ -11,11 +12,12 @@ from mutgate.results.measurement import Measurement
 
 @dataclass(frozen=True)
 class RatchetInput:
-    measurement: Measurement
+    measurement: Measurement  # with the acceptances
     modules: Mapping[str, Module]  # all of the project's, by path
     files: Collection[str]  # all of the project's
     expected: Collection[str]  # modules that the command's selection asks for
     left_out: Mapping[str, str]  # why each of the others is not
+    reasons: Reasons = field(default_factory=dict)
 
     def removed(self, baseline: Baseline) -> list[str]:
         return sorted(path for path in baseline.modules if path not in self.files)

@@ -32,7 +32,7 @@ def _find_moves(
 
 
 def _recorded_ids(entry: Entry | None) -> set[str]:
-    return {*entry.mutants, *entry.accepted} if entry else set()
+    return set(entry.mutants) if entry else set()
 
 
 def follow_moves(
@@ -63,20 +63,16 @@ def _after(baseline: Baseline, moves: Iterable[Move]) -> Baseline:
 
 
 def _transfer(old: Entry, new: Entry, move: Move) -> tuple[Entry, Entry]:
-    mutants, accepted = dict(old.mutants), dict(old.accepted)
-    kind, acceptance = mutants.pop(move.old_id, None), accepted.pop(move.old_id, None)
-    carried = {move.new_id: kind} if kind else {}
+    mutants = dict(old.mutants)
+    carried = {move.new_id: mutants.pop(move.old_id)}
     lowered = old.ceilings.plus(Counts.of(carried), -1)
     # Only what the old ceiling really gives up: it may have been lowered by hand.
     raised = new.ceilings.plus(old.ceilings.plus(lowered, -1))
-    arrivals = {move.new_id: acceptance} if acceptance else {}
     if raised != new.ceilings:  # the reason that `--against` will look for
         reason = f"code moved here from {move.old_path}"
         before = new.increase.before if new.increase and new.increase.reason == reason else new.ceilings
         new = replace(new, increase=Increase(reason, before, raised, new.lane, new.stamp))
     return (
-        replace(old, ceilings=lowered, mutants=mutants, accepted=accepted),
-        replace(
-            new, ceilings=raised, mutants={**new.mutants, **carried}, accepted={**new.accepted, **arrivals}
-        ),
+        replace(old, ceilings=lowered, mutants=mutants),
+        replace(new, ceilings=raised, mutants={**new.mutants, **carried}),
     )

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from mutgate.errors import CannotCheck
-from mutgate.gates.acceptances import Acceptance
 from mutgate.gates.findings import Finding, Level
 from mutgate.gates.ratchet import check
 from mutgate.gates.ratchet.baseline import Baseline, Counts, Entry, Increase, Kind
@@ -80,9 +79,7 @@ def _record(module: ModuleResult, baseline: Baseline, options: UpdateOptions) ->
         return old, [Finding("unknown", Level.UNCHECKED, message, path, remedy=remedy)]
     mutants = dict(_kinds_to_record(comparison))
     platform = module.platform or old.platform or "no interpreter"
-    new = Entry(
-        module.lane, module.stamp, platform, comparison.counts, mutants, comparison.accepted, old.increase
-    )
+    new = Entry(module.lane, module.stamp, platform, comparison.counts, mutants, old.increase)
     change = new.ceilings.change_from(old.ceilings)
     if path not in baseline.modules and not (baseline.gates(path) and baseline.has_recorded(module.lane)):
         return new, []
@@ -125,8 +122,9 @@ def _ceilings(comparison: Comparison) -> Counts:
     )
 
 
-def accept(baseline: Baseline, module: ModuleResult, mutant: Mutant, reason: str) -> Baseline:
-    if mutant not in module.having(*SURVIVORS, Verdict.INCONCLUSIVE):
+def accept(baseline: Baseline, module: ModuleResult, mutant: Mutant) -> Baseline:
+    """Without the mutant, whose acceptance is kept elsewhere."""
+    if mutant not in module.having(*SURVIVORS, Verdict.INCONCLUSIVE, Verdict.ACCEPTED):
         raise CannotCheck(
             f"{mutant.id} is not a survivor.", "Only a mutant that no test detects can be accepted."
         )
@@ -138,6 +136,5 @@ def accept(baseline: Baseline, module: ModuleResult, mutant: Mutant, reason: str
     mutants = dict(entry.mutants)
     # Its place under the ceiling goes with it, or another survivor could take that.
     freed = Counts.of({mutant.id: mutants.pop(mutant.id)}) if mutant.id in mutants else Counts()
-    accepted = {**entry.accepted, mutant.id: Acceptance.of(mutant, reason)}
-    entry = replace(entry, ceilings=entry.ceilings.plus(freed, -1), mutants=mutants, accepted=accepted)
+    entry = replace(entry, ceilings=entry.ceilings.plus(freed, -1), mutants=mutants)
     return replace(baseline, modules={**baseline.modules, module.path: entry})

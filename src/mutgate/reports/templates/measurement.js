@@ -10,13 +10,14 @@ const radios = [...document.querySelectorAll("#filters input")];
 const ROWS_PER_CHUNK = 100;
 const MOST_RANKED = 50;
 const DEFAULT_FILTER = "undetected";
-const NOT_SHOWN_BY_DEFAULT = ["killed", "timeout", "accepted", "skipped"];
+const NOT_SHOWN_BY_DEFAULT = ["killed", "timeout", "accepted", "skipped", "pending"];
 let state = {};
 let keptPlace = null; // across a change of filter
+let lastFinding = null; // that had the focus, which a filter's button takes from it
 
 function passes(mutant, show) {
   if (show === DEFAULT_FILTER) return !NOT_SHOWN_BY_DEFAULT.includes(mutant.verdict);
-  return show === "all" || (show === "new" ? mutant.isNew : mutant.verdict === show);
+  return show === "all" || (show === "new" ? mutant.isNew : mutant.verdict === (show === "untried" ? "pending" : show));
 }
 
 function address(place, show = state.show) {
@@ -30,11 +31,15 @@ function element(tag, className, ...children) {
   return node;
 }
 
-// One list for each gap in the tests, led by its likeliest bug.
+function gravestFirst(one, other) {
+  return (one.gap === null) - (other.gap === null) || other.isNew - one.isNew || one.rank - other.rank;
+}
+
+// One list for each gap in the tests of a function, led by a new survivor, or else by its likeliest bug.
 function folded(mutants) {
   const groups = new Map();
-  for (const mutant of [...mutants].sort((one, other) => one.rank - other.rank)) {
-    const key = mutant.gap ?? mutant.id;
+  for (const mutant of [...mutants].sort(gravestFirst)) {
+    const key = mutant.gap === null ? mutant.id : `${mutant.gap} ${mutant.function}`;
     if (!groups.has(key)) groups.set(key, []);
     groups.get(key).push(mutant);
   }
@@ -61,7 +66,7 @@ function card([first, ...others], label) {
   node.append(rerun(first));
   if (others.length) {
     const why = first.verdict === "unreached" ? "in the same unreached code" : "that the same check would be likely to kill";
-    const listed = others.map((mutant) => element("div", "", ...mutantParts(mutant), rerun(mutant)));
+    const listed = others.map((mutant) => element("div", "folded", ...mutantParts(mutant, `${mutant.id}, line ${mutant.line}`), rerun(mutant)));
     node.append(element("details", "", element("summary", "", `${others.length} more ${why}`), ...listed));
   }
   node.tabIndex = -1;
@@ -99,13 +104,14 @@ function drawOverview(show) {
   });
   const gaps = files
     .flatMap(({ path, mutants }) =>
-      folded(mutants.filter((mutant) => mutant.gap !== null && passes(mutant, show))).map((group) => ({ path, group })),
+      folded(mutants.filter((mutant) => passes(mutant, show))).map((group) => ({ path, group })),
     )
-    .sort(({ group: [one] }, { group: [other] }) => other.isNew - one.isNew || one.rank - other.rank);
+    .sort(({ group: [one] }, { group: [other] }) => gravestFirst(one, other));
   const cards = gaps.slice(0, MOST_RANKED).map(({ path, group }) => card(group, `${path}:${group[0].line}`));
   ranked.hidden = !gaps.length;
   ranked.children[1].replaceChildren(...cards);
-  ranked.children[2].textContent = gaps.length > MOST_RANKED ? `The modules hold ${gaps.length - MOST_RANKED} more.` : "";
+  const left = gaps.slice(MOST_RANKED).reduce((count, { group }) => count + group.length, 0);
+  ranked.children[2].textContent = left ? `The other ${left} are in the modules above.` : "";
 }
 
 function draw() {
@@ -146,16 +152,42 @@ function route() {
   status.textContent = isLost ? lost : isEmpty ? "No mutant matches this filter." : "";
   document.documentElement.style.scrollPaddingTop = `${bar.offsetHeight + 8}px`;
 
+  const isNewFilter = keptPlace !== null;
   const place = keptPlace ?? history.state;
   keptPlace = null;
-  if (file && place) returnTo(place);
+  mark(mutant);
+  if (place) returnTo(place);
   else if (mutant) reveal(mutant, isRedrawn ? "center" : "nearest");
   else if (file) focusOn(fileView.querySelector(".card") ?? where);
   else if (before.file) focusOn(rows[files.indexOf(before.file)].querySelector("a"));
+  if (isNewFilter) showAFinding();
+}
+
+function linkTo(id) {
+  return (state.file ? fileView : ranked).querySelector(`[data-mutant="${id}"]`);
+}
+
+function mark(mutant) {
+  document.querySelector(".linked")?.classList.remove("linked");
+  if (mutant) linkTo(mutant.id).closest(".folded, .card").classList.add("linked");
+}
+
+function isInView(node) {
+  const box = node.getBoundingClientRect();
+  return box.bottom > bar.getBoundingClientRect().bottom && box.top < innerHeight;
+}
+
+// The focused finding if the filter has kept it, else one in view, else the nearest.
+function showAFinding() {
+  const cards = [...(state.file ? fileView : ranked).querySelectorAll(".card")];
+  const distance = (node) => Math.abs(node.getBoundingClientRect().top - bar.offsetHeight);
+  const shown = cards.filter(isInView);
+  if (!shown.length) focusOn(cards.reduce((best, each) => (distance(each) < distance(best) ? each : best), cards[0]));
+  else if (!shown.includes(document.activeElement)) shown[0].focus({ preventScroll: true });
 }
 
 function reveal(mutant, block) {
-  const link = fileView.querySelector(`[data-mutant="${mutant.id}"]`);
+  const link = linkTo(mutant.id);
   const fold = link.closest("details");
   if (fold) fold.open = true;
   focusOn(link.closest(".card"), block, fold ? link : undefined);
@@ -176,19 +208,24 @@ function layOut(node) {
   }
 }
 
-// The first line under the bar, and how far down the window it is.
+// In a file: the first line under the bar, and how far down the window it is. On the opening page: the scroll.
 function readersPlace() {
+  const focus = lastFinding?.isConnected ? lastFinding.querySelector("a").dataset.mutant : null;
+  if (!state.file) return { scroll: scrollY, focus, row: rows.findIndex((row) => row.contains(document.activeElement)) };
   const top = bar.getBoundingClientRect().bottom;
   const chunks = [...fileView.children].filter((chunk) => chunk.getBoundingClientRect().bottom > top).slice(0, 2);
   const lines = chunks.flatMap((chunk) => [...chunk.querySelectorAll(".line")]);
   const line = lines.find((each) => each.getBoundingClientRect().bottom > top) ?? lines.at(-1);
-  return state.file && line ? { line: line.dataset.line, top: line.getBoundingClientRect().top } : null;
+  return line ? { line: line.dataset.line, top: line.getBoundingClientRect().top, focus } : null;
 }
 
 function returnTo(place) {
-  const line = fileView.querySelector(`[data-line="${place.line}"]`);
-  layOut(line);
-  scrollBy(0, line.getBoundingClientRect().top - place.top);
+  const line = state.file && fileView.querySelector(`[data-line="${place.line}"]`);
+  if (line) layOut(line);
+  if (line) scrollBy(0, line.getBoundingClientRect().top - place.top);
+  else scrollTo(0, place.scroll ?? 0);
+  const focused = rows[place.row]?.querySelector("a") ?? linkTo(place.focus)?.closest(".card");
+  focused?.focus({ preventScroll: true });
 }
 
 function notePlace() {
@@ -201,26 +238,28 @@ function step(by) {
   const top = bar.getBoundingClientRect().bottom;
   const isAbove = (stop) => stop.getBoundingClientRect().bottom <= top;
   const focused = stops.findIndex((stop) => stop.contains(document.activeElement));
-  const isInView = focused >= 0 && !isAbove(stops[focused]) && stops[focused].getBoundingClientRect().top < innerHeight;
   const above = stops.filter(isAbove).length;
-  const next = stops[isInView ? focused + by : by > 0 ? above : above - 1];
+  const next = stops[focused >= 0 && isInView(stops[focused]) ? focused + by : by > 0 ? above : above - 1];
   focusOn(next);
   if (next && state.file) history.replaceState(null, "", next.querySelector("a").hash);
 }
 
 document.getElementById("filters").addEventListener("change", (event) => {
   notePlace();
-  keptPlace = history.state;
+  keptPlace = history.state ?? {};
   location.hash = address(state.file ? { file: state.file.path } : {}, event.target.value);
 });
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
-  if (event.key === "u") {
+  if (event.key === "Enter" && event.target.matches(".card")) event.target.querySelector("a").click();
+  if (event.key === "u" && !state.file) focusOn(overview.querySelector("tr:not([hidden]) a"));
+  else if (event.key === "u") {
     notePlace();
     location.hash = address({});
   }
 });
+document.addEventListener("focusin", (event) => (lastFinding = event.target.closest(".card") ?? lastFinding));
 document.addEventListener("click", (event) => event.target.closest("a") && notePlace());
 addEventListener("scrollend", notePlace);
 addEventListener("hashchange", route);

@@ -25,6 +25,7 @@ from ..probing.loader import read_bytes
 Resource = tuple[str, int]  # a description, and the thread's id or the descriptor
 THREAD, CONNECTION = "a thread", "a socket, pipe or event loop"
 _GPU, _LOCK = "the GPU", "a lock on a file"
+_GPU_FILES = ("/dev/nvidia", "/dev/kfd", "/dev/dxg")  # the others are AMD's and WSL2's
 _NULL_DEVICE = os.stat(os.devnull).st_rdev
 _LOOKS_AT_ENDING_THREADS = 15  # a thread that was told to stop takes a moment to go
 
@@ -83,7 +84,7 @@ def _thread_ids() -> set[int]:
 
 
 def _is_gpu(descriptor: int) -> bool:
-    return os.path.realpath(f"/dev/fd/{descriptor}").startswith(("/dev/nvidia", "/dev/kfd"))
+    return os.path.realpath(f"/dev/fd/{descriptor}").startswith(_GPU_FILES)
 
 
 def _shares_memory() -> bool:

@@ -1,0 +1,1 @@
+"""`mutgate check`."""
