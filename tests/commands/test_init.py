@@ -123,6 +123,7 @@ def test_only_a_git_url_with_no_credentials_is_written_down():
             ["docs/requirements.txt", "requirements-prod.txt", "tests/requirements.txt"],
             "-r tests/requirements.txt",
         ),
+        ("project.dependencies = ['a']", ["src/shop.py"], "-e ."),
         ("dependency-groups = {dev = ['ruff'], qa = ['pytest-mock']}", [], "--group qa"),
     ],
 )

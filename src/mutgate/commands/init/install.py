@@ -83,8 +83,9 @@ def _pip_arguments(root: Path, pyproject: Table, files: Collection[str]) -> tupl
         **{f"-r {path}": (root / path).read_text("utf-8-sig", errors="replace") for path in lists},
     }
     for_tests = tuple(_best_first(ways)[0].split(" ", 1)) if _best_first(ways) else ()
-    # As uv has it, a [project] table with no build system is an application, which cannot be installed.
-    is_package = "setup.py" in files or "build-system" in pyproject.values
+    # With no build system, pip can be trusted to find a project's packages only if they are under src.
+    is_under_src = "project" in pyproject.values and any(path.startswith("src/") for path in files)
+    is_package = "setup.py" in files or "build-system" in pyproject.values or is_under_src
     itself = ("-e", ".") if is_package else pyproject.table("project").texts("dependencies") or ()
     if "-e" in for_tests:
         extra = for_tests[1].strip(".[]")
