@@ -3,11 +3,13 @@
 import contextlib
 import gc
 import io
+import itertools
 import json
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 import pytest
 from measurements import module_with
@@ -248,6 +250,17 @@ def test_a_terminal_gets_a_bar_instead_of_lines(monkeypatch):
         progress("trying mutants", 1, 0, 2)
     assert " trying mutants: 1 of 2 mutants, 0:00:00 so far" in terminal.getvalue()
     assert "mutgate:" not in terminal.getvalue()
+
+
+def test_progress_goes_on_through_a_step_that_reports_only_its_start(capsys):
+    seconds, said = itertools.count(step=100), ""
+    with show_progress(clock=lambda: next(seconds)) as progress:
+        progress("waiting", 0, 0, 0)
+        for _ in range(600):
+            if (said := said + capsys.readouterr().err).count("waiting") > 1:
+                break
+            time.sleep(0.1)
+    assert said.count("waiting") > 1
 
 
 def gate(shop, **stamps):

@@ -60,7 +60,7 @@ def observed(watched, seen):
             "It saw 1 or .... Try a case in which",
         ),
         (PLAIN, {"0": ["1"]}, {"0": ["1"]}, "same", "`a` never differed in 1 evaluation."),
-        ([Watched("", 0)], {"0": ["None"]}, {"0": ["None"]}, "same", "something is left to do after it"),
+        ([Watched("", 0)], {"0": ["None"]}, {"0": ["None"]}, "same", "the code after it changes the result"),
         ([Watched("", 0)], {"0": ["None"]}, {"0": ["None"] * 2}, "unchecked", "The statement ran 1 time"),
     ],
 )

@@ -159,7 +159,7 @@ def test_a_project_is_installed_by_its_own_tool(project, pyproject, lock, comman
         "Install the project and what its tests need"
     ]
     assert f"/installer/bin/{command}\n" in step["run"]
-    assert ('project/bin/python" -m pip' in step["run"]) != command.startswith("uv")
+    assert ("pip install pip" in step["run"]) == command.startswith("uv")
 
 
 def test_the_job_and_its_check_are_never_skipped(shop):

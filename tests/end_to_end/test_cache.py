@@ -145,6 +145,13 @@ def test_ordinary_edits_elsewhere_void_no_kill(measured):
     assert reused(measured, "--mutants", "stock") == list(measured.verdicts().values()).count("Killed") > 0
 
 
+def test_to_look_for_a_library_at_import_is_not_to_run_a_program_on_the_project(shop):
+    shop.write({"tests/conftest.py": "import ctypes.util\nctypes.util.find_library('m')\n"})
+    shop.mutgate("run", "--mutants", "stock")
+    shop.write({"src/shop/unused.py": ""})
+    assert reused(shop, "--mutants", "stock") > 0
+
+
 def test_a_recorded_survivor_is_tried_only_when_a_new_one_needs_its_place(shop):
     shop.mutgate("ratchet", "--update")
     assert "at most 2 survivors" in shop.mutgate("ratchet", "--no-cache").out

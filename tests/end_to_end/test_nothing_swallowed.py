@@ -57,15 +57,19 @@ def test_the_reference_is_pytest_itself_and_sees_a_fault_in_the_routes(shop, tmp
         ),
         "@pytest.mark.parametrize('name', glob.glob('data/*.csv'))\ndef test_big(name): ...",
         "os.path.exists('data') or pytest.skip(allow_module_level=True)\ndef test_big(): ...",
+        "def test_big(): open('data/big.csv').close()",
     ],
-    ids=["marked", "no cases", "whole module"],
+    ids=["marked", "no cases", "whole module", "fails"],
 )
-def test_a_test_that_skips_for_want_of_an_ignored_file_stops_the_run(shop, test):
+def test_a_test_that_skips_or_fails_for_want_of_an_ignored_file_stops_the_run(shop, test):
     ignored = {".gitignore": "build/\ndata/\nnotes.txt\n", "build/a": "", "data/big.csv": "", "notes.txt": ""}
     shop.write({**ignored, "tests/test_data.py": f"import glob, os, pytest\n{test}"})
     shop.append("tests/test_calc.py", "def test_always_skipped(): __import__('pytest').skip()\n")
     said = shop.mutgate("run", "calc.py:2", expect=2).err
-    assert "skips in the worktree for want of data, which git ignores" in said
+    assert (
+        f"{'fails' if 'open' in test else 'skips'} in the worktree for want of data, which git ignores"
+        in said
+    )
     assert "tests/test_data.py" in said
     shop.append("pyproject.toml", "[tool.mutgate]\ncopy = ['data']\n")
     assert "1 test was skipped" in shop.mutgate("run", "calc.py:2").out

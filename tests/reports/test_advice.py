@@ -64,9 +64,20 @@ def test_a_survivor_at_import_borrows_a_test_of_its_module():
     killed = Judgement(Verdict.KILLED, "t.py::test_a", covered_by=("t.py::test_a",))
     module = module_with("a.py", "def f(a):\n    return -a\nLIMIT = 5\n", killed)
     at_import = module.verdicts[-1][0]
-    said = Advisor(Measurement("", (module,))).what_to_assert(at_import, Judgement(Verdict.SURVIVED))
+    imported_first = Judgement(Verdict.SURVIVED, covered_by=("t.py::test_that_imports",))
+    said = Advisor(Measurement("", (module,))).what_to_assert(at_import, imported_first)
     assert said.startswith("In t.py::test_a, ")
     assert "`LIMIT = 5`" in said
+
+
+def test_a_text_in_a_condition_needs_an_input_and_not_an_assertion():
+    module = module_with(
+        "a.py", "def f(a):\n    if a in ('x', 'y'):\n        g()\n", Judgement(Verdict.SURVIVED)
+    )
+    pair = next(each for each in module.verdicts if each[0].operator == "string.wrap")
+    assert "add a case that only the edited value" in Advisor(Measurement("", (module,))).what_to_assert(
+        *pair
+    )
 
 
 def test_a_doctest_is_the_last_resort():

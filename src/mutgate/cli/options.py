@@ -30,7 +30,10 @@ jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Workers. Default: one per core."
 )
 time_limit_option = click.option(
-    "--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Stop then; exit 2."
+    "--time-limit",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Stop then, with exit 2. In diff, the search for weakened tests gets a third of it.",
 )
 _OF_A_MACHINE = (
     click.option("--lane", type=click.Choice(["cpu", "gpu", "all"]), default="all", help="Default: all."),

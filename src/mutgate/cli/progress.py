@@ -2,16 +2,18 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from typing import Any
 
 from mutgate.cli.output import say
 from mutgate.reports.terminal import console_for
 from mutgate.session.task import Progress
 from mutgate.wording import counted
 
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_TICKS = 10, 1
 # Unreached mutants get their verdicts at once, which says nothing of the pace.
 _SECONDS_FOR_FREE_VERDICTS = 1
 _LEAST_SECONDS, _LEAST_SHARE = 5, 0.05  # for an estimate
@@ -50,8 +52,10 @@ def show_progress(noun: str = "mutant", clock: Callable[[], float] = time.monoto
             *columns, console=console_for(sys.stderr), transient=True, refresh_per_second=5
         ) as bar:
             task = bar.add_task(f"making {noun}s", total=None)
-            yield lambda doing, done, reused, total: bar.update(
-                task, description=describe(doing, done, reused, total), completed=done, total=total
+            yield from _repeated(
+                lambda doing, done, reused, total: bar.update(
+                    task, description=describe(doing, done, reused, total), completed=done, total=total
+                )
             )
         return
     last_doing, last_time = None, started
@@ -63,4 +67,26 @@ def show_progress(noun: str = "mutant", clock: Callable[[], float] = time.monoto
             say(line)
             last_doing, last_time = doing, clock()
 
-    yield print_line
+    yield from _repeated(print_line)
+
+
+def _repeated(show: Progress) -> Iterator[Progress]:
+    """The clock goes on through a step that reports only its start."""
+    latest, has_ended, lock = list[tuple[str, int, int, int]](), threading.Event(), threading.Lock()
+
+    def report(*state: Any) -> None:
+        with lock:
+            latest[:] = [state] if state else latest
+            for each in latest:
+                show(*each)
+
+    def tick() -> None:
+        while not has_ended.wait(_SECONDS_BETWEEN_TICKS):
+            report()
+
+    (ticker := threading.Thread(target=tick, daemon=True)).start()
+    try:
+        yield report
+    finally:
+        has_ended.set()
+        ticker.join()

@@ -20,7 +20,8 @@ class _Stream(io.FileIO):
         except OSError as error:
             self._has_failed = True
             if self.is_needed:
-                remedy = "Give it somewhere with room to go, or use --output."
+                is_closed = isinstance(error, BrokenPipeError)
+                remedy = "Its reader has stopped." if is_closed else "Give it room, or use --output."
                 raise CannotCheck(f"Cannot write to standard output: {error.strerror}.", remedy) from error
             return len(content)
 

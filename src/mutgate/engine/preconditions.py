@@ -22,7 +22,7 @@ def red_suite(result: RunResult) -> CannotCheck:
     return CannotRunTests(
         f"The tests fail with no edit at all: {what or result.detail}.",
         "Mend them. If they pass in your checkout, check --python, and name any ignored file that they "
-        "need under copy in [tool.mutgate]. As in a clone, an empty folder is not there.",
+        "need under copy in pyproject.toml's [tool.mutgate]. As in a clone, an empty folder is not there.",
         result.output_tail(_LINES_SHOWN),
     )
 

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from mutgate.gates.audit.observed import without_parameters
 from mutgate.gates.findings import GateResult
-from mutgate.mutants.model import UNDO, Function, Mutant, Role, split_lines
+from mutgate.mutants.model import UNDO, Function, Mutant, Role, Site, split_lines
 from mutgate.project.layout import is_test_code
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
@@ -25,6 +25,7 @@ _FOR_FUNCTION, _FOR_FILE, _FOR_CLASS = 3, 2, 1
 _LONGEST_CODE = 70
 _CHECKS = {
     UNDO: "add a case that the old code gets wrong, and assert on its result",
+    "argument": "assert on what the edited argument does in {}",
     "statement.drop": "assert on the effect of {}",
     "condition.true": "add a case in which {} is false, and assert that the branch is not taken",
     "if_expression": "add a case for the other branch of {}",
@@ -79,7 +80,9 @@ class Advisor:
         self._measurement = measurement
         self._judgements: dict[_Place, list[Judgement]] = defaultdict(list)
         for _, mutant, judgement in measurement.verdicts():
-            self._judgements[mutant.path, mutant.function].append(judgement)
+            self._judgements[mutant.path, mutant.function].append(
+                replace(judgement, covered_by=_callers(mutant, judgement))
+            )
         self._choose = cache(self._advice)  # the mutants of a line share their tests
         sources = {module.path: module.source for module in measurement.modules}
         self._of_module, self._lines = (
@@ -88,7 +91,18 @@ class Advisor:
         )
 
     def to_extend(self, mutant: Mutant, judgement: Judgement) -> str | None:
-        return self._choose((mutant.path, mutant.function), judgement.covered_by)
+        function = mutant.function or self._function_within(mutant)
+        return self._choose((mutant.path, function), _callers(mutant, judgement))
+
+    def _function_within(self, mutant: Mutant) -> Function | None:
+        """An undo may take a whole method away."""
+        others = (each for _, each, _ in self._measurement.verdicts() if each.path == mutant.path)
+        inside = (each for each in others if mutant.start <= each.start and each.end <= mutant.end)
+        return (
+            next((each.function for each in inside if each.function), None)
+            if mutant.operator == UNDO
+            else None
+        )
 
     def what_to_assert(self, mutant: Mutant, judgement: Judgement) -> str:
         """For a survivor. An edit at import has no tests of its own, so those of its module stand in."""
@@ -101,6 +115,8 @@ class Advisor:
         test = test or self._of_module(mutant.path)
         line = " ".join(self._lines(mutant.path)[mutant.line - 1].split()).removesuffix(":")
         check = _CHECKS.get(mutant.operator) or _CHECKS_BY_ROLE[mutant.role]
+        if mutant.role in (Role.STRING, Role.CONSTANT) and line.startswith(("if ", "elif ", "while ")):
+            check = "add a case that only the edited value decides in {}"
         code = line if len(line) <= _LONGEST_CODE else f"{line[:_LONGEST_CODE]}..."
         return f"In {test or 'a test of this module'}, {check.format(f'`{code}`')}."
 
@@ -144,6 +160,11 @@ class Advisor:
         """Of those that have a mutant, which are all that a measurement knows of."""
         lines = {(m.path, m.line): each.covered_by for _, m, each in self._measurement.verdicts()}
         return Counter(chain.from_iterable(lines.values()))
+
+
+def _callers(mutant: Mutant, judgement: Judgement) -> tuple[str, ...]:
+    """A test that only happens to import the module first is no place for an assertion."""
+    return () if mutant.site is Site.MODULE else judgement.covered_by
 
 
 @cache

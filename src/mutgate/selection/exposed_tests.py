@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -40,6 +41,7 @@ class Exposure:
     data: set[str] = field(default_factory=set)  # edited or deleted files that tests may read
     is_of_all: bool = False  # the settings have changed
     files: set[str] = field(default_factory=set)  # that hold those tests; empty if any file may
+    lost_words: set[str] = field(default_factory=set)  # that a test file now has at most half as often
 
     def __bool__(self) -> bool:
         return bool(self.functions or self.surrounded or self.data or self.is_of_all)
@@ -65,6 +67,10 @@ def find_exposure(change: Change, parse: Parse, arguments: Collection[str]) -> E
         edited = {*exposure.functions, *(path for found in readers.values() for path in found)}
         exposure.files = exposure.surrounded | edited | with_importers(change, edited - set(layout.modules))
     return exposure
+
+
+def words_in(text: bytes) -> list[str]:
+    return [each.decode() for each in re.findall(rb"\w+", text)]
 
 
 def _may_read(change: Change, path: str) -> list[str]:
@@ -121,6 +127,8 @@ def _compare_code(change: Change, path: str, parse: Parse, exposure: Exposure) -
         exposure.surrounded.add(path)
     else:
         edited += [node for _, node in functions(old) if names & names_in(node)]
+    was, now = (Counter(words_in(each or b"")) for each in (before, change.after(path)))
+    exposure.lost_words.update(word for word in was if 2 * now[word] <= was[word])
     if edited:
         exposure.functions[path] = [range(first_line(each), (each.end_lineno or 0) + 1) for each in edited]
 

@@ -14,7 +14,10 @@ from mutgate.execution.pool import Worker, WorkerPool
 from mutgate.execution.requests import RunRequest, RunResult, SuiteFacts, WarmUp
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
-from mutgate.session.ignored_files import require_no_skip_for_ignored_files
+from mutgate.session.ignored_files import (
+    require_no_failure_for_ignored_files,
+    require_no_skip_for_ignored_files,
+)
 from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
 from mutgate.worker.protocol import PytestRequest, Recording
 
@@ -45,9 +48,13 @@ def run_with_coverage(
     if failed := failed_tests(recording):  # the run ended there, so that a red suite is named at once
         was_disturbed = end_other_work()
         tell_workers(pool, CoverageRun(recording))
-        require_a_pass(
-            min(failed), lambda tests: run(Route.PLAIN, replace(base, tests=tests, most_failures=1))
-        )
+        try:
+            require_a_pass(
+                min(failed), lambda tests: run(Route.PLAIN, replace(base, tests=tests, most_failures=1))
+            )
+        except CannotCheck:
+            require_no_failure_for_ignored_files(pool, recording, min(failed))
+            raise
         recording = recording_of(first := record(routes[0]))
         failed = frozenset() if was_disturbed else failed
     startup_seconds = startup_seconds_of(first, recording)

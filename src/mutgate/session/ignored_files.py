@@ -1,4 +1,4 @@
-"""Finds a test that skips in the worktree only for want of a file that git ignores."""
+"""Finds a test that skips or fails in the worktree only for want of a file that git ignores."""
 
 import json
 import posixpath
@@ -11,7 +11,7 @@ from functools import cache
 from mutgate.errors import CannotCheck
 from mutgate.execution.limits import unedited_limits
 from mutgate.execution.pool import WorkerPool
-from mutgate.execution.requests import RunRequest
+from mutgate.execution.requests import RunRequest, RunResult
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST
 from mutgate.worker.protocol import PytestRequest, Recording, Skip
@@ -19,20 +19,16 @@ from mutgate.workspace.untracked import left_behind
 
 
 def require_no_skip_for_ignored_files(pool: WorkerPool, recording: Recording, skips: Sequence[Skip]) -> None:
-    """Runs the skipped tests again, with links to the ignored files. They cannot write through those."""
     numbers = {test.id: number for number, test in enumerate(recording.tests)}
     skips = [replace(skip, test=numbers.get(skip.name, NO_TEST)) for skip in skips]
     snapshot = pool.config.scratch.snapshot
     paths = left_behind(snapshot.repository, snapshot.files) if skips else []
     tests = tuple(sorted({skip.test for skip in skips} - {NO_TEST}))
-    limits = replace(unedited_limits(), confined=True)
 
     @cache
     def skipped_with(count: int) -> Counter[int | str] | None:
         """Given the first `count` paths. None if the run says nothing of that."""
-        links = tuple((path, snapshot.repository.top / path) for path in paths[:count])
-        request = RunRequest(Route.PLAIN, PytestRequest(tests, most_failures=None), limits, links=links)
-        report = pool.workers[0].run(request).report
+        report = _run_with(pool, tests, paths[:count]).report
         is_whole = report.exit_code is not None and all(each.test != NO_TEST for each in report.failed)
         return _counted(report.skipped) if is_whole else None
 
@@ -48,10 +44,38 @@ def require_no_skip_for_ignored_files(pool: WorkerPool, recording: Recording, sk
         return
     needed = bisect_left(range(len(paths)), True, key=lambda index: bool(freed(index + 1, usual)))
     skip = next(each for each in skips if _counted([each]) & freed(needed + 1, usual))
-    name = posixpath.relpath(paths[needed], snapshot.prefix or ".")
-    raise CannotCheck(
-        f"{skip.name} skips in the worktree for want of {name}, which git ignores.",
-        f"Set copy = [{json.dumps(name)}] under [tool.mutgate], or deselect the test under tests there.",
+    raise _wanting(pool, f"{skip.name} skips", paths[needed])
+
+
+def require_no_failure_for_ignored_files(pool: WorkerPool, recording: Recording, test: int) -> None:
+    """`test` fails by itself in the worktree."""
+    snapshot = pool.config.scratch.snapshot
+    paths = left_behind(snapshot.repository, snapshot.files)
+
+    @cache
+    def passes_up_to(index: int) -> bool:
+        return _run_with(pool, (test,), paths[: index + 1]).passed
+
+    if paths and passes_up_to(len(paths) - 1):
+        needed = bisect_left(range(len(paths)), True, key=passes_up_to)
+        raise _wanting(pool, f"{recording.tests[test].id} fails", paths[needed])
+
+
+def _run_with(pool: WorkerPool, tests: tuple[int, ...], paths: Sequence[str]) -> RunResult:
+    """The ignored files are linked, and the tests cannot write through the links."""
+    links = tuple((path, pool.config.scratch.snapshot.repository.top / path) for path in paths)
+    limits = replace(unedited_limits(), confined=True)
+    return pool.workers[0].run(
+        RunRequest(Route.PLAIN, PytestRequest(tests, most_failures=None), limits, links=links)
+    )
+
+
+def _wanting(pool: WorkerPool, what: str, path: str) -> CannotCheck:
+    name = posixpath.relpath(path, pool.config.scratch.snapshot.prefix or ".")
+    return CannotCheck(
+        f"{what} in the worktree for want of {name}, which git ignores.",
+        f"Set copy = [{json.dumps(name)}] under [tool.mutgate] in pyproject.toml, and have CI make it too."
+        " Or deselect the test under tests there.",
     )
 
 

@@ -92,7 +92,7 @@ class _Check:
             )
         results = []
         for name, run in gates.items():
-            self._say(f"checking {name}")
+            self._progress(f"checking {name}", 0, 0, 0)
             try:
                 results.append(run())
             except CannotCheck as error:
@@ -121,6 +121,8 @@ class _Check:
             gates["ratchet"] = self._ratchet
         elif "ratchet" in adopted:
             not_run["ratchet"] = _ON_DEFAULT_BRANCH
+        elif is_merged:
+            not_run["ratchet"] = "It has no baseline. `mutgate ratchet --update` records one."
         if "floors" in adopted:
             gates["floors"] = self._floors
         if "stubs" in adopted:

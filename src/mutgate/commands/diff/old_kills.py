@@ -39,8 +39,11 @@ from mutgate.worker.protocol import Failure
 
 # The search's time. The change's tests then need about as long again for what it finds.
 _LEAST_SECONDS, _SHARE_OF_SUITE, _SHARE_OF_TIME_LIMIT = 1, 1 / 3, 1 / 3
+_LONGER_IF_GONE = 3  # to delete or skip a test is rarer than to edit one, and likelier to lose a kill
 _SHARE_FOR_SWAPS = 0.8
-_LEAST_TRIES = 40  # so that the speed of the machine makes no difference to a small project
+# It may run over to make this many tries, so that the machine's speed makes no difference to a small project.
+_LEAST_TRIES, _MOST_EXTRA_SECONDS = 40, 10
+_MOST_LINES_BY_WORD, _FIRST_BY_WORD = 5, 2
 _FIRST_OF_A_STATEMENT = 6  # mutants; its others wait until every statement has had a turn
 
 
@@ -85,6 +88,7 @@ class OldKills:
         self._lines = self._suspects.lines(self._paths)  # whose mutants are still to be listed
         self._untried: dict[Mutant, tuple[int, ...]] = {}  # each with the tests to try
         self._tried: set[str] = set()
+        self._untouched = cache(self._list_untouched)
         self._twins: dict[Mutant, Mutant] = {}  # the change's for each old one, in a file that it edits
         self.leads: dict[Mutant, Lead] = {}  # by the change's mutant
 
@@ -92,10 +96,10 @@ class OldKills:
         """Returns what there was no time for."""
         if self._suspects.tests:
             self._workers.carry_out(self._context, [(Run(Route.SWAP), self._steps(suite), unobserved)])
-        left = {*self._lines, *map(line_of, self._untried)}
-        paths = some(sorted({path for path, _ in left}))
+        left = dict.fromkeys((*map(line_of, self._untried), *self._lines))
+        paths = some(list(dict.fromkeys(path for path, _ in left)))
         what = f"{counted(len(left), 'statement')} that the old tests ran, in {paths}"
-        return [f"there was no time for {what}. This search gets a third of any --time-limit"] if left else []
+        return [f"there was no time for {what}. To search further, give `--time-limit 600`"] if left else []
 
     def _seconds(self) -> float:
         if deadline := self._request.task.deadline:
@@ -103,16 +107,16 @@ class OldKills:
         change, coverage = self._request.change, self._coverage
         sizes = {path: len(change.after(path) or b"") for path in change.snapshot.project.layout.tests}
         share = sum(sizes.get(path, 0) for path in self._only) / max(sum(sizes.values()), 1)
-        return (
-            _LEAST_SECONDS
-            + (coverage.total_seconds / (share or 1) + coverage.startup_seconds) * _SHARE_OF_SUITE
+        suite = coverage.total_seconds / (share or 1) + coverage.startup_seconds
+        return (_LEAST_SECONDS + suite * _SHARE_OF_SUITE) * (
+            _LONGER_IF_GONE if self._suspects.is_one_gone else 1
         )
 
     def _steps(self, suite: Suite) -> Steps[None]:
         """Swaps go together, since a fresh import costs the swap server its place."""
         started, seconds, tests = time.monotonic(), self._seconds(), self._coverage.tests
         place = min(self._suspects.tests, key=lambda each: (not tests[each].fixtures, each))
-        pinned = self._written_with_the_tests(suite)
+        pinned = [*self._written_with_the_tests(suite), *self._saying_lost_words()]
         turns = (
             (False, pinned, _SHARE_FOR_SWAPS),
             (True, chain(pinned, self._by_rank(suite)), _SHARE_FOR_SWAPS),
@@ -121,7 +125,8 @@ class OldKills:
         )
         for is_swap, edits, share in turns:
             for edit in edits:
-                if time.monotonic() - started > seconds * share and len(self._tried) >= _LEAST_TRIES:
+                extra = _MOST_EXTRA_SECONDS if len(self._tried) < _LEAST_TRIES else 0
+                if time.monotonic() - started > (seconds + extra) * share:
                     break
                 if edit in self._untried and can_swap(self._context, edit) is is_swap:
                     _, result = yield from try_edit(self._context, edit, self._untried.pop(edit), place)
@@ -139,18 +144,29 @@ class OldKills:
         requests = mutant_requests(self._session, narrowed(task, set(redone.own_files)))
         request.mutants.sources |= {path: each.source for path, each in requests.items()}
         made = chain.from_iterable(find_edits(redone, requests, parse).mutants.values())
-        for mutant in (each for each in made if task.wants(each) and each.operator != REACH):
+        wanted = (each for each in made if task.wants(each) and each.operator != REACH)
+        for mutant in {(m.path, m.start, m.end, m.replacement): m for m in wanted}.values():
             covering = self._context.covering(mutant)
             if tests := self._suspects.among(self._suspects.tests if covering.at_import else covering.tests):
                 self._untried[mutant] = tests
         return sorted(self._untried, key=lambda each: each.operator != UNDO)
 
+    def _saying_lost_words(self) -> Iterator[Mutant]:
+        """Where many tests run the same lines, only its own words show what one of them was for."""
+        words, paths = self._request.exposure.lost_words, {path for path, _ in self._lines}
+        for path, number in self._suspects.reach.rarely_saying(words, paths)[:_MOST_LINES_BY_WORD]:
+            reached = (each for line, each in self._untouched(path).items() if line in self._lines)
+            edits = [each for each in chain.from_iterable(reached) if each.line == number]
+            for edit in edits[:_FIRST_BY_WORD]:
+                self._untried[edit] = self._lines[line_of(edit)]
+                yield edit
+
     def _by_rank(self, suite: Suite) -> Iterator[Mutant]:
         """It moves each line's mutants to `_untried`. One with another killer in the cache comes last."""
-        kept, by_path, later = self._session.cache(suite), cache(self._untouched), list[Mutant]()
+        kept, later = self._session.cache(suite), list[Mutant]()
         killers = {None, *(self._coverage.tests[each].id for each in self._suspects.tests)}
         for line in list(self._lines):
-            edits = [each for each in by_path(line[0]).get(line, ()) if each.id not in self._tried]
+            edits = [each for each in self._untouched(line[0]).get(line, ()) if each.id not in self._tried]
             self._untried |= dict.fromkeys(edits, self._lines.pop(line))
             first = [each for each in edits if killer_on_record(kept, each) in killers][
                 :_FIRST_OF_A_STATEMENT
@@ -159,7 +175,7 @@ class OldKills:
             yield from first
         yield from later
 
-    def _untouched(self, path: str) -> dict[Line, list[Mutant]]:
+    def _list_untouched(self, path: str) -> dict[Line, list[Mutant]]:
         """The module's old mutants that the change's code has too."""
         request, found = self._request, defaultdict(list)
         new = {each.id: each for each in request.mutants.of(path) if request.task.wants(each)}

@@ -111,7 +111,9 @@ class OldTests:
         result, _ = record_once(pool, for_forks=True, most_failures=None)
         if not ((recording := result.report.recording) and recording.tests):
             if result.exit_code not in (0, _NO_TESTS):
-                self.not_checked.append(f"the merge base's tests do not run here ({result.detail})")
+                self.not_checked.append(
+                    f"pytest cannot run the merge base's tests, with that commit's settings ({result.detail})"
+                )
             return None
         failed = failed_tests(recording)
         coverage = CoverageRun(

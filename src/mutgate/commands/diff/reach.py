@@ -8,9 +8,11 @@ from functools import cache
 from mutgate.execution.config import PoolConfig
 from mutgate.mutants.model import Mutant
 from mutgate.results.coverage import CoverageRun
+from mutgate.selection.exposed_tests import words_in
 from mutgate.worker.coverage_map import READ
 
 Line = tuple[str, int]  # the path is from the project root
+_FEW_LINES = 6
 _SETS = re.compile(rb"\s*(?:class (\w+)|(\w+) *[:=])")
 _DEFINITION = re.compile(rb"\s*(?:async )?def ")
 
@@ -43,10 +45,20 @@ class Reach:
         """Statements that run at import, each with the slots of the functions that name what it sets."""
         naming = defaultdict(set)
         for slot, (path, line) in self.lines(set[int]().union(*map(self._coverage.entries_of, tests))):
-            for word in re.findall(rb"\w+", b" ".join(self._function_at(path, line))):
-                naming[word.decode()].add(slot)
+            for word in words_in(b" ".join(self._function_at(path, line))):
+                naming[word].add(slot)
         at_import = (line for _, line in self.lines(self._coverage.import_slots) if line[0] in modules)
         return {line: naming[name] for line in at_import if (name := self.name_set_by(line)) in naming}
+
+    def rarely_saying(self, words: set[str], modules: Iterable[str]) -> list[Line]:
+        """The lines that hold one of the words, if few others do. The rarest come first."""
+        found = defaultdict(list)
+        for path in sorted(modules):
+            for number, text in enumerate(self._text(path), 1):
+                for word in sorted(words.intersection(words_in(text))):
+                    found[word].append((path, number))
+        rare = sorted((each for each in found.values() if len(each) <= _FEW_LINES), key=len)
+        return list(dict.fromkeys(line for each in rare for line in each))
 
     def test_code_named(self, file: str) -> str | None:
         """From its path in any worktree."""

@@ -59,6 +59,9 @@ class Suspects:
                 self.tests[number] = (
                     Suspicion.GONE if is_gone else Suspicion.EDITED if is_edited else Suspicion.SURROUNDED
                 )
+        left = {without_parameters(each) for each in running or ()}
+        gone = (coverage.tests[each].key for each, how in self.tests.items() if how is Suspicion.GONE)
+        self.is_one_gone = not left.issuperset(map(without_parameters, gone))  # and not only a case of it
 
     def version(self, test: int) -> str:
         """A digest of its file."""

@@ -98,7 +98,9 @@ def _never_differed(mutant: Mutant, unedited: Observations) -> Iterator[str]:
         yield from _same(mutant, unedited, seen[0], "never differed")
     else:
         yield "The statement ran, but no function returned or left anything else with the edit."
-        advice = "its effect differs, and check that effect" if seen else "something is left to do after it"
+        advice = (
+            "its effect differs, and check that effect" if seen else "the code after it changes the result"
+        )
         yield f"Try a case in which {advice}."
 
 

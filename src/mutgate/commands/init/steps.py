@@ -182,7 +182,7 @@ def _next_steps(workflow: Workflow, interpreter: Interpreter, python: str | None
     )
     missing = "" if interpreter.has("pytest-cov") else ", so install it there first"
     message = (
-        "`mutgate diff` works now. The workflow checks the ratchet and the floors once you record them."
+        "Next, run `mutgate diff`. The workflow checks the ratchet and the floors once you record them."
         f" The floors need pytest-cov in the project's environment{missing}:"
     )
     return Finding("next", Level.NOTE, message, remedy="\n".join(map(shlex.join, commands)))

@@ -179,6 +179,8 @@ def _connected(socket: Any, address: Any) -> None:
 
 def _spawned(program: Any, arguments: Any, *_: Any) -> None:
     _mark(SPAWNED)
+    if _is_asking_about_machine(sys._getframe(2)):
+        return
     words = [
         os.fsdecode(word) for word in (arguments if isinstance(arguments, list | tuple) else [arguments])
     ]
@@ -187,6 +189,13 @@ def _spawned(program: Any, arguments: Any, *_: Any) -> None:
         _mark(RAN_OTHER_PROGRAM)
     elif "-S" in words or not (program.startswith(current.home) or program in ("python", "python3")):
         _mark(RAN_OTHER_PYTHON)  # it will not run boot.py, so nothing shows what it runs
+
+
+def _is_asking_about_machine(frame: FrameType | None) -> bool:
+    """Many libraries have `ldconfig` or `uname` run at import, and those read nothing of the project."""
+    while frame and frame.f_globals.get("__name__") == "subprocess":
+        frame = frame.f_back
+    return bool(frame and frame.f_globals.get("__name__") in ("ctypes.util", "platform", "uuid"))
 
 
 def _ran_shell(command: Any) -> None:
