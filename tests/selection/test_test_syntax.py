@@ -3,11 +3,11 @@ import textwrap
 
 import pytest
 
-from mutgate.selection import test_syntax
+from mutgate.selection import syntax_of_tests
 
 
 def last_function(text):
-    return test_syntax.functions(ast.parse(textwrap.dedent(text)))[-1][1]
+    return syntax_of_tests.functions(ast.parse(textwrap.dedent(text)))[-1][1]
 
 
 CASES = "@pytest.mark.parametrize('n', {})\ndef test(n): assert f(n)"
@@ -29,7 +29,7 @@ CASES = "@pytest.mark.parametrize('n', {})\ndef test(n): assert f(n)"
     ],
 )
 def test_a_test_that_only_grows_keeps_all_that_it_caught(old, new, grows):
-    assert test_syntax.only_grows(last_function(old), last_function(new)) is grows
+    assert syntax_of_tests.only_grows(last_function(old), last_function(new)) is grows
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_test_that_only_grows_keeps_all_that_it_caught(old, new, grows):
 )
 def test_a_test_is_self_contained_if_nothing_leads_out_of_its_file(text, is_contained):
     module = ast.parse(f"import pytest\n{text}")
-    assert test_syntax.is_self_contained(module, test_syntax.functions(module)[-1][1]) is is_contained
+    assert syntax_of_tests.is_self_contained(module, test_syntax.functions(module)[-1][1]) is is_contained
 
 
 @pytest.mark.parametrize(
@@ -61,4 +61,4 @@ def test_a_test_is_self_contained_if_nothing_leads_out_of_its_file(text, is_cont
 )
 def test_a_test_had_no_check_if_no_helper_is_gone_either(old, had_none):
     new = last_function("def test(): f(2)")
-    assert test_syntax.had_no_check(last_function(f"def test(): {old}"), new) is had_none
+    assert syntax_of_tests.had_no_check(last_function(f"def test(): {old}"), new) is had_none

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from mutgate.errors import CannotCheck
-from mutgate.project import test_code
+from mutgate.project import tests_in_sources
 from mutgate.project.config import Config
 from mutgate.project.pytest_settings import PYTEST_SETTINGS, Naming, pytest_words
 from mutgate.project.tables import read_toml
@@ -99,9 +99,9 @@ def find_layout(root: Path, config: Config, files: Collection[str]) -> Layout:
     others = (
         path for path in python if path not in tests and any(is_within(path, each) for each in searched)
     )
-    tests |= test_code.collected(root, others, naming)
+    tests |= tests_in_sources.collected(root, others, naming)
     inside = {path for path in python if any(is_within(path, source) for source in sources)}
-    helpers = test_code.helpers(root, inside - tests, tests).difference(config.source)
+    helpers = tests_in_sources.helpers(root, inside - tests, tests).difference(config.source)
     tests = (tests | helpers).difference(config.source)
     modules = sorted(inside - tests)
     used = [source for source in dict.fromkeys(sources) if any(is_within(path, source) for path in modules)]

@@ -12,7 +12,7 @@ from mutgate.project.layout import is_among_tests, is_within
 from mutgate.project.pytest_settings import PYTEST_SETTINGS, Naming, as_file, pytest_settings
 from mutgate.project.tables import read_toml
 from mutgate.selection.change import Change
-from mutgate.selection.test_syntax import (
+from mutgate.selection.syntax_of_tests import (
     Function,
     bound_by,
     code_of,

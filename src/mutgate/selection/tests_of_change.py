@@ -14,10 +14,10 @@ from mutgate.gates.guards.digests import is_fixture
 from mutgate.mutants.model import Mutant
 from mutgate.project.layout import is_among_tests, is_test_code, is_within, normal_path
 from mutgate.project.pytest_settings import pytest_words
-from mutgate.project.test_code import may_import
-from mutgate.selection import test_syntax
+from mutgate.project.tests_in_sources import may_import
+from mutgate.selection import syntax_of_tests
 from mutgate.selection.change import Change
-from mutgate.selection.test_syntax import code_of, functions
+from mutgate.selection.syntax_of_tests import code_of, functions
 from mutgate.workspace.syntax import Parse
 
 # Shares of all test code. Beyond the first, a run of the nearby tests saves too little.
@@ -59,7 +59,7 @@ def changed_tests(
         for path in change.own_files
         if is_test_file_of(change, path) and not path.endswith("conftest.py")
     ]
-    earlier: dict[tuple[str, str], test_syntax.Function] = {}
+    earlier: dict[tuple[str, str], syntax_of_tests.Function] = {}
     for path in paths:
         with contextlib.suppress(Unreadable):  # the change mends the file, so all of its tests are new
             earlier |= {
@@ -83,12 +83,12 @@ def changed_tests(
                 path,
                 name,
                 node.lineno,
-                range(test_syntax.first_line(node), (node.end_lineno or node.lineno) + 1),
+                range(syntax_of_tests.first_line(node), (node.end_lineno or node.lineno) + 1),
                 ast.unparse(node),
                 is_new=not old,
                 is_named_as_test=layout.naming.is_function(node.name) or node.name.startswith("test"),
-                is_self_contained=test_syntax.is_self_contained(module, node),
-                had_no_check=bool(old and test_syntax.had_no_check(old, node)),
+                is_self_contained=syntax_of_tests.is_self_contained(module, node),
+                had_no_check=bool(old and syntax_of_tests.had_no_check(old, node)),
             )
             found.append((test, code))
     tests = [test for test, code in found if unclaimed[code] <= 0]

@@ -11,7 +11,7 @@ from mutgate.errors import Unreadable
 from mutgate.gates.naming import some
 from mutgate.mutants.model import Function, Mutant, split_lines
 from mutgate.results.verdict import Verdict
-from mutgate.selection.test_syntax import functions, names_in
+from mutgate.selection.syntax_of_tests import functions, names_in
 from mutgate.workspace.snapshot import Snapshot
 from mutgate.workspace.syntax import Parse
 
