@@ -53,7 +53,7 @@ def test_a_test_that_only_grows_keeps_all_that_it_caught(old, new, grows):
 )
 def test_a_test_is_self_contained_if_nothing_leads_out_of_its_file(text, is_contained):
     module = ast.parse(f"import pytest\n{text}")
-    assert syntax_of_tests.is_self_contained(module, test_syntax.functions(module)[-1][1]) is is_contained
+    assert syntax_of_tests.is_self_contained(module, syntax_of_tests.functions(module)[-1][1]) is is_contained
 
 
 @pytest.mark.parametrize(
