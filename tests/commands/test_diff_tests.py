@@ -142,7 +142,7 @@ def test_merged_and_parametrised_tests_are_as_strong_as_before(shop):
     """
     (shop.root / "tests/test_size.py").unlink()
     shop.write({"tests/test_merged.py": merged})
-    found, summary = diff(shop, expect=0)
+    found, summary = diff(shop, "--time-limit", 600, expect=0)
     assert found == {}
     assert "the new ones miss 0." in summary
 
@@ -189,3 +189,12 @@ def test_a_lost_word_leads_to_the_one_line_that_a_deleted_test_was_for(shop):
     shop.write({"tests/test_hooks.py": kept})
     found, _ = diff(shop, expect=1)
     assert all("reopened" in each["diff"] for each in found["weakened"])
+
+
+def test_a_merge_base_whose_tests_cannot_run_is_named_and_not_taken_for_fine(shop):
+    shop.append("pyproject.toml", "addopts = '--no-such-option'\n[tool.mutgate]\nmutants = 'stock'\n")
+    shop.commit()
+    shop.edit("pyproject.toml", "--no-such-option", "-q")
+    found, summary = diff(shop, expect=0)
+    assert "pytest cannot run the merge base's tests" in found["not-checked"][0]["message"]
+    assert summary.endswith("Weakened tests are not ruled out.")

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 import yaml
-from projects import SHOP
+from projects import SHOP, make_venv
 
 from mutgate.commands.init.install import Install, choose_install
 from mutgate.commands.init.steps import run_init
@@ -239,6 +239,22 @@ def test_djangos_settings_join_pytests_own_and_those_for_tests_are_preferred(pro
     assert project.read("conftest.py") == "# mine"
     assert any("get_runner" in each.detail for each in findings)
     assert not [each for each in run_init(project.root, None).findings if each.rule == "django"]
+
+
+@pytest.mark.parametrize("runner", ["", "TEST_RUNNER = 'shop.Runner'"])
+def test_settings_with_no_table_to_join_are_shown_and_a_plain_runner_needs_no_warning(project, runner):
+    inline = "tool.pytest.ini_options = {addopts = '-q'}\n"
+    project.write({**DJANGO, "site_/settings.py": runner, "pyproject.toml": inline})
+    found = [each for each in run_init(project.root, None).findings if each.rule == "django"]
+    assert 'DJANGO_SETTINGS_MODULE = "site_.settings"' in found[0].detail
+    assert project.read("pyproject.toml") == inline
+    assert [each.path for each in found[1:]] == ["conftest.py"] * bool(runner)
+
+
+def test_an_environment_that_lacks_pytest_django_gets_the_command_that_installs_it(project, tmp_path):
+    project.write(DJANGO)
+    findings = run_init(project.root, str(make_venv(tmp_path / "env", {}))).findings
+    assert next(each for each in findings if each.rule == "install").remedy.endswith(" pytest-django")
 
 
 def test_the_shell_completes_options_and_formats(project):
