@@ -170,20 +170,12 @@ def test_a_regression_test_is_missed_though_it_alone_kills_only_the_undo_of_its_
 
 
 def test_a_lost_word_leads_to_the_one_line_that_a_deleted_test_was_for(shop):
-    steps = "".join(f"    total += {number} * size - 2\n" for number in range(3, 60))
-    code = """
-        ROUTES = {}
-        def on(event):
-            return lambda function: ROUTES.setdefault(event, function)
-        @on("opened")
-        @on("reopened")
-        def handle(size):
-            total = 0
-    """
-    test = "def test_{0}():\n    time.sleep(0.03)\n    assert ROUTES['{0}'](1) == 1653\n"
-    kept = "import time\nfrom shop.hooks import ROUTES\n" + test.format("opened")
+    events = ("opened", *(f"event{number}" for number in range(200)), "reopened")
+    code = "ROUTES = {}\ndef on(event):\n    return lambda function: ROUTES.setdefault(event, function)\n"
+    code += "".join(f"@on({each!r})\n" for each in events) + "def handle():\n    return 1\n"
+    test = "def test_{0}():\n    assert ROUTES['{0}']() == 1\n"
+    kept = "from shop.hooks import ROUTES\n" + test.format("opened")
     shop.write({"src/shop/hooks.py": code, "tests/test_hooks.py": kept + test.format("reopened")})
-    shop.edit("src/shop/hooks.py", "    total = 0\n", f"    total = 0\n{steps}    return total\n")
     shop.git("add", "-A")
     shop.git("commit", "-q", "--amend", "-m", "No later commit shows what the test was for")
     shop.write({"tests/test_hooks.py": kept})
