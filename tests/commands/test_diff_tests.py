@@ -171,7 +171,8 @@ def test_a_regression_test_is_missed_though_it_alone_kills_only_the_undo_of_its_
 
 def test_a_lost_word_leads_to_the_one_line_that_a_deleted_test_was_for(shop):
     events = ("opened", *(f"event{number}" for number in range(200)), "reopened")
-    code = "ROUTES = {}\ndef on(event):\n    return lambda function: ROUTES.setdefault(event, function)\n"
+    code = "import time\ntime.sleep(0.05)\n"  # so that there is no time to try every decorator
+    code += "ROUTES = {}\ndef on(event):\n    return lambda function: ROUTES.setdefault(event, function)\n"
     code += "".join(f"@on({each!r})\n" for each in events) + "def handle():\n    return 1\n"
     test = "def test_{0}():\n    assert ROUTES['{0}']() == 1\n"
     kept = "from shop.hooks import ROUTES\n" + test.format("opened")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from statistics import median
 
 from mutgate.cache.verdicts import killer_on_record
 from mutgate.commands.diff.module_mutants import ModuleMutants
@@ -23,6 +24,7 @@ from mutgate.gates.audit.observed import without_parameters
 from mutgate.gates.naming import some
 from mutgate.gates.weakened import OldKill
 from mutgate.mutants.model import REACH, UNDO, Mutant
+from mutgate.project.layout import is_within
 from mutgate.project.model import Suite
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
@@ -101,20 +103,27 @@ class OldKills:
         what = f"{counted(len(left), 'statement')} that the old tests ran, in {paths}"
         return [f"there was no time for {what}. To search further, give `--time-limit 600`"] if left else []
 
-    def _seconds(self) -> float:
+    def _seconds(self, suite: Suite) -> float:
         if deadline := self._request.task.deadline:
             return (deadline - time.monotonic()) * _SHARE_OF_TIME_LIMIT
+        seconds = _LEAST_SECONDS + self._suite_seconds(suite) * _SHARE_OF_SUITE
+        return seconds * (_LONGER_IF_GONE if self._suspects.is_one_gone else 1)
+
+    def _suite_seconds(self, suite: Suite) -> float:
+        """A guess from the files that have run. The median leaves out what is set up only once."""
         change, coverage = self._request.change, self._coverage
-        sizes = {path: len(change.after(path) or b"") for path in change.snapshot.project.layout.tests}
-        share = sum(sizes.get(path, 0) for path in self._only) / max(sum(sizes.values()), 1)
-        suite = coverage.total_seconds / (share or 1) + coverage.startup_seconds
-        return (_LEAST_SECONDS + suite * _SHARE_OF_SUITE) * (
-            _LONGER_IF_GONE if self._suspects.is_one_gone else 1
-        )
+        every, named = change.snapshot.project.layout.tests, [each.partition("::")[0] for each in suite.tests]
+        selected = [
+            path for path in every if any(is_within(path, each.rstrip("/")) for each in named)
+        ] or every
+        sizes = {path: len(change.after(path) or b"") for path in selected}
+        share = sum(sizes.get(path, 0) for path in self._only) / max(sum(sizes.values()), 1) or 1
+        usual = median(each.seconds for each in coverage.tests) * len(coverage.tests)
+        return coverage.startup_seconds + coverage.total_seconds + usual * (1 / share - 1)
 
     def _steps(self, suite: Suite) -> Steps[None]:
         """Swaps go together, since a fresh import costs the swap server its place."""
-        started, seconds, tests = time.monotonic(), self._seconds(), self._coverage.tests
+        started, seconds, tests = time.monotonic(), self._seconds(suite), self._coverage.tests
         place = min(self._suspects.tests, key=lambda each: (not tests[each].fixtures, each))
         pinned = [*self._written_with_the_tests(suite), *self._saying_lost_words()]
         turns = (
