@@ -222,3 +222,25 @@ def test_a_system_that_offers_less_is_used_as_far_as_it_goes(
     assert is_whole(outside)
     assert [status for status, _ in tried(project)] == ["Killed"] * len(names)
     assert f"{outside}/orders" in tried(project)[0][1]
+
+
+@linux_only
+def test_a_file_that_a_test_fails_to_restore_is_put_back_and_a_log_is_left_as_it_is(project, outside):
+    """The mutant leaves the test before it has restored the files, as an interrupted run would."""
+    for name in ("log", "keys"):
+        (outside / name).write_text(name)
+    test = """def test_with_other_files():
+    orders, keys = (pathlib.Path(app.HOME, name) for name in ("orders", "keys"))
+    texts = {each: each.read_text() for each in (orders, keys) if each.exists()}
+    for each in texts:
+        each.unlink()
+    orders.write_text("for the test")
+    pathlib.Path(app.HOME, "log").write_text("ran")
+    assert app.pick_one("a") == "a"
+    for each, text in texts.items():
+        each.write_text(text)
+"""
+    build(project, outside, choosing("one", "pass"), test)
+    project.mutgate("run", "--mutants", "stock")
+    left = {each.name: each.read_text() for each in outside.iterdir()}
+    assert left == {"orders": "orders", "keys": "keys", "log": "ran"}

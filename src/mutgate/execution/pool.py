@@ -15,6 +15,7 @@ from typing import IO, TypeVar
 from mutgate import log
 from mutgate.errors import CannotCheck, OwnError
 from mutgate.execution.config import PoolConfig
+from mutgate.execution.originals import OF_THIS_COMMAND
 from mutgate.execution.requests import (
     Activity,
     Command,
@@ -123,7 +124,7 @@ class Worker:
         root = top / snapshot.prefix
         environment = config.environment(self.number, python, root)
         places = (home, short_path_to(home), top, root, config.scratch.master)
-        self._send(Setup(*places, python, environment, config.writable))
+        self._send(Setup(*places, python, environment, config.writable, OF_THIS_COMMAND.folder))
 
     def dismiss(self) -> None:
         if self._process and self._process.stdin:

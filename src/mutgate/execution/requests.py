@@ -24,6 +24,7 @@ class Setup:
     python: Path
     environment: Mapping[str, str]
     writable: tuple[Path, ...]  # besides its home
+    originals: Path  # the folder that holds copies of the user's files
 
 
 @dataclass(frozen=True)

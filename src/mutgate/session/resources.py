@@ -15,6 +15,7 @@ from mutgate.cache.suite import SuiteCache
 from mutgate.errors import CannotRunTests
 from mutgate.execution.config import PoolConfig
 from mutgate.execution.devices import cores, require_posix, visible_devices
+from mutgate.execution.originals import OF_THIS_COMMAND
 from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.execution.slots import Slots
 from mutgate.files import digest
@@ -155,6 +156,7 @@ class Session:
             if self._is_stopped:
                 raise Stopped
             if self._scratch is None:
+                self._held.enter_context(OF_THIS_COMMAND.in_use())
                 self._scratch = self._held.enter_context(open_scratch(self.snapshot, keep=self._keep))
             config = PoolConfig(
                 scratch=self._scratch,

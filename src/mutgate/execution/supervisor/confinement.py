@@ -16,6 +16,7 @@ from typing import TypeVar
 import landlockpy
 from landlockpy import AccessFS, AccessNet, Ruleset
 
+from mutgate.execution.originals import Originals
 from mutgate.execution.requests import RunResult, Setup
 from mutgate.execution.supervisor import system_calls
 from mutgate.worker.confining import audited_access
@@ -50,6 +51,7 @@ class Confinement:
         self._header, self._shared = coverage_map.header, setup.home / "allowance"
         folders = [os.path.realpath(each) for each in (setup.home, *setup.writable)]
         self._allowance = Allowance(folders, [_SEMAPHORES])
+        self._originals, self._free = Originals(setup.originals), {*folders, _SEMAPHORES}
         self._lock = threading.Lock()
         # A filter holds for one thread and what it starts, so the supervisor's own calls stay unwatched.
         self._starter = ThreadPoolExecutor(1)
@@ -92,7 +94,13 @@ class Confinement:
         self._header[WATCHED_CALLS] = (self._header[WATCHED_CALLS] + 1) % 2**30
         with self._lock:
             test = self._header[TEST]
-            return next((each.error for each in accesses if not self._allowance.allows(each, test)), 0)
+            for access in accesses:
+                if not self._allowance.allows(access, test):
+                    return access.error
+                is_of_file = access.kind in (CREATE, WRITE, REMOVE) and "/__pycache__" not in access.target
+                if is_of_file and self._free.isdisjoint(upwards(access.target)):
+                    self._originals.note(access)
+            return 0
 
     def _grant(self, path: str) -> None:
         """A rule needs something that exists, so it may go to a folder above."""

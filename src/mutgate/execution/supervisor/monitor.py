@@ -97,8 +97,9 @@ class LimitMonitor:
         seconds, waits = (facts.startup_seconds, 0) if test == NO_TEST else facts.usual[test]
         if clock.computed > limit.computing + limit.factor * seconds:
             return COMPUTING
-        # A test that waits no more often than usual, only longer, is on its way to its end.
-        is_finite = clock.wakings - clock.first_wakings <= waits
+        # A test that waits about as often as usual, only longer, is on its way to its end. A busy machine
+        # adds a few waits of its own, as for a page of memory.
+        is_finite = clock.wakings - clock.first_wakings <= 2 * waits + 1
         waited = max(clock.this_wait, clock.waited / _MOST_LONG_WAITS) if is_finite else clock.waited
         return WAITING if waited > limit.waiting + limit.factor * seconds else ""
 
