@@ -113,6 +113,27 @@ def test_in_a_large_suite_far_tests_run_only_for_what_the_nearby_ones_miss(shop)
     assert diff(shop, expect=0)[0]["nearby-tests"][0]["message"].endswith("The other tests were not run.")
 
 
+def test_all_steps_share_the_workers_and_their_worktrees(shop, tmp_path):
+    places = tmp_path / "places"
+    note = f"import os\nwith open({str(places)!r}, 'a') as file:\n    print(os.getcwd(), file=file)\n"
+    shop.write({"tests/conftest.py": note, "tests/test_far.py": "def test_far(): ...\n" + "#" * 200_000})
+    shop.commit()
+    shop.append("src/shop/calc.py", FEE)
+    shop.append(
+        "tests/test_calc.py", "def test_fee():\n    assert __import__('shop.calc').calc.fee(500) == 5\n"
+    )
+    diff(shop, "--jobs", 2, expect=1)
+    starts = places.read_text().splitlines()
+    assert len(starts) > 3 >= len(set(starts))
+
+
+def test_a_change_with_nothing_to_try_does_not_wait_for_the_tests(shop):
+    shop.append("tests/test_calc.py", "def test_slow():\n    __import__('time').sleep(600)\n")
+    shop.commit()
+    shop.edit("src/shop/calc.py", "def strong(a, b):", 'def strong(a, b):\n    """Prose."""')
+    assert diff(shop, "--time-limit", 60, expect=0)[0] == {}
+
+
 def test_a_new_test_may_need_an_earlier_one_and_a_red_one_stops_the_check(shop):
     shop.append("tests/test_calc.py", "SEEN = []\ndef test_first():\n    SEEN.append(2)\n")
     shop.commit()

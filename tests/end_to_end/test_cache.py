@@ -140,9 +140,23 @@ def test_cached_verdicts_and_gates_equal_cold_ones_after_random_edits(project, t
 def test_ordinary_edits_elsewhere_void_no_kill(measured):
     measured.edit("src/shop/calc.py", "def spare(a, b):", 'def spare(a: int, b) -> int:\n    """Prose."""')
     measured.append("pyproject.toml", '[project]\nname = "shop"\nversion = "2"\n')
-    new = "import json, pytest\n@pytest.mark.parametrize('n', [1])\ndef test_new(n):\n    assert n\n"
+    new = "import json, pytest\ndef f(): return [1]\n@pytest.mark.parametrize('n', f())\ndef test(n): ...\n"
     measured.write({"tests/test_new.py": new, "README.md": "", "src/shop/unused.py": "def f():\n    pass\n"})
     assert reused(measured, "--mutants", "stock") == list(measured.verdicts().values()).count("Killed") > 0
+
+
+@pytest.mark.parametrize("home", ["test_calc", "test_other"])
+def test_a_kill_rests_on_the_function_that_makes_its_tests_cases(shop, home):
+    cases = "def cases():\n    return [3]\n"
+    test = "@pytest.mark.parametrize('b', cases())\ndef test_strong(b):\n    assert strong(2, b) == 2 + b\n"
+    start = cases if home == "test_calc" else "from test_other import cases\n"
+    shop.write({"tests/test_other.py": cases})
+    shop.write({"tests/test_calc.py": f"import pytest\nfrom shop.calc import strong\n{start}{test}"})
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["strong"] == {"Killed"}
+    shop.edit(f"tests/{home}.py", "[3]", "[0]")
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["strong"] == {"Survived"}
 
 
 def test_to_look_for_a_library_at_import_is_not_to_run_a_program_on_the_project(shop):

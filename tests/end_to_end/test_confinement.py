@@ -225,7 +225,11 @@ def test_a_system_that_offers_less_is_used_as_far_as_it_goes(
 
 
 @linux_only
-def test_a_file_that_a_test_fails_to_restore_is_put_back_and_a_log_is_left_as_it_is(project, outside):
+@pytest.mark.supervisor
+@pytest.mark.parametrize("missing", [[], [SECCOMP], [SECCOMP, LANDLOCK]], ids=["all", "Landlock", "events"])
+def test_a_file_that_a_test_fails_to_restore_is_put_back_and_a_log_is_left_as_it_is(
+    project, outside, tmp_path, missing
+):
     """The mutant leaves the test before it has restored the files, as an interrupted run would."""
     for name in ("log", "keys"):
         (outside / name).write_text(name)
@@ -241,6 +245,8 @@ def test_a_file_that_a_test_fails_to_restore_is_put_back_and_a_log_is_left_as_it
         each.write_text(text)
 """
     build(project, outside, choosing("one", "pass"), test)
-    project.mutgate("run", "--mutants", "stock")
+    if missing:
+        lacking(project, tmp_path, *missing)
+    project.mutgate("run", "--mutants", "stock", forked=not missing)
     left = {each.name: each.read_text() for each in outside.iterdir()}
     assert left == {"orders": "orders", "keys": "keys", "log": "ran"}

@@ -80,7 +80,7 @@ IN_TESTS = {
     "state for a test that never runs the edit": (
         far_apart(a=Scripted(stores), b=unrelated(fails_if(lambda now: now.state.get("value")))),
         {},
-        "killed | b | plain",
+        "killed | b | swap",
     ),
     "state for another covering test": (
         far_apart(a=Scripted(stores), b=Scripted(fails_if(lambda now: now.state.get("value")), seconds=1)),
@@ -303,7 +303,7 @@ def edited_value(edits):
     [
         ({"a": unrelated()}, "survived | fresh"),
         ({"a": unrelated(), "b": Scripted(reads, ("limit",))}, "killed | b | fresh"),
-        ({"a": unrelated(reads)}, "killed | a | plain"),
+        ({"a": unrelated(reads)}, "killed | a | fresh"),
         ({"a": unrelated(resets), "b": Scripted(reads, ("limit",))}, "survived | fresh"),
         (far_apart(a=Scripted(resets, ("limit",), 1), b=Scripted(reads, ("limit",))), "survived | fresh"),
     ],
@@ -503,7 +503,7 @@ def test_each_doubted_test_is_named():
     assert Measured({"a": Scripted(kills)}).notes == ""
     assert Measured({"a": Scripted(fails_at(1))}).notes.startswith("a is flaky")
     assert Measured({"a": Scripted(fails_if(lambda now: True))}).notes.startswith("a passed at the start")
-    colliding = Scripted(fails_if(lambda now: not now.alone and now.count > 2), OUTGOING)
+    colliding = Scripted(fails_if(lambda now: not now.alone and now.count == 1), OUTGOING)
     measured = Measured({"a": colliding}, options={"workers": 2})
     assert measured.notes.startswith("a fails only when tests run in parallel")
     assert measured.summary == "survived | swap"
@@ -595,3 +595,10 @@ def test_a_survivor_whose_own_tests_are_unchanged_needs_only_a_batch():
 )
 def test_what_is_known_is_not_tried(job, cached, test, verdict):
     assert Measured({"a": test}, hints={"m": cached}, job=job).judgement.verdict == verdict
+
+
+def test_a_new_test_is_tried_on_code_that_runs_at_import_and_spares_the_whole_suite():
+    tests = far_apart(a=unrelated(), new=unrelated(kills))
+    measured = Measured(tests, mutant_at("LIMIT"), job={"new_tests": ["test_app.py::new"]})
+    assert (measured.judgement.test, measured.whole_runs) == ("new", 0)
+    assert Measured(tests, mutant_at("LIMIT")).whole_runs == 1

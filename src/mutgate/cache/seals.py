@@ -1,13 +1,15 @@
 """Digests of all that the unedited run rested on: its start, and each of its tests."""
 
 import posixpath
+from collections import defaultdict
 from fnmatch import fnmatch
 from functools import cache
+from pathlib import PurePosixPath
 
 from mutgate.cache.footprints import Footprints
 from mutgate.cache.inputs import Inputs
 from mutgate.files import digest
-from mutgate.project.layout import is_among_tests, is_within
+from mutgate.project.layout import is_among_tests, is_test_name, is_within
 from mutgate.project.pytest_settings import PYTEST_SETTINGS
 from mutgate.results.coverage import CoverageRun
 
@@ -17,7 +19,8 @@ _PROSE = ("*.md", "*.rst", "docs/*", "LICEN[CS]E*", "CHANGE*", "AUTHORS*", ".git
 def seal_of_start(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> str:
     """Of what any test may depend on."""
     recording = coverage.recording
-    outside_tests = footprints.of(set(recording.entries) & (coverage.import_slots | coverage.hook_slots))
+    outside_tests = _outside_tests(coverage, footprints)
+    outside_tests = outside_tests.difference(*_decorators(coverage, inputs, footprints).values())
     # Where a module is loaded makes a difference too, as the order of two decorators does.
     imports = [inputs.digest_of(name) for offset in recording.loaded for name in footprints.of([offset])]
     names = {
@@ -27,6 +30,29 @@ def seal_of_start(coverage: CoverageRun, inputs: Inputs, footprints: Footprints)
         *coverage.lookups,
     }
     return digest(inputs.surroundings, inputs.seal(names), [*filter(None, imports)])
+
+
+def _outside_tests(coverage: CoverageRun, footprints: Footprints) -> frozenset[str]:
+    return footprints.of(set(coverage.recording.entries) & (coverage.import_slots | coverage.hook_slots))
+
+
+def _decorators(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> dict[str, set[str]]:
+    """By its file, each function that only its own test module's decorators can have run.
+
+    Such a module does nothing else at import, and no other module names it.
+    """
+    found, in_hooks = defaultdict(set), footprints.of(coverage.hook_slots)
+    for name in _outside_tests(coverage, footprints) - in_hooks:
+        path = name.partition(" ")[2]
+        if name.startswith("function:") and is_test_name(path) and not inputs.segments(path).skeleton:
+            found[path].add(name)
+    loaded = (name.partition(":")[2] for name in footprints.of(coverage.recording.loaded))
+    texts = {path: inputs.snapshot.read(path) for path in loaded if found}
+    return {
+        path: names
+        for path, names in found.items()
+        if not any(PurePosixPath(path).stem.encode() in texts[other] for other in texts if other != path)
+    }
 
 
 def _may_be_read_unseen(inputs: Inputs, path: str) -> bool:
@@ -52,6 +78,9 @@ def seals_of_tests(coverage: CoverageRun, inputs: Inputs, footprints: Footprints
     def of_file(name: str) -> str:
         return inputs.seal(f"file:{path}" for path in inputs.files if f"/{path}".endswith(f"/{name}"))
 
+    decorators = {
+        path: inputs.seal(names) for path, names in _decorators(coverage, inputs, footprints).items()
+    }
     seals = []
     for number, test in enumerate(coverage.tests):
         seal, functions = of_entries(coverage.entries_of(number))
@@ -61,5 +90,6 @@ def seals_of_tests(coverage: CoverageRun, inputs: Inputs, footprints: Footprints
         )
         text = "" if is_its_function else of_file(posixpath.basename(test.file))
         is_sound = number not in coverage.flaky and number not in coverage.fail_with_probes
-        seals.append(digest(test.key, seal, text, test.skipped, is_sound))
+        decorated = [each for path, each in sorted(decorators.items()) if test.is_in(path)]
+        seals.append(digest(test.key, seal, text, decorated, test.skipped, is_sound))
     return seals

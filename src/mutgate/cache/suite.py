@@ -10,8 +10,8 @@ from mutgate.mutants.model import Mutant
 
 
 class SuiteCache:
-    def __init__(self, store: Store, inputs: Inputs, *context: object) -> None:
-        self.store, self.inputs = store, inputs
+    def __init__(self, store: Store, inputs: Inputs, *context: object, keeps_verdicts: bool = True) -> None:
+        self.store, self.inputs, self.keeps_verdicts = store, inputs, keeps_verdicts
         self._context = digest(*context)
         self._lists: dict[str, tuple[str, ...] | None] = {}
         self._names: dict[tuple[str, ...], str] = {}

@@ -6,7 +6,7 @@ suite. Each is known from this run's unedited tests. Any other verdict only give
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -42,18 +42,25 @@ class VerdictCache:
     def __init__(self, suite_cache: SuiteCache, coverage: CoverageRun, slots: Slots) -> None:
         self._kept, self._inputs, self._prefix = suite_cache, suite_cache.inputs, slots.prefix
         self._footprints, self._coverage = Footprints(slots, self._inputs), coverage
-        self._start = seal_of_start(coverage, self._inputs, self._footprints)
-        self._tests = seals_of_tests(coverage, self._inputs, self._footprints)
-        self._before = list(accumulate(self._tests, digest, initial=self._start))  # each test, and the end
         self._passes: dict[str, dict[str, Any]] = {}  # the records of mutants that wait for a batch
         # Many verdicts share a footprint and their covering tests.
         self._seal, self._seal_covering = cache(self._seal_of_list), cache(self._seal_of_tests)
+
+    @cached_property
+    def _tests(self) -> list[str]:
+        return seals_of_tests(self._coverage, self._inputs, self._footprints)
+
+    @cached_property
+    def _before(self) -> list[str]:
+        """Seals of all that comes before each test, and before the end."""
+        start = seal_of_start(self._coverage, self._inputs, self._footprints)
+        return list(accumulate(self._tests, digest, initial=start))
 
     def keep(
         self, mutant: Mutant, judgement: Judgement, last_test: int | None, entries: Collection[int]
     ) -> None:
         """`entries` are what ran with the edit. The verdict rests on no test after `last_test`."""
-        if judgement.verdict in UNKNOWN:
+        if judgement.verdict in UNKNOWN or not self._kept.keeps_verdicts:
             self._kept.forget([mutant])
             return
         # Plain pytest has no probes, so nothing shows where the edit has led it.
@@ -71,9 +78,9 @@ class VerdictCache:
     def keep_pass(
         self, mutant: Mutant, route: Route, covering: CoveringTests, entries: Collection[int]
     ) -> None:
-        self._passes[mutant.id] = self._put(
-            mutant, entries, {"passed": [route, self._seal_covering(covering)]}
-        )
+        if self._kept.keeps_verdicts:
+            record = {"passed": [route, self._seal_covering(covering)]}
+            self._passes[mutant.id] = self._put(mutant, entries, record)
 
     def recall(self, mutant: Mutant, covering: CoveringTests) -> Judgement | Hints:
         record = self._kept.get(mutant.id) or {}
@@ -114,4 +121,4 @@ class VerdictCache:
     def _seal_of_tests(self, covering: CoveringTests) -> str:
         if covering.runs_outside_tests or self._coverage.fail_with_probes:  # other tests were tried too
             return self._before[-1]
-        return digest(self._start, [self._tests[test] for test in covering.tests])
+        return digest(self._before[0], [self._tests[test] for test in covering.tests])

@@ -130,13 +130,21 @@ class Batches:
             return None
         return kill_in((yield from trial.prove(result.test, result, leads)))
 
+    def _prove_quickly(self, trial: Trial, result: RunResult) -> Steps[Kill | None]:
+        """To spare two more runs of the suite. A covering test has passed the trial, so it needs those."""
+        is_new = result.test not in (NO_TEST, *self._suite.covering(trial.mutant).tests)
+        if is_new and trial.route is not Route.PLAIN and not result.is_refused:
+            return kill_in((yield from trial.prove(result.test, result)))
+        return None
+
     def _settle_alone(self, trial: Trial) -> Steps[None]:
         """A failure that is not the edit's sets its test aside, so each further run tolerates one more."""
         blame, tests, known = trial.blame, self._suite.reliability, -1
         while (now_known := len(tests.set_aside) + len(tests.colliding) + len(blame.unclear)) > known:
             known, result = now_known, (yield from blame.edited(_WHOLE_SUITE))
-            if isinstance(answer := (yield from blame.judge(_WHOLE_SUITE, result)), Kill):
-                return self._kill(trial, answer)
+            kill = yield from self._prove_quickly(trial, result)
+            if kill := kill or kill_in((yield from blame.judge(_WHOLE_SUITE, result))):
+                return self._kill(trial, kill)
             if result.passed or NO_TEST in blame.unclear:
                 break
         else:

@@ -38,6 +38,7 @@ class TestOrder:
         self._coverage, self._reliability, self._covering = coverage, reliability, covering
         self._readers, self._sources = readers, sources
         self.number_of: dict[str | None, int] = {test.id: n for n, test in enumerate(coverage.tests)}
+        self.favoured: list[int] = []  # tests that were written for the code under trial
         self._kills: dict[object, Counter[int]] = defaultdict(Counter)
         # A statement's mutants come one after another, and have the same tests.
         self._cheapest_first = lru_cache(64)(self._sort_by_cost)
@@ -78,7 +79,9 @@ class TestOrder:
         covering, tests, likely = self._covering(mutant), self._reliability, self._likely(mutant, last_killer)
         wanted = set(covering.tests)
         if covering.runs_outside_tests:  # any test may be the killer, so the likely ones are worth a try
-            wanted.update(likely[:_LIKELY_KILLERS], self._coverage.tests_marking(self._near(mutant)))
+            wanted.update(
+                likely[:_LIKELY_KILLERS], self.favoured, self._coverage.tests_marking(self._near(mutant))
+            )
         wanted -= tests.unusable
         if covering.fixtures and route is Route.SWAP:  # each fixture must be set up with the edit, and once
             return [self._run(mutant, route, sorted(wanted))] if wanted else [], []
@@ -160,11 +163,11 @@ class TestOrder:
         return sorted(last)[-_NEIGHBOURS:]
 
     def _likely(self, mutant: Mutant, last_killer: str | None) -> list[int]:
-        """Its own last killer, then the killers of its statement, its function and its module."""
+        """Its own last killer, those of its statement, its function and its module, then the favoured."""
         likely = [self.number_of[last_killer]] if last_killer in self.number_of else []
         for neighbourhood in _neighbourhoods(mutant):
             likely += (test for test, _ in self._kills[neighbourhood].most_common())
-        return list(dict.fromkeys(likely))
+        return list(dict.fromkeys([*likely, *self.favoured]))
 
     def _by_slow_fixtures(self, tests: Iterable[int]) -> list[list[int]]:
         """Each group is forked where the server has its slow fixtures, so that no child sets one up."""

@@ -57,15 +57,13 @@ class TestReliability:
         self.flaky |= set(tests) - {NO_TEST}
 
     def note_passes_alone(self, failure: RunResult, *, was_alone: bool = False) -> None:
-        """A test that waits may be talking to a server through C code, where no event shows it."""
-        may_share = self._coverage.outgoing.union(
-            n for n, test in enumerate(self._coverage.tests) if test.waits
-        )
+        may_share = self._coverage.may_share
         if self._shares_devices or not {WENT_OUTSIDE, SPAWNED}.isdisjoint(failure.entries):
             may_share |= {failure.test}
         if self._is_parallel and failure.test in may_share and not was_alone:
             self.colliding |= may_share
-            self._first_collision = self._first_collision or self.name(failure)
+            what = "pytest's start or end" if failure.test == NO_TEST else self.name(failure)
+            self._first_collision = self._first_collision or what
         else:
             self.note_flaky([failure.test])
 

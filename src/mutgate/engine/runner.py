@@ -31,7 +31,7 @@ class Workers:
 
     def carry_out(self, context: SuiteContext, work: Iterable[tuple[Run, Steps[None], Observer]]) -> None:
         """Each piece of work begins when a worker is where its run would be."""
-        scheduler = Scheduler(context.order, context.coverage.startup_seconds)
+        scheduler = Scheduler(context.order, context.coverage.restart_seconds)
         for each in work:
             scheduler.add(*each)
         executors = [*self.executors, *self.spares]
@@ -51,10 +51,12 @@ class SuiteRunner:
 
     def run(self, mutants: Sequence[Mutant]) -> None:
         context, job = self._context, self._job
+        context.order.favoured = [n for each in job.new_tests for n in context.coverage.cases_of(each)]
         with job.phase("looking in the cache"):
             todo = [mutant for mutant in mutants if not self._recall(mutant)]
             covering = set[int]().union(*(each.tests for each in set(map(context.covering, todo))))
         with job.phase("checking for collisions"):
+            covering = covering if todo[1:] else set()  # one mutant keeps only one worker busy
             check_for_collisions(context, covering, self._workers.executors, self._workers.in_parallel)
         if "variable:MUTGATE_WORKER" in context.coverage.lookups or context.coverage.outgoing:
             self._workers = replace(self._workers, spares=())

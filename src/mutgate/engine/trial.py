@@ -46,7 +46,7 @@ class Trial:
     def _try_last_killer(self) -> Steps[Kill | None]:
         """It will very likely kill again, so it goes to its place without a search."""
         test = self._order.number_of.get(self._last_killer, NO_TEST)
-        if self.route is not Route.SWAP or test not in self._covering.tests:
+        if test == NO_TEST or not (self._covering.runs_outside_tests or test in self._covering.tests):
             return None
         if test in self._reliability.unusable or (yield from self._is_dependent(test)):
             return None

@@ -1,4 +1,4 @@
-"""Puts back the user's files that tests had moved aside.
+"""Puts back the user's files that tests had moved aside. The workers have made the copies.
 
 A test may back up a file in the home folder, replace it, and restore it afterwards. That goes wrong when two
 workers do it at once, or when a run is ended halfway, and plain pytest does neither.
@@ -14,43 +14,14 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from mutgate.files import digest
-from mutgate.worker.confining.allowance import CREATE, Access
-
-_LARGEST = 16 * 2**20
-# To put an old one beside its database would damage that.
-_OF_SQLITE = ("-journal", "-wal", "-shm")
-_PATH, _COPY, _WAS_GONE = "path", "copy", "was-gone"
+from mutgate.worker.confining.originals import COPY, PATH, WAS_GONE
+from mutgate.workspace.restore import remove_tree
 
 
 class Originals:
-    """A folder that all workers of a command share, with one entry for each file. The first entry stands."""
-
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._users, self._lock = 0, threading.Lock()
-
-    def note(self, access: Access) -> None:
-        """It must be called before the change is made."""
-        entry, file = self._entry(access.target), Path(access.target)
-        with contextlib.suppress(OSError):  # the file cannot be read, or another worker was first
-            if entry.exists():
-                if access.kind == CREATE:
-                    (entry / _WAS_GONE).touch()
-            # What lies in a folder that the tests have made or moved is theirs.
-            elif not any(self._entry(str(each)).exists() for each in file.parents):
-                self._add(entry, file, is_copied=access.kind != CREATE and _is_small_file(file))
-
-    def _entry(self, path: str) -> Path:
-        return self.folder / digest(path)
-
-    def _add(self, entry: Path, file: Path, *, is_copied: bool) -> None:
-        self.folder.mkdir(0o700, exist_ok=True)
-        new = Path(tempfile.mkdtemp(prefix=".", dir=self.folder))
-        (new / _PATH).symlink_to(file)
-        if is_copied and not file.name.endswith(_OF_SQLITE):
-            shutil.copy2(file, new / _COPY)
-        new.rename(entry)
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -64,23 +35,33 @@ class Originals:
                 self._users -= 1
                 if not self._users and self.folder.exists():
                     for entry in self.folder.glob("[!.]*"):
-                        _put_back(entry)
-                    shutil.rmtree(self.folder)
+                        _put_back(entry / COPY, (entry / PATH).readlink(), (entry / WAS_GONE).exists())
+                    remove_tree(self.folder)
 
 
-def _is_small_file(file: Path) -> bool:
-    return file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST
-
-
-def _put_back(entry: Path) -> None:
+def _put_back(copy: Path, file: Path, was_gone: bool) -> None:
     """A file that was only written to, or replaced in one step, is meant to change, as a log is."""
-    file, copy = (entry / _PATH).readlink(), entry / _COPY
-    if not copy.exists():
+    is_there = os.path.lexists(file)
+    if not os.path.lexists(copy) or (is_there and not was_gone):
         return
-    is_replaced = (entry / _WAS_GONE).exists() and _is_small_file(file) and not filecmp.cmp(copy, file, False)
-    if is_replaced or not os.path.lexists(file):
+    if _is_folder(copy) and (_is_folder(file) or not is_there):
+        file.mkdir(copy.stat().st_mode, parents=True, exist_ok=True)
+        for each in copy.iterdir():
+            _put_back(each, file / each.name, was_gone)
+    elif not (_is_folder(copy) or _is_folder(file) or (is_there and _is_same(copy, file))):
         file.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(copy, file)
+        file.unlink(missing_ok=True)  # else a copy would go through a link
+        shutil.copy2(copy, file, follow_symlinks=False)
 
 
-OF_THIS_COMMAND = Originals(Path(tempfile.gettempdir(), f"mutgate-originals-{uuid.uuid4().hex}"))
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.is_symlink() or other.is_symlink():
+        return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
+    return filecmp.cmp(one, other, shallow=False)
+
+
+OF_THIS_COMMAND = Originals(Path(tempfile.gettempdir(), f"mutgate-originals-{uuid.uuid4().hex}").resolve())

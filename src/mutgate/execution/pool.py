@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from mutgate.execution.config import PoolConfig
 from mutgate.execution.originals import OF_THIS_COMMAND
 from mutgate.execution.requests import (
     Activity,
+    Assignment,
     Command,
     Learnt,
     Notice,
@@ -42,14 +43,23 @@ class Stopped(Exception):
 
 
 class Worker:
-    """The coordinator's end of a supervisor. Its worktree is made when it is first asked for something."""
+    """The coordinator's end of a supervisor. Its worktree is made when it is first asked for something.
 
-    def __init__(self, number: int, pool: "WorkerPool") -> None:
-        self.number, self._pool = number, pool
+    That takes longer than a few tests, so a worker may go on from one pool to the next.
+    """
+
+    number: int
+    _pool: "WorkerPool"
+
+    def __init__(self) -> None:
         self.home: Path | None = None
         self._process: subprocess.Popen[bytes] | None = None
+        self._assignment: Assignment | None = None
         self._facts: SuiteFacts | None = None
         self.accesses_known = 0  # how many of the learnt ones its supervisor has been told
+
+    def join(self, pool: "WorkerPool", number: int) -> None:
+        self.number, self._pool, self._facts = number, pool, None
 
     def run(self, request: Request, *, alone: bool = False) -> RunResult:
         self._prepare()
@@ -72,12 +82,20 @@ class Worker:
     def _prepare(self) -> None:
         if self._process is None:
             self._start()
+        if self._facts is None and (assignment := self._new_assignment()) != self._assignment:
+            self._assignment = assignment
+            self._send(assignment)
         if self._facts is not self._pool.facts:
             self._facts = self._pool.facts
             self._send(self._facts)
         if news := tuple(self._pool.config.learnt[self.accesses_known :]):
             self.accesses_known += len(news)
             self._send(Learnt(news))
+
+    def _new_assignment(self) -> Assignment:
+        config = self._pool.config
+        environment = config.environment(self.number, self._setup.python, self._setup.root)
+        return Assignment(environment, config.slots.table, config.settings)
 
     @contextlib.contextmanager
     def _pipes(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -120,11 +138,10 @@ class Worker:
         home, top = config.scratch.add_worktree()
         self.home, snapshot = home, config.scratch.snapshot
         python = make_environment(home, top, snapshot, config.interpreter)
-        config.slots.install(home)
-        root = top / snapshot.prefix
-        environment = config.environment(self.number, python, root)
-        places = (home, short_path_to(home), top, root, config.scratch.master)
-        self._send(Setup(*places, python, environment, config.writable, OF_THIS_COMMAND.folder))
+        config.slots.make_map(home)
+        places = (home, short_path_to(home), top, top / snapshot.prefix, config.scratch.master)
+        self._setup = Setup(*places, python, config.writable, OF_THIS_COMMAND.folder)
+        self._send(self._setup)
 
     def dismiss(self) -> None:
         if self._process and self._process.stdin:
@@ -138,10 +155,10 @@ class Worker:
 
 
 class WorkerPool:
-    def __init__(self, config: PoolConfig) -> None:
-        self.config = config
-        self.workers = [Worker(number, self) for number in range(config.jobs)]
-        self.spares = [Worker(config.jobs + number, self) for number in range(_SPARES)]
+    def __init__(self, config: PoolConfig, workers: Sequence[Worker]) -> None:
+        self.config, self.workers, self.spares = config, list(workers), [Worker() for _ in range(_SPARES)]
+        for number, worker in enumerate(self.workers + self.spares):
+            worker.join(self, number)
         self.facts = SuiteFacts(config.settings)
         self.is_stopped = False
         self._changed = threading.Condition()
@@ -213,12 +230,22 @@ class WorkerPool:
         for worker in self.workers + self.spares:
             worker.dismiss()
 
-    def stop_servers(self) -> None:
+    def release(self) -> list[Worker]:
+        """Returns the workers that another pool can use, which are then no longer this one's."""
         self.in_parallel(
             [partial(each.run, StopServers()) for each in self.workers + self.spares if each.home]
         )
+        with self.unless_stopped():
+            released, self.workers = self.workers, []
+        return released
 
     def close(self) -> None:
         self.stop()
-        for worker in self.workers + self.spares:
-            worker.wait()
+        end_workers(self.workers + self.spares)
+
+
+def end_workers(workers: Collection[Worker]) -> None:
+    for worker in workers:
+        worker.dismiss()
+    for worker in workers:
+        worker.wait()

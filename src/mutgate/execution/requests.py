@@ -22,9 +22,17 @@ class Setup:
     root: Path  # where pytest is started
     master: Path
     python: Path
-    environment: Mapping[str, str]
     writable: tuple[Path, ...]  # besides its home
     originals: Path  # the folder that holds copies of the user's files
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a worker's processes are started with. It may change when the worker joins another pool."""
+
+    environment: Mapping[str, str]
+    files: bytes  # the table of their slots
+    settings: SuiteSettings
 
 
 @dataclass(frozen=True)
@@ -93,7 +101,7 @@ class WarmUp:
 
 @dataclass(frozen=True)
 class StopServers:
-    """So that they tear their fixtures down."""
+    """Those that have begun on mutants, so that they tear their fixtures down."""
 
 
 @dataclass(frozen=True)
@@ -175,5 +183,5 @@ class RunResult:
         return "\n".join(self.output.strip().splitlines()[-lines:])
 
 
-Notice = Setup | SuiteFacts | ServerTests | Learnt | WarmUp  # these get no answer
+Notice = Setup | Assignment | SuiteFacts | ServerTests | Learnt | WarmUp  # these get no answer
 Request = RunRequest | Command | StopServers

@@ -3,6 +3,7 @@
 import marshal
 from bisect import bisect_right
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from mutgate.mutants.model import Mutant
@@ -34,9 +35,13 @@ class Slots:
         lines = {path: len(snapshot.read(path).splitlines()) if path.endswith(".py") else 0 for path in paths}
         return cls(lines, snapshot.prefix, measured)
 
-    def install(self, home: Path) -> None:
+    def make_map(self, home: Path) -> None:
         (home / "coverage-map").write_bytes(bytes(self._size))
-        (home / "files").write_bytes(marshal.dumps(self._files, 4))
+
+    @cached_property
+    def table(self) -> bytes:
+        """What a worker's processes know of the files. Version 2 gives equal bytes for equal values."""
+        return marshal.dumps(self._files, 2)
 
     def offset(self, module_path: str) -> int:
         return self._files[self.prefix + module_path][0]

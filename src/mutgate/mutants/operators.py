@@ -1,5 +1,6 @@
 """mutmut's operators, pragmas and filters. The one importer of mutmut."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -127,13 +128,17 @@ def _in_pattern(place: Place) -> bool:
     return any(isinstance(up.node, cst.MatchPattern) for up in place.upwards())
 
 
+_configuring = threading.Lock()
+
+
 def ignored_code(outline: Outline, filters: Filters) -> tuple[IgnoredCode, IgnoredCode]:
     # mutmut reads its settings from a global, which it would fill from the working directory.
-    configuration._config = SimpleNamespace(do_not_mutate_patterns=filters.patterns)  # type: ignore[assignment]
-    try:
-        patterns = get_lines_ignored_by_pattern(outline.text)
-    finally:
-        configuration.reset_config()
+    with _configuring:
+        configuration._config = SimpleNamespace(do_not_mutate_patterns=filters.patterns)  # type: ignore[assignment]
+        try:
+            patterns = get_lines_ignored_by_pattern(outline.text)
+        finally:
+            configuration.reset_config()
     pragmas = PragmaVisitor(outline.source.path)
     if "no mutate" in outline.text:
         try:

@@ -24,6 +24,24 @@ class CoverageRun:
     def tests(self) -> Sequence[RecordedTest]:
         return self.recording.tests
 
+    def cases_of(self, test: str) -> list[int]:
+        """Those that ran. `test` is `file::name`, with the file's path from the project root."""
+        path, _, name = test.partition("::")
+        return [number for number in self._cases_named.get(name, ()) if self.tests[number].is_in(path)]
+
+    @cached_property
+    def _cases_named(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = defaultdict(list)
+        for number, test in enumerate(self.tests):
+            found[test.function] += [] if test.skipped else [number]
+        return found
+
+    @cached_property
+    def restart_seconds(self) -> float:
+        """What a new server takes before it can run most tests."""
+        fixtures = self.recording.fixtures.values()
+        return self.startup_seconds + sum(each.seconds for each in fixtures if each.is_for_session)
+
     @cached_property
     def import_slots(self) -> frozenset[int]:
         return frozenset(self.recording.import_slots)
@@ -61,6 +79,11 @@ class CoverageRun:
         """Tests that reach beyond their worktree, and so may share a port, a file or a database."""
         connected = (number for number, test in enumerate(self.tests) if test.blocks_fork)
         return self.tests_marking([WENT_OUTSIDE, RAN_OTHER_PROGRAM, RAN_OTHER_PYTHON]).union(connected)
+
+    @cached_property
+    def may_share(self) -> frozenset[int]:
+        """A test that waits may be talking to a server through C code, where no event shows it."""
+        return self.outgoing.union(number for number, test in enumerate(self.tests) if test.waits)
 
     def seconds(self, tests: Iterable[int]) -> float:
         """To run them together, with each wide fixture set up once."""

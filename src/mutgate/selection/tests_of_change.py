@@ -4,14 +4,13 @@ import ast
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
 
 from mutgate.errors import Unreadable
 from mutgate.gates.guards.digests import is_fixture
-from mutgate.mutants.model import Mutant
 from mutgate.project.layout import is_among_tests, is_test_code, is_within, normal_path
 from mutgate.project.pytest_settings import pytest_words
 from mutgate.project.tests_in_sources import may_import
@@ -161,8 +160,23 @@ def with_importers(change: Change, paths: Collection[str]) -> set[str]:
     return set(found)
 
 
+def edited_definitions(change: Change, paths: Collection[str], parse: Parse) -> dict[str, set[str]]:
+    """Each of these modules whose code has changed, with its outermost functions and classes that have."""
+
+    def statements(path: str, content: bytes | None) -> list[tuple[str, str]]:
+        return [(ast.dump(each), getattr(each, "name", "")) for each in parse(path, content or b"").body]
+
+    found = {}
+    for path in sorted(set(paths).intersection(change.own_files)):
+        with contextlib.suppress(Unreadable, RecursionError):  # the search for its edits reports that
+            before, after = statements(path, change.before(path)), statements(path, change.after(path))
+            if before != after:
+                found[path] = {name for _, name in set(after) - set(before) if name}
+    return found
+
+
 def nearby_tests(
-    change: Change, mutants: Collection[Mutant], arguments: Collection[str], also: Collection[str]
+    change: Change, edited: Mapping[str, Collection[str]], arguments: Collection[str], also: Collection[str]
 ) -> tuple[str, ...]:
     """Test files that the change edits, that are named after its modules, or that mention its functions.
 
@@ -180,12 +194,12 @@ def nearby_tests(
         path: text for path, text in contents.items() if any(is_within(path, each) for each in named_paths)
     } or contents
     whole = sum(map(len, contents.values()))
-    modules = {PurePosixPath(mutant.path) for mutant in mutants}
+    modules = map(PurePosixPath, edited)
     stems = {(each.parent.name if each.stem == "__init__" else each.stem).strip("_") for each in modules}
     named = re.compile(rf"(^|_)({'|'.join(map(re.escape, stems))})s?(_|$)")
     found = {path for path in contents if stems and named.search(PurePosixPath(path).stem)}
     found |= contents.keys() & {*change.own_files, *also}
-    names = {mutant.function.name.partition(".")[0].encode() for mutant in mutants if mutant.function}
+    names = {name.encode() for each in edited.values() for name in each}
     mentions = {
         path: sum(map(content.count, names)) for path, content in contents.items() if path not in found
     }

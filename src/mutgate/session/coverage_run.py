@@ -21,19 +21,19 @@ from mutgate.session.ignored_files import (
 from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
 from mutgate.worker.protocol import PytestRequest, Recording
 
+# It ends whatever else is running tests, and tells if anything had begun. None if nothing can be.
+EndOtherWork = Callable[[], bool] | None
+
 
 def run_with_coverage(
-    pool: WorkerPool, *, for_forks: bool, end_other_work: Callable[[], bool] = lambda: False
+    pool: WorkerPool, *, for_forks: bool, end_other_work: EndOtherWork = None
 ) -> CoverageRun:
-    """`for_forks` makes it in a fork of the swap server, and has another worker collect meanwhile."""
+    """`for_forks` makes it in a fork of the swap server, and has an idle core collect meanwhile."""
     worker, snapshot = pool.workers[0], pool.config.scratch.snapshot
     base = PytestRequest(most_failures=None, explain=True)
 
     def run(route: Route, for_pytest: PytestRequest) -> RunResult:
         return worker.run(RunRequest(route, for_pytest, unedited_limits()))
-
-    def record(route: Route) -> RunResult:
-        return run(route, replace(base, record=True))
 
     def recording_of(result: RunResult) -> Recording:
         if recording := result.report.recording:
@@ -43,10 +43,10 @@ def run_with_coverage(
             result, pool.config.arguments, has_devices=bool(pool.config.devices)
         )
 
-    first, routes = record_once(pool, for_forks=for_forks, most_failures=1)
+    first, routes = record_once(pool, for_forks=for_forks, most_failures=1, end_other_work=end_other_work)
     recording = recording_of(first)
     if failed := failed_tests(recording):  # the run ended there, so that a red suite is named at once
-        was_disturbed = end_other_work()
+        was_disturbed = end_other_work and end_other_work()
         tell_workers(pool, CoverageRun(recording))
         try:
             require_a_pass(
@@ -55,11 +55,11 @@ def run_with_coverage(
         except CannotCheck:
             require_no_failure_for_ignored_files(pool, recording, min(failed))
             raise
-        recording = recording_of(first := record(routes[0]))
+        recording = recording_of(first := _record(pool, routes[0]))
         failed = frozenset() if was_disturbed else failed
     startup_seconds = startup_seconds_of(first, recording)
     tell_workers(pool, CoverageRun(recording, startup_seconds=startup_seconds))
-    recorders = [partial(lambda route: recording_of(record(route)), route) for route in routes]
+    recorders = [partial(lambda route: recording_of(_record(pool, route)), route) for route in routes]
     green = require_green(recording, recorders, lambda tests: run(Route.PLAIN, replace(base, tests=tests)))
     require_no_skip_for_ignored_files(pool, recording, first.report.skipped)
     limit = snapshot.project.config.memory_limit
@@ -79,23 +79,29 @@ def run_with_coverage(
 
 
 def record_once(
-    pool: WorkerPool, *, for_forks: bool, most_failures: int | None
+    pool: WorkerPool,
+    *,
+    for_forks: bool,
+    most_failures: int | None,
+    end_other_work: EndOtherWork = None,
 ) -> tuple[RunResult, list[Route]]:
     """Also the routes that can record, beginning with the one that did."""
-    request = PytestRequest(most_failures=most_failures, record=True, explain=True)
-
-    def record(route: Route) -> RunResult:
-        return pool.workers[0].run(RunRequest(route, request, unedited_limits()))
-
     if for_forks:
-        tasks: list[Callable[[], RunResult | None]] = [partial(record, Route.SWAP)]
-        tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2])
+        tasks: list[Callable[[], RunResult | None]] = [partial(_record, pool, Route.SWAP, most_failures)]
+        tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2] if not end_other_work)
         result = pool.in_parallel(tasks)[0]
         assert result
         # Anything but passed and failed tests may be the fork's doing, and plain pytest must say it.
         if (recorded := result.report.recording) and (result.passed or failed_tests(recorded)):
             return result, [Route.SWAP, Route.PLAIN]
-    return record(Route.PLAIN), [Route.PLAIN]
+        if end_other_work:
+            end_other_work()
+    return _record(pool, Route.PLAIN, most_failures), [Route.PLAIN]
+
+
+def _record(pool: WorkerPool, route: Route, most_failures: int | None = None) -> RunResult:
+    request = PytestRequest(most_failures=most_failures, record=True, explain=True)
+    return pool.workers[0].run(RunRequest(route, request, unedited_limits()))
 
 
 def startup_seconds_of(result: RunResult, recording: Recording) -> float:

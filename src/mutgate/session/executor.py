@@ -31,14 +31,18 @@ class WorkerExecutor:
         if run.route is Route.SWAP and left_out is not self._left_out:
             self._worker.tell(ServerTests(left_out, self._limits))
             self._left_out = left_out
-        result = self._worker.run(self._request(run), alone=run.alone)
+        result = self.run_once(run)
         if result.refused and self._learns_more(run):
-            result = self._worker.run(self._request(run), alone=run.alone)
+            result = self.run_once(run)
         if (seconds := result.server_seconds) > _SERVER_SECONDS_WORTH_A_LINE:
             message = f"Worker {self._worker.number} got its {run.route} server ready in {seconds:.2f} s."
             fields = {"worker": self._worker.number, "route": run.route, "earlier_tests": run.start}
             log.detail("server", message, seconds=round(seconds, 4), **fields)
         return result
+
+    def run_once(self, run: Run) -> RunResult:
+        """Even if confinement refuses it something that the unedited tests may need."""
+        return self._worker.run(self._request(run), alone=run.alone)
 
     def _learns_more(self, run: Run) -> bool:
         """Unedited, the same tests may need what was refused, such as a file named after this worker."""

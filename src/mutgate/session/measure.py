@@ -3,7 +3,6 @@
 import _thread
 import contextlib
 import signal
-import sys
 import threading
 import time
 from collections import Counter, defaultdict
@@ -29,8 +28,6 @@ from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, m
 
 NO_DEVICE = "the gpu lane has no device"
 _REFRESH_SECONDS = 0.1
-# While this thread makes mutants, one that copies a worktree waits this long after each system call.
-_SWITCH_SECONDS = 0.0002
 
 
 def measure_locally(session: Session, task: Task) -> Measurement:
@@ -63,6 +60,7 @@ class _Measuring:
             forced=(task.only or ()) if task.force else (),
             on_record=task.on_record,
             changed=task.chosen.changed,
+            new_tests=task.new_tests,
             most_batches=task.most_batches,
             on_verdict=task.on_verdict,
         )
@@ -73,7 +71,6 @@ class _Measuring:
 
     def run(self) -> Measurement:
         started, generating = time.monotonic(), 0.0
-        sys.setswitchinterval(_SWITCH_SECONDS)
         with ThreadPoolExecutor(len(Lane)) as threads:
             lanes = [threads.submit(self._run_lane, lane) for lane in Lane]
             try:
@@ -152,7 +149,7 @@ class _Measuring:
                 job,
                 pool,
                 suite.runner,
-                partial(self._after_coverage_run, job),
+                partial(self._wanted, job.sources),
                 end_other_work=self._task.end_other_work,
                 coverage=self._session.earlier_coverage(suite, job.sources),
             )
@@ -161,10 +158,6 @@ class _Measuring:
             tried = sum(each.verdict is not Verdict.PENDING for each in job.verdicts.values()) - job.reused
             trying = job.seconds.get("trying mutants", 0)
             self._session.keep_pace(suite, Pace(tried, sum(job.seconds.values()) - trying, trying))
-
-    def _after_coverage_run(self, job: Job) -> list[Mutant]:
-        self._task.end_other_work()
-        return self._wanted(job.sources)
 
     def _measurement(self, seconds: dict[str, float]) -> Measurement:
         task, snapshot, jobs = self._task, self._session.snapshot, self._jobs.values()

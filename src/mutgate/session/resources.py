@@ -1,6 +1,7 @@
 """What a command holds while it runs tests: the cache, the scratch folder and the worker pools."""
 
 import contextlib
+import sys
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -12,11 +13,11 @@ from typing import NamedTuple
 from mutgate.cache.inputs import Inputs, code_version
 from mutgate.cache.store import Store
 from mutgate.cache.suite import SuiteCache
-from mutgate.errors import CannotRunTests
+from mutgate.errors import CannotCheck, CannotRunTests
 from mutgate.execution.config import PoolConfig
 from mutgate.execution.devices import cores, require_posix, visible_devices
 from mutgate.execution.originals import OF_THIS_COMMAND
-from mutgate.execution.pool import Stopped, WorkerPool
+from mutgate.execution.pool import Stopped, Worker, WorkerPool, end_workers
 from mutgate.execution.slots import Slots
 from mutgate.files import digest
 from mutgate.project import django
@@ -28,6 +29,9 @@ from mutgate.workspace.interpreter import Interpreter, choose_python, inspect_py
 from mutgate.workspace.scratch import Scratch, open_scratch, remove_abandoned
 from mutgate.workspace.snapshot import Snapshot
 from mutgate.workspace.syntax import Parse, parse
+
+# While one thread makes mutants, another that copies a worktree waits this long after each system call.
+_SWITCH_SECONDS = 0.0002
 
 
 class Pace(NamedTuple):
@@ -46,7 +50,7 @@ class UneditedRuns:
     """What they have shown, which several commands on one snapshot can share."""
 
     probed: frozenset[str] = frozenset()  # modules that every run is to record, since a later one needs them
-    coverage: list[tuple[Suite, frozenset[str], CoverageRun]] = field(default_factory=list)
+    coverage: list[tuple[Suite, frozenset[str], CoverageRun | CannotCheck]] = field(default_factory=list)
     learnt: list[Access] = field(default_factory=list)
 
 
@@ -65,6 +69,7 @@ class Session:
         self._scratch: Scratch | None = None
         self._inputs: dict[str, Inputs] = {}
         self._pools: list[WorkerPool] = []
+        self._idle: dict[tuple[str, int], Worker] = {}  # by interpreter and MUTGATE_WORKER
         self._runs = runs or UneditedRuns()
         self._announced: set[str] = set()
         self._is_stopped = False
@@ -72,12 +77,14 @@ class Session:
         self._held = contextlib.ExitStack()
         self._held.callback(self.store.close)
         remove_abandoned()
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
     def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self.stop()
+        end_workers(self._idle.values())
         self._held.close()
         if isinstance(error, CannotRunTests) and (
             plainer := django.explain(self.snapshot.project.root, error)
@@ -118,23 +125,38 @@ class Session:
             self.store.put(f"pace:{digest(self._context(suite))}", pace)
 
     def cache(self, suite: Suite) -> SuiteCache:
-        return SuiteCache(self.store, self.inputs(suite), code_version(), *self._context(suite))
+        """To seal a verdict means to parse all that is imported, which a few files do not repay."""
+        context = (code_version(), *self._context(suite))
+        return SuiteCache(self.store, self.inputs(suite), *context, keeps_verdicts=not suite.only)
 
     def _context(self, suite: Suite) -> tuple[object, ...]:
         config = self.snapshot.project.config
         settings = (config.memory_limit, config.timeout, config.gpu_marker, config.writable)
         return suite.tests, suite.only, suite.lane, suite.runner, settings, self.snapshot.prefix
 
-    def note_coverage(self, suite: Suite, measured: Collection[str], coverage: CoverageRun) -> None:
+    def note_coverage(
+        self, suite: Suite, measured: Collection[str], coverage: CoverageRun | CannotCheck
+    ) -> None:
         self._runs.coverage.append((suite, self._runs.probed.union(measured), coverage))
 
     def earlier_coverage(self, suite: Suite, measured: Collection[str]) -> CoverageRun | None:
-        """So that a second look at some mutants, by any runner that it serves, needs no coverage run."""
+        """So that a second look at some mutants, by any runner that it serves, needs no coverage run.
+
+        If that run failed, this raises its error again.
+        """
+        coverage = self._earlier(suite, measured)[1]
+        if isinstance(coverage, CannotCheck):
+            raise coverage
+        return coverage
+
+    def _earlier(
+        self, suite: Suite, measured: Collection[str]
+    ) -> tuple[frozenset[str], CoverageRun | CannotCheck | None]:
+        """Also the modules to probe. With the same as that run's, a pool can take over its servers."""
         for earlier, paths, coverage in self._runs.coverage:
-            serves = suite in (earlier, replace(earlier, runner=Runner.PLAIN))
-            if serves and paths.issuperset(measured):
-                return coverage
-        return None
+            if suite in (earlier, replace(earlier, runner=Runner.PLAIN)) and paths.issuperset(measured):
+                return paths, coverage
+        return self._runs.probed.union(measured), None
 
     def usable_suites(self, modules: Iterable[Module]) -> list[Suite]:
         """Those that can run here, with the fork runner. The one that judges most modules is first."""
@@ -160,7 +182,7 @@ class Session:
                 self._scratch = self._held.enter_context(open_scratch(self.snapshot, keep=self._keep))
             config = PoolConfig(
                 scratch=self._scratch,
-                slots=Slots.of(self.snapshot, self._runs.probed.union(measured)),
+                slots=Slots.of(self.snapshot, self._earlier(suite, measured)[0]),
                 interpreter=self.interpreter(suite),
                 arguments=suite.tests,
                 only=suite.only,
@@ -169,10 +191,13 @@ class Session:
                 first_number=first_number,
                 learnt=self._runs.learnt,
             )
-            self._pools.append(pool := WorkerPool(config))
+            seats = [(config.interpreter.path, first_number + each) for each in range(config.jobs)]
+            self._pools.append(pool := WorkerPool(config, [self._idle.pop(each, Worker()) for each in seats]))
         try:
             yield pool
-            pool.stop_servers()
+            for seat, worker in zip(seats, pool.release(), strict=True):
+                if self._idle.setdefault(seat, worker) is not worker:
+                    end_workers([worker])
         finally:
             pool.close()
 

@@ -14,7 +14,7 @@ from mutgate.execution.pool import WorkerPool
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Runner
 from mutgate.results.coverage import CoverageRun
-from mutgate.session.coverage_run import run_with_coverage, tell_workers
+from mutgate.session.coverage_run import EndOtherWork, run_with_coverage, tell_workers
 from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
 from mutgate.session.gpu_only import name_gpu_only_code
@@ -30,7 +30,7 @@ def measure_suite(
     runner: Runner,
     mutants: Callable[[], Sequence[Mutant]],
     *,
-    end_other_work: Callable[[], bool],
+    end_other_work: EndOtherWork,
     coverage: CoverageRun | None,
 ) -> CoverageRun:
     """`mutants` waits until they are made, which goes on during the coverage run unless that is given."""
@@ -39,6 +39,8 @@ def measure_suite(
     else:
         with job.phase("running the unedited tests"):
             coverage = run_with_coverage(pool, for_forks=runner is Runner.FORK, end_other_work=end_other_work)
+    if end_other_work and coverage.may_share:
+        end_other_work()
     if pool.config.devices[1:]:
         with job.phase("checking the other devices"):
             require_usable_devices(pool, coverage)

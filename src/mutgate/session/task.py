@@ -19,6 +19,7 @@ from mutgate.selection.options import (
     namesakes,
     read_source,
 )
+from mutgate.session.coverage_run import EndOtherWork
 from mutgate.session.resources import Session
 
 INTERRUPTED, OUT_OF_TIME = "it was interrupted", "the time limit was reached"
@@ -39,10 +40,10 @@ class Task:
     progress: Progress = field(default=lambda *_: None)
     most_batches: Callable[[], int | None] = field(default=lambda: None)  # asked once the trials are over
     shard: Shard | None = None
+    new_tests: Collection[str] = ()  # as `file::name`; they are likely killers
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     on_verdict: Callable[[Mutant, Judgement], None] = field(default=lambda *_: None)
-    # It ends whatever else runs tests, and tells if there was any. It is called after the coverage run.
-    end_other_work: Callable[[], bool] = field(default=lambda: False)
+    end_other_work: EndOtherWork = None
 
     def wants(self, mutant: Mutant) -> bool:
         return not mutant.suppressed and (not mutant.skipped if self.only is None else mutant.id in self.only)

@@ -196,11 +196,5 @@ def _new_test(observed: Observed, test: str, written: ChangedTest) -> NewTest:
 
 
 def _cases_of(test: str, coverage: CoverageRun) -> tuple[int, ...]:
-    """pytest's ids are from its rootdir, which may lie above or below the project's."""
-    path, _, name = test.partition("::")
-    cases = [
-        number
-        for number, each in enumerate(coverage.tests)
-        if each.function == name and not each.skipped and each.is_in(path)
-    ]
+    cases = coverage.cases_of(test)
     return tuple(cases[:: len(cases) // _MOST_CASES + 1])

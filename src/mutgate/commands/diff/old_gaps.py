@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from mutgate.commands.measuring import measure
-from mutgate.edits.old_gaps import family, old_mutants
 from mutgate.gates.edits import NEW_SURVIVOR, Account
 from mutgate.mutants.model import Mutant
 from mutgate.results.verdict import SURVIVORS, Verdict
@@ -13,6 +12,8 @@ from mutgate.session.task import INTERRUPTED, Task, with_mutants
 
 def find_old_gaps(session: Session, task: Task, account: Account) -> set[str]:
     """The survivors of whose family the old code has one too. Only an undo that passes can show that."""
+    from mutgate.edits.old_gaps import family, old_mutants  # libcst is slow to load
+
     sources = {module.path: module.source for module in account.measurement.modules}
     twins: dict[str, list[Mutant]] = {}
     for edit in account.edits if account.may_be_refactoring else ():

@@ -29,7 +29,6 @@ from mutgate.project.model import Suite
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
 from mutgate.selection.change import Change
-from mutgate.selection.edits_of_change import find_edits
 from mutgate.selection.exposed_tests import Exposure
 from mutgate.selection.history import written_with
 from mutgate.session.resources import Session
@@ -44,7 +43,7 @@ _LEAST_SECONDS, _SHARE_OF_SUITE, _SHARE_OF_TIME_LIMIT = 1, 1 / 3, 1 / 3
 _LONGER_IF_GONE = 3  # to delete or skip a test is rarer than to edit one, and likelier to lose a kill
 _SHARE_FOR_SWAPS = 0.8
 # It may run over to make this many tries, so that the machine's speed makes no difference to a small project.
-_LEAST_TRIES, _MOST_EXTRA_SECONDS = 40, 10
+_LEAST_TRIES, _MOST_EXTRA_SECONDS = 40, 4
 _MOST_LINES_BY_WORD, _FIRST_BY_WORD = 5, 2
 _FIRST_OF_A_STATEMENT = 6  # mutants; its others wait until every statement has had a turn
 
@@ -132,11 +131,14 @@ class OldKills:
             (False, self._still_untried(), 1),
             (True, self._still_untried(), 1),
         )
-        for is_swap, edits, share in turns:
-            for edit in edits:
-                extra = _MOST_EXTRA_SECONDS if len(self._tried) < _LEAST_TRIES else 0
-                if time.monotonic() - started > (seconds + extra) * share:
-                    break
+
+        def has_time(share: float) -> bool:
+            extra = _MOST_EXTRA_SECONDS if len(self._tried) < _LEAST_TRIES else 0
+            return time.monotonic() - started <= (seconds + extra) * share
+
+        for is_swap, listed, share in turns:
+            edits = iter(listed)  # to take the next may mean making a module's mutants
+            while has_time(share) and (edit := next(edits, None)):
                 if edit in self._untried and can_swap(self._context, edit) is is_swap:
                     _, result = yield from try_edit(self._context, edit, self._untried.pop(edit), place)
                     self._tried.add(edit.id)
@@ -148,6 +150,8 @@ class OldKills:
 
     def _written_with_the_tests(self, suite: Suite) -> list[Mutant]:
         """The undos of the commits that wrote the tests, and then the mutants of those commits' code."""
+        from mutgate.selection.edits_of_change import find_edits  # libcst is slow to load
+
         request, task, parse = self._request, self._request.task, self._session.parser(suite)
         redone = written_with(request.change, request.exposure.functions, self._paths, parse)
         requests = mutant_requests(self._session, narrowed(task, set(redone.own_files)))

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mutgate.commands.diff.module_mutants import ModuleMutants
@@ -37,18 +38,35 @@ class OldTests:
         self._is_stopped = False
         self._searches: list[OldKills] = []
         self.not_checked: list[str] = []
-        self.has_recorded = threading.Event()  # it then runs no test until the change's tests have run
+        self._has_recorded = threading.Event()
 
     @property
     def kills(self) -> dict[Mutant, OldKill]:
         """By the change's mutant. Each is only a lead until it has been through `prove`."""
         return {new: lead.kill for each in self._searches for new, lead in each.leads.items()}
 
-    def search(self) -> None:
+    @contextlib.contextmanager
+    def searching(self) -> Iterator[None]:
+        """It searches during the block if it has a worker of its own, and else afterwards."""
+        with ThreadPoolExecutor(1) as thread:
+            search = thread.submit(self._search) if self._request.worker else None
+            try:
+                yield
+                search.result() if search else self._search()
+            except BaseException:
+                self._session.stop()
+                self.stop()
+                raise
+
+    def wait_for_recording(self) -> bool:
+        """It then runs no test until the change's tests have run. Returns whether it had begun."""
+        return bool(self._request.worker) and self._has_recorded.wait()
+
+    def _search(self) -> None:
         try:
             recorded = list(self._record_each_suite())
         finally:
-            self.has_recorded.set()
+            self._has_recorded.set()
         for suite, pool, coverage, mutants in recorded:
             self._searches.append(search := OldKills(self._session, self._request, pool, coverage, mutants))
             self.not_checked += search.search(suite)

@@ -1,4 +1,4 @@
-"""What `diff` does while the coverage run leaves a core idle."""
+"""What `diff` does on one more worker, since a coverage run leaves a core idle."""
 
 import contextlib
 import threading
@@ -15,6 +15,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.project.model import Suite
 from mutgate.results.verdict import Route
 from mutgate.selection.options import read_source
+from mutgate.session.coverage_run import EndOtherWork
 from mutgate.session.executor import WorkerExecutor
 from mutgate.session.resources import Session
 
@@ -34,14 +35,25 @@ class SideWork:
         self._of_tests: Future[Judged] | None = None
         self._replayed: Future[None] | None = None
         self._pool: WorkerPool | None = None
+        self._allowed = 0  # how many accesses were known to the replay
         self.confirmed: Mutant | None = None
         self.has_stopped_session = False
 
     def judge_tests(self, judge: Callable[[int], Judged]) -> None:
         self._of_tests = self._thread.submit(judge, self._number)
 
-    def replay(self, suite: Suite, mutant: Mutant) -> None:
-        self._replayed = self._thread.submit(self._replay, suite, mutant)
+    def replay(self, suite: Suite, mutant: Mutant, *, is_a_failure: bool) -> None:
+        """`is_a_failure` if it fails the gate by surviving."""
+        self._started = time.monotonic()
+        self._replayed = self._thread.submit(self._replay, suite, mutant, is_a_failure)
+
+    @property
+    def ending(self) -> EndOtherWork:
+        return (
+            self.finish
+            if any(each and not each.done() for each in (self._of_tests, self._replayed))
+            else None
+        )
 
     def finish(self) -> bool:
         """Before any test is run that it could get in the way of. Returns whether there was any work."""
@@ -49,10 +61,12 @@ class SideWork:
         # The replay spares a batch, which would take about as long as the coverage run has.
         until = 2 * time.monotonic() - self._started
         while wait(filter(None, [self._replayed]), _POLL_SECONDS).not_done and time.monotonic() < until:
-            # It began before anything was known to be allowed, so it may be waiting for what was refused.
-            if self._pool and self._pool.is_waiting:
+            # It began before the coverage run showed what is allowed, so a refusal may keep it waiting.
+            pool = self._pool
+            if pool and pool.is_waiting and len(pool.config.learnt) > self._allowed:
                 break
-        self.close()
+        if self._replayed:
+            self.close()
         return bool(self._of_tests or self._replayed)
 
     def close(self) -> None:
@@ -63,7 +77,7 @@ class SideWork:
         """None if the tests are still to be judged."""
         return self._of_tests.result() if self._of_tests and not self._of_tests.exception() else None
 
-    def _replay(self, suite: Suite, mutant: Mutant) -> None:
+    def _replay(self, suite: Suite, mutant: Mutant, is_a_failure: bool) -> None:
         """Only a pass proves anything, since there is no control. The suite's time is not yet known."""
         session, snapshot = self._session, self._session.snapshot
         limits = replace(mutant_limits(snapshot.project.config, _ASSUMED_MEMORY, 2), time=None)
@@ -76,15 +90,16 @@ class SideWork:
                 self._give_up.wait()
                 pool.stop()
 
-            self._pool = pool
+            self._pool, self._allowed = pool, len(pool.config.learnt)
             threading.Thread(target=stop_when_asked, daemon=True).start()
             sources = {mutant.path: read_source(snapshot, mutant.path)}
-            result = WorkerExecutor(pool, pool.workers[0], sources, limits).run(
-                Run(Route.PLAIN, mutants=(mutant,)), frozenset()
+            result = WorkerExecutor(pool, pool.workers[0], sources, limits).run_once(
+                Run(Route.PLAIN, mutants=(mutant,))
             )
             self.confirmed = mutant if result.passed and not result.refused else None
             if (
                 self.confirmed
+                and is_a_failure
                 and result.seconds > LONG_SUITE_SECONDS
                 and (self.judged() or not self._of_tests)
             ):

@@ -3,13 +3,14 @@
 import contextlib
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from mutgate.cache.mutants import MadeMutants
 from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
+from mutgate.commands.diff.head_start import UNEDITED_RUN, HeadStart
 from mutgate.commands.diff.module_mutants import ModuleMutants
 from mutgate.commands.diff.new_tests import Judged, judge_tests
 from mutgate.commands.diff.old_gaps import find_old_gaps
@@ -19,7 +20,7 @@ from mutgate.commands.diff.pushed import change_to_judge
 from mutgate.commands.diff.side_work import SideWork
 from mutgate.commands.not_gated import not_gated
 from mutgate.commands.replay import replay
-from mutgate.errors import CannotCheck, NoTests
+from mutgate.errors import CannotCheck
 from mutgate.execution.pool import Stopped
 from mutgate.gates import diff as rules
 from mutgate.gates.acceptances import mutant_key, with_acceptances
@@ -42,11 +43,9 @@ from mutgate.results.result_file import save_latest
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict, is_confirmed
 from mutgate.selection.change import Change
 from mutgate.selection.choose import choose
-from mutgate.selection.edits_of_change import find_edits
 from mutgate.selection.exposed_tests import find_exposure
 from mutgate.selection.options import Selection, stamp
-from mutgate.selection.tests_of_change import changed_tests, nearby_tests
-from mutgate.session.coverage_run import run_with_coverage
+from mutgate.selection.tests_of_change import changed_tests, edited_definitions, nearby_tests
 from mutgate.session.resources import Session, UneditedRuns
 from mutgate.session.task import (
     INTERRUPTED,
@@ -106,6 +105,7 @@ def judge_change(
         Session(snapshot, no_cache=selection.no_cache, runs=request.runs) as session,
         contextlib.closing(_Diff(session, change, whole, say)) as diff,
     ):
+        diff.begin()
         try:
             diff.judge()
             if request.accept and not diff.measurement.unfinished:
@@ -146,17 +146,43 @@ class _Diff:
         self.reasons = dict(load_reasons(root))
         self._suites, self._mutants = session.usable_suites(modules), ModuleMutants(session, whole)
         first = next(iter(self._suites), Suite(python=whole.selection.python))
-        parse = session.parser(first)
+        self._parse = parse = session.parser(first)
         self.tests, self.unreadable_tests = changed_tests(change, parse, first.tests)
-        self._exposure = find_exposure(change, parse, first.tests)
-        edited = measuring.narrowed(whole, set(change.own_files))
-        self.found = find_edits(change, mutant_requests(session, edited), parse)
-        self._own = {each.id for listed in self.found.mutants.values() for each in listed}
+        self._exposure = exposure = find_exposure(change, parse, first.tests)
+        self._edited = edited_definitions(change, self._mutants.paths, parse)
+        is_of_all = bool(exposure and not exposure.files)
+        self._files = () if is_of_all else nearby_tests(change, self._edited, first.tests, exposure.files)
+        self._jobs = session.jobs(first) if self._suites and first.lane is Lane.CPU else 1
         self.nearby, self._old_gaps = rules.Nearby(), set[str]()
+        self._likely_failures: list[Mutant] = []  # they fail the gate unless a far test kills them
         self.judged: Judged | None = None
         self._old_tests: OldTests | None = None
+        self._held = contextlib.ExitStack()
+
+    def begin(self) -> None:
+        """Starts the tests, and meanwhile finds the edits."""
+        session, measured = self._session, defaultdict[Suite, list[str]](list)
+        for module in self._whole.chosen.modules:
+            if (self._exposure or module.path in self._edited) and session.usable_suites([module]):
+                measured[replace(module.suite, only=self._files)].append(module.path)
+        self._side = self._held.enter_context(contextlib.closing(SideWork(session, self._jobs)))
+        if self.tests and self._jobs > 1 and not self._exposure:
+            self._side.judge_tests(self._judge_tests)
+        self._head_start = HeadStart(
+            session, measured, self._pause_old_tests if self._exposure else self._side.ending
+        )
+        self._held.callback(self._head_start.close)
+        self._held.callback(session.stop)
+        from mutgate.selection.edits_of_change import find_edits  # libcst is slow to load
+
+        edited = measuring.narrowed(self._whole, set(self._change.own_files))
+        self.found = find_edits(self._change, mutant_requests(session, edited), self._parse)
+        self._own = {each.id for listed in self.found.mutants.values() for each in listed}
         self._plan(())
         self._nearby_verdicts = self.measurement
+
+    def _pause_old_tests(self) -> bool:
+        return self._old_tests is not None and self._old_tests.wait_for_recording()
 
     def _plan(self, old_kills: Collection[Mutant]) -> None:
         """The change's tests are to be tried on its own mutants, and on these."""
@@ -164,7 +190,9 @@ class _Diff:
         for mutant in old_kills:
             by_path.setdefault(mutant.path, []).append(mutant)
         self._task = task = replace(
-            measuring.narrowed(self._whole, set(by_path)), mutants=MadeMutants(by_path, {})
+            measuring.narrowed(self._whole, set(by_path)),
+            mutants=MadeMutants(by_path, {}),
+            new_tests=[each.id for each in self.tests],
         )
         self.wanted = [each for listed in by_path.values() for each in listed if task.wants(each)]
         requests, snapshot = mutant_requests(self._session, task), self._session.snapshot
@@ -203,23 +231,23 @@ class _Diff:
         return Weakening(self.accepted.only(kills), kills, self._old_tests.not_checked)
 
     def judge(self) -> None:
-        arguments = self._suites[0].tests if self._suites else ()
-        is_of_all = bool(self._exposure and not self._exposure.files)
-        files = () if is_of_all else nearby_tests(self._change, self.wanted, arguments, self._exposure.files)
-        if self._exposure and self._suites:
-            with self._until_deadline():
-                self._ask_old_tests(files)
+        with self._until_deadline():
+            if self._exposure and self._suites:
+                self._ask_old_tests()
+            elif self.wanted:
+                self._task.progress(f"{'nearby tests, ' * bool(self._files)}{UNEDITED_RUN}", 0, 0, 0)
+                self._head_start.wait()
+        self._head_start.close()
         if not self.measurement.unfinished:
-            self._try_whole_suite(self._try_nearby_tests(files))
+            self._try_nearby_tests()
+            self._try_whole_suite()
         if self._old_tests:
             self._prove_losses(self._old_tests)
         if not self.measurement.unfinished:
             self._old_gaps = find_old_gaps(self._session, self._task, self.account)
 
-    def _ask_old_tests(self, files: tuple[str, ...]) -> None:
+    def _ask_old_tests(self) -> None:
         """Meanwhile the change's tests have their unedited run, and the new ones are judged."""
-        session, running = self._session, Future[Collection[str] | None]()
-        jobs = self._cpu_jobs()
         request = OldTestsRequest(
             self._change,
             self._exposure,
@@ -227,40 +255,16 @@ class _Diff:
             self._mutants,
             self._own,
             self.reasons,
-            running.result,
-            jobs * (jobs > 1),
+            self._head_start.wait,
+            self._jobs * (self._jobs > 1),
         )
-        self._old_tests = old = OldTests(session, request)
+        self._old_tests = old = OldTests(self._session, request)
         self._task.progress("asking what the old tests killed", 0, 0, 0)
-        with ThreadPoolExecutor(1) as thread:
-            search = thread.submit(old.search) if jobs > 1 else None
-            try:
-                running.set_result(
-                    self._run_unedited(files, lambda: bool(search) and old.has_recorded.wait())
-                )
-                with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
-                    self.judged = self._judge_tests(0) if search else None
-                search.result() if search else old.search()
-            except BaseException:
-                running.cancel()
-                old.stop()
-                raise
+        with old.searching():
+            self._head_start.wait()
+            with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
+                self.judged = self._judge_tests(1) if self._jobs > 1 else None
         self._plan(old.kills)
-
-    def _run_unedited(self, files: tuple[str, ...], end_other_work: Callable[[], bool]) -> set[str] | None:
-        """Returns the keys of the tests that ran, or None if that is not known. The trials reuse the run."""
-        session, keys = self._session, set[str]()
-        for suite in (replace(each, only=files) for each in self._suites):
-            try:
-                with session.pool(suite, self._mutants.paths, jobs=1) as pool:
-                    coverage = run_with_coverage(pool, for_forks=True, end_other_work=end_other_work)
-            except NoTests:
-                continue
-            except CannotCheck:  # the whole suite will show whether that is a real fault
-                return None
-            session.note_coverage(suite, self._mutants.paths, coverage)
-            keys.update(each.key for each in coverage.tests if not each.skipped)
-        return keys
 
     def _prove_losses(self, old: OldTests) -> None:
         lost = [mutant for mutant, _ in self.weakening.losses]
@@ -298,6 +302,7 @@ class _Diff:
     def close(self) -> None:
         if self._old_tests:
             self._old_tests.close()
+        self._held.close()
 
     def end_early(self, why: str) -> None:
         self.measurement = replace(self.measurement, unfinished=why)
@@ -311,10 +316,10 @@ class _Diff:
             m for _, m, each in self.measurement.verdicts() if m.id in ids and each.verdict not in _CLEARED
         ]
 
-    def _try_nearby_tests(self, files: tuple[str, ...]) -> list[Mutant] | None:
-        """Returns the mutants that fail the gate unless a far test kills them. It keeps only the kills."""
-        if not (files and self.wanted):
-            return None
+    def _try_nearby_tests(self) -> None:
+        """Only their kills stand."""
+        if not ((files := self._files) and self.wanted):
+            return
         modules = tuple(
             replace(each, suite=replace(each.suite, only=files)) for each in self._task.chosen.modules
         )
@@ -324,54 +329,49 @@ class _Diff:
             most_batches=lambda: 0,
             progress=lambda doing, *counts: self._task.progress(f"nearby tests, {doing}", *counts),
             on_verdict=announcer(self._say, self._not_own(), how="missed by the nearby tests"),
+            end_other_work=self._side.ending,
         )
         unjudged = self.measurement
         # They may need the other tests, and those will show any real fault.
         with contextlib.suppress(CannotCheck):
             self.measurement = measuring.completed(self._session, task, unjudged, self.wanted)
         self._nearby_verdicts = nearby = self.accepted
-        likely = [*_sure_to_fail(self.account), *(mutant for mutant, _ in self.weakening.losses)]
+        self._likely_failures = [*_sure_to_fail(self.account), *(each for each, _ in self.weakening.losses)]
         cleared = {m.id: each for _, m, each in nearby.verdicts() if each.verdict in _CLEARED}
         kills = sum(each.verdict in DETECTED for each in cleared.values())
         self.measurement = unjudged.amended(cleared)
         self.nearby = rules.Nearby(files, kills, len(self._undecided()))
         if nearby.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
-        return likely
 
-    def _cpu_jobs(self) -> int:
-        return self._session.jobs(self._suites[0]) if self._suites and self._suites[0].lane is Lane.CPU else 1
-
-    def _try_whole_suite(self, likely: list[Mutant] | None) -> None:
-        session, left, jobs = self._session, self._undecided(), self._cpu_jobs()
-        with contextlib.closing(SideWork(session, jobs)) as side:
-            try:
-                if left and jobs > 1:
-                    if not self.judged:
-                        side.judge_tests(self._judge_tests)
-                    for mutant in (likely or [])[:1]:
-                        suite = next(
-                            each.suite for each in self._task.chosen.modules if each.path == mutant.path
-                        )
-                        if suite.lane is Lane.CPU:
-                            side.replay(suite, mutant)
-                self._complete(left, side)
-            except BaseException:
-                session.stop()
-                raise
+    def _try_whole_suite(self) -> None:
+        side, left = self._side, self._undecided()
+        survivors = (m for _, m, each in self._nearby_verdicts.verdicts() if each.verdict is Verdict.SURVIVED)
+        for mutant in [*self._likely_failures, *survivors][: self._jobs > 1]:
+            suite = next(each.suite for each in self._task.chosen.modules if each.path == mutant.path)
+            if suite.lane is Lane.CPU:
+                side.replay(suite, mutant, is_a_failure=bool(self._likely_failures))
+        self._complete(left, side)
+        with self._until_deadline():
+            side.finish()
         if side.confirmed:
             self._note_confirmed(side.confirmed, self._nearby_verdicts, is_cut_short=side.has_stopped_session)
+        side.close()
         self.judged = self.judged or side.judged()
         if not self.judged and self.measurement.unfinished != OUT_OF_TIME:
             with self._until_deadline():
                 self.judged = self._judge_tests(None)
 
     def _complete(self, mutants: list[Mutant], side: SideWork) -> None:
+        def most_batches() -> int:
+            side.finish()
+            return 0 if side.confirmed else _BATCHES
+
         task = replace(
             self._task,
             on_verdict=announcer(self._say, self._not_own()),
-            end_other_work=side.finish,
-            most_batches=lambda: 0 if side.confirmed else _BATCHES,
+            end_other_work=side.ending,
+            most_batches=most_batches,
         )
         if mutants:
             self.measurement = measuring.completed(self._session, task, self.measurement, mutants)

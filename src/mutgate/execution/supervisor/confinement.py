@@ -16,11 +16,11 @@ from typing import TypeVar
 import landlockpy
 from landlockpy import AccessFS, AccessNet, Ruleset
 
-from mutgate.execution.originals import Originals
 from mutgate.execution.requests import RunResult, Setup
 from mutgate.execution.supervisor import system_calls
 from mutgate.worker.confining import audited_access
 from mutgate.worker.confining.allowance import CREATE, REMOVE, WRITE, Access, Allowance, upwards
+from mutgate.worker.confining.originals import keep_original
 from mutgate.worker.coverage_map import TEST, WATCHED_CALLS, CoverageMap
 from mutgate.workspace.restore import remove
 
@@ -50,8 +50,7 @@ class Confinement:
         """`fail` is told if the thread that answers system calls raises."""
         self._header, self._shared = coverage_map.header, setup.home / "allowance"
         folders = [os.path.realpath(each) for each in (setup.home, *setup.writable)]
-        self._allowance = Allowance(folders, [_SEMAPHORES])
-        self._originals, self._free = Originals(setup.originals), {*folders, _SEMAPHORES}
+        self._allowance = Allowance(folders, [_SEMAPHORES], str(setup.originals))
         self._lock = threading.Lock()
         # A filter holds for one thread and what it starts, so the supervisor's own calls stay unwatched.
         self._starter = ThreadPoolExecutor(1)
@@ -73,6 +72,8 @@ class Confinement:
             threading.Thread(target=self._serve, args=(listener, folders[0], fail), daemon=True).start()
         else:
             self._weakness, self._is_audited = _ONLY_LANDLOCK if self._ruleset else _ONLY_PYTHON, True
+            setup.originals.mkdir(0o700, exist_ok=True)  # the tests' own processes must make the copies
+            self._grant(str(setup.originals))
             self._shared.write_bytes(audited_access.save(self._allowance))
 
     @property
@@ -97,9 +98,8 @@ class Confinement:
             for access in accesses:
                 if not self._allowance.allows(access, test):
                     return access.error
-                is_of_file = access.kind in (CREATE, WRITE, REMOVE) and "/__pycache__" not in access.target
-                if is_of_file and self._free.isdisjoint(upwards(access.target)):
-                    self._originals.note(access)
+                if self._allowance.is_to_users_file(access):
+                    keep_original(self._allowance.originals, access)
             return 0
 
     def _grant(self, path: str) -> None:

@@ -3,10 +3,10 @@
 import errno
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mutgate.execution.requests import Setup
+from mutgate.execution.requests import Assignment, Setup
 from mutgate.results.verdict import Route
 from mutgate.worker.masking import Secrets
 from mutgate.workspace.restore import FolderRestorer
@@ -19,6 +19,7 @@ class Folders:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._log, home = setup, setup.home / "log", setup.home
         self._log.touch()
+        self._environment: Mapping[str, str] = {}
         self._secrets = Secrets(os.environ)
         (home / "empty").mkdir()
         self.tree = FolderRestorer(setup.top, setup.master, home / "tree-copies")
@@ -29,6 +30,11 @@ class Folders:
             self._temporary[route] = FolderRestorer(
                 self._temporary_folder(route), home / "empty", home / f"{route}-copies"
             )
+
+    def assign(self, assignment: Assignment) -> None:
+        self._environment = assignment.environment
+        (self._setup.home / "files").write_bytes(assignment.files)
+        (self._setup.home / "asked").unlink(missing_ok=True)
 
     def _temporary_folder(self, route: Route) -> Path:
         return self._setup.home / str(list(Route).index(route))  # short, as a socket's path must be
@@ -68,7 +74,7 @@ class Folders:
         variables = dict.fromkeys(
             ("TMPDIR", "TEMP", "TMP"), str(self._setup.short_home / self._temporary_folder(route).name)
         )
-        return self._setup.root, {**self._setup.environment, **variables}, self._log
+        return self._setup.root, {**self._environment, **variables}, self._log
 
     def adopt(self, route: Route) -> None:
         """The files that a server has written are part of the state that its forks start from."""

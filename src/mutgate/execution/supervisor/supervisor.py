@@ -9,6 +9,7 @@ from functools import partial
 
 from mutgate.execution.requests import (
     Activity,
+    Assignment,
     Command,
     Learnt,
     Limits,
@@ -57,9 +58,15 @@ class Supervisor:
             case Command():
                 return self._finish(self._run_command(message))
             case StopServers():
-                for server in self._servers.values():
-                    server.stop()
+                for route in [route for route, server in self._servers.items() if server.is_preloaded]:
+                    self._stop(route)
                 return RunResult(Status.PASSED)
+            case Assignment():
+                for route in list(self._servers):
+                    self._stop(route)
+                self._obstacles.clear()
+                self._without_preload.clear()
+                self._folders.assign(message)
             case SuiteFacts():
                 self._facts = message
                 (self._setup.home / "suite.json").write_bytes(encode(message.settings))
@@ -67,7 +74,7 @@ class Supervisor:
                 self._server_tests = message
             case Learnt():
                 self._confinement.learn(message.accesses)
-            case WarmUp():
+            case WarmUp() if Route.SWAP not in (*self._servers, *self._obstacles):
                 self._start(Route.SWAP)
         return None
 

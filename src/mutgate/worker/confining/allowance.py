@@ -55,7 +55,10 @@ def upwards(path: str) -> Iterator[str]:
 class Allowance:
     """It learns from runs of unedited code, and holds the others to what it has learnt."""
 
-    def __init__(self, folders: Iterable[str], open_to_new_files: Iterable[str] = ()) -> None:
+    def __init__(
+        self, folders: Iterable[str], open_to_new_files: Iterable[str] = (), originals: str = ""
+    ) -> None:
+        self.originals = originals  # the folder for copies of the user's files
         self.is_enforced = False
         self.learnt: list[Access] = []
         self.refused: list[tuple[int, Access]] = []  # with the test that was running
@@ -63,6 +66,7 @@ class Allowance:
         self._free = set(folders)  # with all that is in them
         self._above_free = {up for folder in self._free for up in upwards(folder)}
         self._open_to_new_files = set(open_to_new_files)
+        self._not_users = self._free | self._open_to_new_files
         self._known: set[Access] = set()
         self._ports: dict[str, set[int]] = {}
 
@@ -88,6 +92,10 @@ class Allowance:
             self.refused += [] if (test, access) in self.refused[-1:] else [(test, access)]
             return False
         return True
+
+    def is_to_users_file(self, access: Access) -> bool:
+        is_of_file = access.kind in (CREATE, WRITE, REMOVE) and not _BYTECODE.search(access.target)
+        return is_of_file and self._not_users.isdisjoint(upwards(access.target))
 
     def _is_known(self, access: Access) -> bool:
         kind, target, port = access

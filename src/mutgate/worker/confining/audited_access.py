@@ -55,10 +55,14 @@ def load(saved: bytes) -> Allowance:
 
 
 def start(file: str) -> None:
+    with FileIO(file) as shared:
+        fcntl.flock(shared, fcntl.LOCK_SH)
+        own = (current.home + os.sep, load(shared.readall()).originals + os.sep)
+
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _EVENTS and not (event == "open" and arguments[0] is file):
             for access in _accesses(event, arguments):
-                if access and not access.target.startswith(current.home + os.sep):
+                if access and not (access.target + os.sep).startswith(own):
                     _require(access, file)
 
     sys.addaudithook(audit)
@@ -73,6 +77,10 @@ def _require(access: Access, file: str) -> None:
         shared.write(save(allowance))
     if not is_allowed:
         raise OSError(access.error, strerror(access.error), access.target)
+    if allowance.is_to_users_file(access):
+        from .originals import keep_original  # imported late, since every child process loads this file
+
+        keep_original(allowance.originals, access)
 
 
 def _accesses(event: str, arguments: tuple[Any, ...]) -> Iterator[Access | None]:
