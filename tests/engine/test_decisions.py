@@ -56,7 +56,7 @@ def far_apart(**tests):
 
 
 def spacers(name):
-    return [(f"{name}{number}", unrelated()) for number in range(10)]
+    return [(f"{name}{number}", unrelated()) for number in range(20)]
 
 
 IN_TESTS = {

@@ -39,7 +39,7 @@ def plan(shards: int, selection: Selection, format_name: str) -> None:
     chosen = choose(snapshot, selection)
     with Session(snapshot, no_cache=selection.no_cache) as session:
         made = make_plan(session, task := Task(chosen, selection), shards)
-        seconds = estimate(session, task, made)
+        seconds = None if format_name == "github" else estimate(session, task, made)
     if format_name == "github":
         for note in chosen.notes:
             say(note)

@@ -18,6 +18,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.results.causes import Cause
 from mutgate.results.verdict import Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
+from mutgate.worker.node_id import NodeId
 
 _REPEATS, _REPEATS_OF_FLAKY = 6, 12
 
@@ -199,7 +200,7 @@ class Blame:
         if failure.test != NO_TEST:
             reason = "" if failure.status is Status.FAILED else failure.detail
         elif failure.report.failed:  # a test that only the edit creates, or a file
-            reason = "" if "::" in failure.detail else "collection error"
+            reason = "" if NodeId.of(failure.detail).name else "collection error"
         else:
             name, reason = None, failure.detail
         judgement = Judgement(verdict, name, "; ".join(filter(None, (reason, failure.refusal))), run.route)

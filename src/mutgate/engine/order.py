@@ -18,6 +18,7 @@ from mutgate.worker.coverage_map import NO_TEST, WENT_OUTSIDE
 
 _LIKELY_KILLERS = 8
 _NEIGHBOURS = 8  # earlier tests of its file that a test gets, where the server has not run them
+_TESTS_AFTER_IMPORT = 16  # earlier tests of any file that it gets where there is no server
 _SLOW_FIXTURE_SECONDS = 0.02  # about the cost of a fork
 _MOST_RESTARTS = 3
 
@@ -105,7 +106,7 @@ class TestOrder:
     def in_place(self, mutant: Mutant, route: Route, test: int) -> Run:
         """The test, after what it would meet in a plain run, as far as that comes cheaply."""
         if route is not Route.SWAP:
-            earlier = {*self._neighbours(test), *self._overwriting(mutant, test)}
+            earlier = {*self._just_before(test), *self._overwriting(mutant, test)}
         elif self._covering(mutant).fixtures:  # the server would set them up without the edit
             return self.after_edited_tests(mutant, route, test)
         else:
@@ -120,7 +121,9 @@ class TestOrder:
         return self._run(mutant, route, [*earlier, test], before=before, repeat=test)
 
     def with_neighbours(self, tests: Iterable[int]) -> Run:
-        return Run(Route.FRESH, tuple(sorted({n for test in tests for n in (*self._neighbours(test), test)})))
+        return Run(
+            Route.FRESH, tuple(sorted({n for test in tests for n in (*self._just_before(test), test)}))
+        )
 
     def _run(
         self,
@@ -151,6 +154,9 @@ class TestOrder:
         tests, unusable = self._coverage.tests, self._reliability.unusable
         earlier = range(max(test - _NEIGHBOURS, 0), test)
         return [n for n in earlier if tests[n].file == tests[test].file and n not in unusable]
+
+    def _just_before(self, test: int) -> set[int]:
+        return set(range(max(test - _TESTS_AFTER_IMPORT, 0), test)) - self._reliability.unusable
 
     def _near(self, mutant: Mutant) -> frozenset[int]:
         return self._readers.functions_near(mutant, self._sources[mutant.path])

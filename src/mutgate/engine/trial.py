@@ -19,6 +19,7 @@ from mutgate.mutants.model import Mutant
 from mutgate.results.causes import Cause
 from mutgate.results.verdict import Route
 from mutgate.worker.coverage_map import NO_TEST
+from mutgate.worker.node_id import NodeId
 
 _MOST_WAITS_PUT_OFF = 8
 
@@ -131,7 +132,7 @@ class Trial:
         if self.route is Route.SWAP:
             self.blame.slower_because = Cause.FAILS_OUTSIDE_TESTS.naming(failure.detail)
             return Answer.CANNOT_TELL
-        is_new_case = "::" in failure.detail  # as in a test's id, and not in a file's
+        is_new_case = bool(NodeId.of(failure.detail).name)  # a file's id has no name
         run = search if is_new_case else Run(Route.FRESH, ())  # with no test, all can share its control
         if failure.status is Status.HUNG:
             failure = yield from self.blame.edited(run)

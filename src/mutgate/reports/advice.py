@@ -9,12 +9,12 @@ from functools import cache, cached_property
 from itertools import chain, combinations
 from pathlib import PurePosixPath
 
-from mutgate.gates.audit.observed import without_parameters
 from mutgate.gates.findings import GateResult
 from mutgate.mutants.model import UNDO, Function, Mutant, Role, Site, split_lines
 from mutgate.project.layout import is_test_code
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import Judgement, Verdict
+from mutgate.worker.node_id import NodeId
 
 NO_TEST_TO_EXTEND = "no test is seen to run it, so write one"
 ANY_TEST_TO_EXTEND = "it runs outside the tests, as at import, so assert on its effect in any of them"
@@ -138,13 +138,13 @@ class Advisor:
         owner, _, name = function.name.rpartition(".") if function else ("", "", "")
         owner, name = _joined(owner.rpartition(".")[2]), _joined(name)
         killers = {
-            without_parameters(each.test)
+            NodeId.of(each.test).function
             for each in self._judgements[place]
             if each.test and each.verdict is Verdict.KILLED
         }
 
         def rank(case: str) -> tuple[int, ...]:
-            test = without_parameters(case)
+            test = NodeId.of(case).function
             in_file, in_name, own_name = _names_in(test)
             likeness = (
                 _FOR_FUNCTION * (name in in_name)
@@ -153,7 +153,7 @@ class Advisor:
             )
             return _is_function(test), likeness, own_name == name, test in killers, -self._lines_run[case]
 
-        return without_parameters(max(tests, key=rank))
+        return NodeId.of(max(tests, key=rank)).function
 
     @cached_property
     def _lines_run(self) -> Counter[str]:
@@ -170,7 +170,7 @@ def _callers(mutant: Mutant, judgement: Judgement) -> tuple[str, ...]:
 @cache
 def _is_function(test: str) -> bool:
     """Not a doctest, whose name is dotted or whose file is no test module, nor a linter's item."""
-    file, _, name = without_parameters(test).partition("::")
+    file, name, _ = NodeId.of(test)
     is_named_so = name.lower().startswith("test") or is_test_code(file)
     return file.endswith(".py") and "." not in name and is_named_so
 

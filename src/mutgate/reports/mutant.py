@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from mutgate.gates.audit.observed import without_parameters
 from mutgate.mutants.model import Mutant, Source
 from mutgate.reports.advice import ANY_TEST_TO_EXTEND, NO_TEST_TO_EXTEND, Advisor, retry_command
 from mutgate.reports.parts import short_diff
@@ -15,6 +14,7 @@ from mutgate.reports.text import diff_lines
 from mutgate.results.explanation import Explanation
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Verdict
+from mutgate.worker.node_id import NodeId
 
 _CONTEXT_LINES = 3
 _MOST_TESTS = 10
@@ -82,7 +82,7 @@ def _document(view: MutantView) -> dict[str, object]:
 
 def mutant_lines(view: MutantView) -> Iterator[Text]:
     mutant, judgement = view.mutant, view.judgement
-    verdict, cases = judgement.verdict, Counter(map(without_parameters, judgement.covered_by))
+    verdict, cases = judgement.verdict, Counter(NodeId.of(each).function for each in judgement.covered_by)
     tests = [f"{test} ({count} cases)" if count > 1 else test for test, count in cases.items()]
     where = f" in {mutant.function.name}" if mutant.function else ""
     yield Text.assemble((one_line(f"{mutant.path}:{mutant.line}"), "bold"), f": {mutant.id}{where}")

@@ -7,6 +7,7 @@ from typing import Any
 from mutgate.mutants.model import Mutant, Source
 from mutgate.results.measurement import Measurement
 from mutgate.results.verdict import DETECTED, Judgement, Verdict
+from mutgate.worker.node_id import NodeId
 
 _STATUSES = {
     Verdict.KILLED: "Killed",
@@ -27,7 +28,7 @@ def stryker_document(measurement: Measurement) -> dict[str, Any]:
         (each.test,) if each.verdict in DETECTED else each.covered_by for _, _, each in measurement.verdicts()
     )
     for test in filter(None, chain.from_iterable(dict.fromkeys(named))):
-        tests[test.partition("::")[0]][test] = None
+        tests[NodeId.of(test).file][test] = None
     return {
         "schemaVersion": "2",
         # The schema requires them. mutgate gates on counts, never on a ratio.
@@ -50,7 +51,7 @@ def stryker_document(measurement: Measurement) -> dict[str, Any]:
         },
         # Stryker's viewer links a mutant only to tests that are listed here.
         "testFiles": {
-            file: {"tests": [{"id": each, "name": each.partition("::")[2] or each} for each in ids]}
+            file: {"tests": [{"id": each, "name": NodeId.of(each).title or each} for each in ids]}
             for file, ids in tests.items()
         },
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from mutgate.worker.coverage_map import RAN_OTHER_PROGRAM, RAN_OTHER_PYTHON, WENT_OUTSIDE
+from mutgate.worker.node_id import NodeId
 from mutgate.worker.protocol import RecordedTest, Recording, Selected, Skip
 
 
@@ -26,7 +27,7 @@ class CoverageRun:
 
     def cases_of(self, test: str) -> list[int]:
         """Those that ran. `test` is `file::name`, with the file's path from the project root."""
-        path, _, name = test.partition("::")
+        path, name, _ = NodeId.of(test)
         return [number for number in self._cases_named.get(name, ()) if self.tests[number].is_in(path)]
 
     @cached_property

@@ -12,6 +12,7 @@ from mutgate.gates.naming import some
 from mutgate.mutants.model import Function, Mutant, split_lines
 from mutgate.results.verdict import Verdict
 from mutgate.selection.syntax_of_tests import functions, names_in
+from mutgate.worker.node_id import NodeId
 from mutgate.workspace.snapshot import Snapshot
 from mutgate.workspace.syntax import Parse
 
@@ -56,7 +57,7 @@ def _is_named(function: str, names: set[str]) -> bool:
 
 def _names_used(tests: Sequence[str], snapshot: Snapshot, parse: Parse) -> Iterator[str]:
     """By the tests, and by the fixtures and helpers of their own files."""
-    wanted = {each.partition("[")[0].partition("::")[::2] for each in tests}
+    wanted = {NodeId.of(each)[:2] for each in tests}
     for path in snapshot.project.layout.tests:
         if own := {name for file, name in wanted if f"/{path}".endswith(f"/{file}")}:
             with contextlib.suppress(Unreadable):

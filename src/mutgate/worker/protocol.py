@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from .coverage_map import NO_TEST
+from .node_id import NodeId
 
 # The stages of pytest's start-up at which a process can be forked, earliest first.
 Stage = Literal["start", "conftests", "collection"]
@@ -188,7 +189,7 @@ class RecordedTest(Message):
     @property
     def file(self) -> str:
         """From pytest's rootdir."""
-        return self.key.partition("::")[0]
+        return NodeId.of(self.key).file
 
     def is_in(self, path: str) -> bool:
         """`path` is from the project root, which may lie above or below the rootdir."""
@@ -197,7 +198,7 @@ class RecordedTest(Message):
     @property
     def function(self) -> str:
         """With its classes, as in pytest's id."""
-        return self.key.rpartition("#")[0].partition("::")[2]
+        return NodeId.of(self.key.rpartition("#")[0]).name
 
 
 @dataclass

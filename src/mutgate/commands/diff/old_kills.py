@@ -20,7 +20,6 @@ from mutgate.engine.scheduler import unobserved
 from mutgate.engine.trial import Trial
 from mutgate.execution.pool import WorkerPool
 from mutgate.gates.accepted import Reasons
-from mutgate.gates.audit.observed import without_parameters
 from mutgate.gates.naming import some
 from mutgate.gates.weakened import OldKill
 from mutgate.mutants.model import REACH, UNDO, Mutant
@@ -36,6 +35,7 @@ from mutgate.session.suite import prepare_engine
 from mutgate.session.task import Task, mutant_requests
 from mutgate.wording import counted
 from mutgate.worker.coverage_map import NO_TEST
+from mutgate.worker.node_id import NodeId
 from mutgate.worker.protocol import Failure
 
 # The search's time. The change's tests then need about as long again for what it finds.
@@ -111,7 +111,7 @@ class OldKills:
     def _suite_seconds(self, suite: Suite) -> float:
         """A guess from the files that have run. The median leaves out what is set up only once."""
         change, coverage = self._request.change, self._coverage
-        every, named = change.snapshot.project.layout.tests, [each.partition("::")[0] for each in suite.tests]
+        every, named = change.snapshot.project.layout.tests, [NodeId.of(each).file for each in suite.tests]
         selected = [
             path for path in every if any(is_within(path, each.rstrip("/")) for each in named)
         ] or every
@@ -202,7 +202,7 @@ class OldKills:
     def _note(self, old: Mutant, failure: Failure) -> None:
         test = failure.test if failure.test != NO_TEST else min(self._suspects.tests)
         killer = self._coverage.tests[test].id
-        kill = OldKill(without_parameters(killer), self._suspects.version(test), *self._lost_check(failure))
+        kill = OldKill(NodeId.of(killer).function, self._suspects.version(test), *self._lost_check(failure))
         self.leads[self._twins.get(old, old)] = Lead(old, killer, kill)
 
     def _lost_check(self, failure: Failure) -> tuple[str, ...]:

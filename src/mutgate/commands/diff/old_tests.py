@@ -25,6 +25,7 @@ from mutgate.session.coverage_run import record_once, startup_seconds_of, tell_w
 from mutgate.session.resources import Session
 from mutgate.session.task import Task
 from mutgate.wording import counted
+from mutgate.worker.node_id import NodeId
 
 _NO_TESTS = 5
 
@@ -151,5 +152,5 @@ def _without_new_files(arguments: Sequence[str], change: Change) -> tuple[str, .
     return tuple(
         each
         for each in arguments
-        if (path := each.partition("::")[0]) not in change.own_files or change.before(path) is not None
+        if (path := NodeId.of(each).file) not in change.own_files or change.before(path) is not None
     )

@@ -49,11 +49,8 @@ class SideWork:
 
     @property
     def ending(self) -> EndOtherWork:
-        return (
-            self.finish
-            if any(each and not each.done() for each in (self._of_tests, self._replayed))
-            else None
-        )
+        is_busy = any(each and not each.done() for each in (self._of_tests, self._replayed))
+        return self.finish if is_busy else None
 
     def finish(self) -> bool:
         """Before any test is run that it could get in the way of. Returns whether there was any work."""

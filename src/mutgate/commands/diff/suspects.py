@@ -8,11 +8,11 @@ from itertools import islice
 from mutgate.commands.diff.reach import Line, Reach
 from mutgate.execution.config import PoolConfig
 from mutgate.gates.accepted import Reasons
-from mutgate.gates.audit.observed import without_parameters
 from mutgate.gates.weakened import acceptance_key
 from mutgate.results.coverage import CoverageRun
 from mutgate.selection.exposed_tests import Exposure
 from mutgate.worker.coverage_map import READ
+from mutgate.worker.node_id import NodeId
 
 _MOST_TESTS = 30  # for one mutant
 _VERSION_DIGITS = 10
@@ -54,14 +54,12 @@ class Suspects:
             is_edited = number in using or (not test.is_function and any(map(test.is_in, exposure.functions)))
             is_gone = running is not None and test.key not in running
             is_surrounded = is_of_all or any(map(test.is_in, exposure.surrounded))
-            is_accepted = acceptance_key(without_parameters(test.id), self.version(number)) in reasons
+            is_accepted = acceptance_key(NodeId.of(test.id).function, self.version(number)) in reasons
             if (is_edited or is_surrounded) and not (test.failed or test.skipped or is_accepted):
                 self.tests[number] = (
                     Suspicion.GONE if is_gone else Suspicion.EDITED if is_edited else Suspicion.SURROUNDED
                 )
-        left = {without_parameters(each) for each in running or ()}
-        gone = (coverage.tests[each].key for each, how in self.tests.items() if how is Suspicion.GONE)
-        self.is_one_gone = not left.issuperset(map(without_parameters, gone))  # and not only a case of it
+        self.is_one_gone = Suspicion.GONE in self.tests.values()
 
     def version(self, test: int) -> str:
         """A digest of its file."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 
 from mutgate.commands.explain.differences import ABSENT, Difference
-from mutgate.gates.audit.observed import without_parameters
 from mutgate.mutants.model import Mutant, Role
 from mutgate.results.explanation import Answer, Explanation
 from mutgate.wording import counted
 from mutgate.worker.explain.observer import AT_IMPORT, RAISED, RETURNED
+from mutgate.worker.node_id import NodeId
 from mutgate.worker.protocol import Observations, Sighting, Watched
 
 _LONGEST_VALUE, _LONGEST_CODE, _SHARED_CHARACTERS_SHOWN = 70, 70, 15
@@ -43,7 +43,7 @@ def describe(
     calls = sorted((each for each in own if each.depth is not None), key=distance)
     shown = [each for each in values if unedited.watched[int(each.key)].chain == 0][-1:] or values[:1]
     lines = [_said(each, unedited.watched) for each in dict.fromkeys([*shown, *calls[-1:], *calls[:1]])]
-    extend = without_parameters(test) or None
+    extend = NodeId.of(test).function or None
     if calls:
         return Explanation(Answer.UNCHECKED, (*lines, "No assertion looks at that."), extend)
     lost = list(_where_lost(mutant, unedited, {each.key for each in differences}))

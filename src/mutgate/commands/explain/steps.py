@@ -10,12 +10,12 @@ from mutgate.errors import CannotCheck
 from mutgate.execution.limits import full_time_limit, unedited_limits
 from mutgate.execution.pool import WorkerPool
 from mutgate.execution.requests import Command, Edit, Limits, RunResult, TimeLimit
-from mutgate.gates.audit.observed import without_parameters
 from mutgate.mutants.model import Mutant, split_lines
 from mutgate.reports.advice import Advisor
 from mutgate.results.explanation import Answer, Explanation
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import DETECTED, Judgement, Verdict
+from mutgate.worker.node_id import NodeId
 from mutgate.worker.protocol import ExplainRequest, Observations, decode, encode
 
 _FILE = ".mutgate-explain.json"
@@ -82,8 +82,8 @@ def _likely_readers(module: ModuleResult, mutant: Mutant) -> list[str]:
 def _chosen(tests: Sequence[str], closest: str | None) -> list[str]:
     """The closest first. If there are too many, one test's cases must not crowd out the other tests."""
     cases: dict[str, list[str]] = {}
-    for test in sorted(tests, key=lambda each: without_parameters(each) != closest):
-        cases.setdefault(without_parameters(test), []).append(test)
+    for test in sorted(tests, key=lambda each: NodeId.of(each).function != closest):
+        cases.setdefault(NodeId.of(test).function, []).append(test)
     most = len(tests) if len(tests) <= _MOST_TESTS else max(_MOST_TESTS // len(cases), 1)
     return [test for listed in cases.values() for test in listed[:: -(-len(listed) // most)]][:_MOST_TESTS]
 

@@ -9,6 +9,7 @@ from mutgate.gates.audit.junit import Record
 from mutgate.gates.audit.observed import Observed
 from mutgate.gates.audit_settings import Rule
 from mutgate.gates.findings import Finding
+from mutgate.worker.node_id import NodeId
 
 _RULE = Rule.IN_NO_LANE
 
@@ -17,20 +18,20 @@ def in_no_lane(
     observed: Observed, written: Mapping[str, int], records: Sequence[Record]
 ) -> Iterator[Finding]:
     """`written` has the line of each test that was found by reading its file."""
-    places = {test: (test.partition("::")[0], line) for test, line in written.items()}
+    places = {test: (NodeId.of(test).file, line) for test, line in written.items()}
     places |= {test: observed.place(cases[0]) for test, cases in observed.tests.items()}
-    files = {test.partition("::")[0] for test in places}
+    files = {NodeId.of(test).file for test in places}
     recorded = _match(records, [*places, *files])
     if records and not recorded:
         cause = f"No test in the JUnit files is one of this project's: the first is {records[0].name}."
         raise CannotCheck(cause, "Give the files that this project's CI jobs wrote.")
     whole = {file for file in files if file in recorded} - {
-        test.partition("::")[0] for test in recorded if test not in files
+        NodeId.of(test).file for test in recorded if test not in files
     }
     for file in sorted(whole):
         yield _finding(file, (file, 1), recorded[file])
     for test, place in sorted(places.items()):
-        if test.partition("::")[0] in whole:
+        if NodeId.of(test).file in whole:
             continue
         # A JUnit file shows a skipped subtest as a skip of its whole test.
         of_subtests = {reason for case in observed.tests.get(test, ()) for reason in case.skipped_subtests}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from mutgate.project.pytest_settings import Naming
+from mutgate.worker.node_id import NodeId
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,7 @@ class Case:
 
     @property
     def test(self) -> str:
-        return without_parameters(self.id)
-
-
-def without_parameters(test_id: str) -> str:
-    path, colons, name = test_id.partition("::")
-    return path + colons + name.partition("[")[0]
+        return NodeId.of(self.id).function
 
 
 @dataclass(frozen=True)
@@ -81,11 +77,11 @@ class Observed:
 
     def has_watched(self, case: Case) -> bool:
         """Nothing is known of a test whose file was loaded in some way of its own."""
-        return bool(self.function_of(case) or self._by_path[case.id.partition("::")[0]])
+        return bool(self.function_of(case) or self._by_path[NodeId.of(case.id).file])
 
     def place(self, case: Case) -> tuple[str, int]:
         """A decorator can make a test seem to be written in a library."""
         if function := self.function_of(case):
             return case.path, function.line
-        file = case.id.partition("::")[0]
+        file = NodeId.of(case.id).file
         return file, case.line if file == case.path else 1

@@ -13,6 +13,7 @@ import pytest
 
 from .. import current
 from ..auditing.guard_run import run_deterministically
+from ..node_id import NodeId
 from ..own_errors import run_reporting
 from ..protocol import ExplainRequest, Observations, decode, encode
 from ..running.determinism import DeterminismPlugin
@@ -26,7 +27,7 @@ _PARTS_IN_ALL, _LEAST_PARTS_PER_TEST = 6_000, 200
 class ChosenTests:
     def __init__(self, tests: Sequence[str], active: observer.Observer) -> None:
         self._tests, self._observer = set(tests), active
-        self._files = {"__init__.py", *(os.path.basename(test.partition("::")[0]) for test in tests)}
+        self._files = {"__init__.py", *(os.path.basename(NodeId.of(test).file) for test in tests)}
         self.failed: list[str] = []
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:

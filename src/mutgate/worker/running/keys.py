@@ -7,11 +7,13 @@ from collections.abc import Iterable
 
 import pytest
 
+from ..node_id import NodeId
+
 
 def function_key(item: pytest.Item) -> str:
     """Its id without parameters."""
-    path, _, name = item.nodeid.partition("::")
-    return f"{path}::{name.partition('[')[0]}"
+    file, name, _ = NodeId.of(item.nodeid)
+    return f"{file}::{name}"
 
 
 class Keys:

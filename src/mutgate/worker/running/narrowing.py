@@ -7,15 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from .keys import function_key
+from ..node_id import NodeId
 
 
 class Narrowing:
     def __init__(self, wanted: Sequence[str]) -> None:
         """Each is a path from the working folder, which `::name` may follow."""
-        self._wanted = {
-            (Path(file).absolute(), name) for file, _, name in (each.partition("::") for each in wanted)
-        }
+        self._wanted = {(Path(file).absolute(), name) for file, name, _ in map(NodeId.of, wanted)}
         self._paths = {path for file, _ in self._wanted for path in (file, *file.parents)}
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
@@ -25,6 +23,4 @@ class Narrowing:
         items[:] = filter(self._is_wanted, items)
 
     def _is_wanted(self, item: pytest.Item) -> bool:
-        return not self._wanted.isdisjoint(
-            (item.path, name) for name in ("", function_key(item).partition("::")[2])
-        )
+        return not self._wanted.isdisjoint((item.path, name) for name in ("", NodeId.of(item.nodeid).name))
