@@ -127,11 +127,14 @@ def test_all_steps_share_the_workers_and_their_worktrees(shop, tmp_path):
     assert len(starts) > 3 >= len(set(starts))
 
 
-def test_a_change_with_nothing_to_try_does_not_wait_for_the_tests(shop):
-    shop.append("tests/test_calc.py", "def test_slow():\n    __import__('time').sleep(600)\n")
+def test_a_change_with_nothing_to_try_runs_no_test(shop, tmp_path):
+    shop.append(
+        "tests/test_calc.py", f"def test_marks():\n    open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+    )
     shop.commit()
     shop.edit("src/shop/calc.py", "def strong(a, b):", 'def strong(a, b):\n    """Prose."""')
-    assert diff(shop, "--time-limit", 60, expect=0)[0] == {}
+    assert diff(shop, expect=0)[0] == {}
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_new_test_may_need_an_earlier_one_and_a_red_one_stops_the_check(shop):

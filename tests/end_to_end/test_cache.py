@@ -159,6 +159,19 @@ def test_a_kill_rests_on_the_function_that_makes_its_tests_cases(shop, home):
     assert shop.statuses()["strong"] == {"Survived"}
 
 
+def test_a_kill_rests_on_what_a_later_modules_decorator_sets(shop):
+    test = "def test_strong():\n    assert calc.strong(2, 3) == 5 or not hasattr(calc, 'STRICT')\n"
+    cases = "def cases():\n    calc.STRICT = True\n    return [1]\n"
+    later = f"import pytest\n{cases}@pytest.mark.parametrize('n', cases())\ndef test_n(n): ...\n"
+    start = "from shop import calc\n"
+    shop.write({"tests/test_calc.py": start + test, "tests/test_later.py": start + later})
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["strong"] == {"Killed"}
+    shop.edit("tests/test_later.py", "    calc.STRICT = True\n", "")
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["strong"] == {"Survived"}
+
+
 def test_to_look_for_a_library_at_import_is_not_to_run_a_program_on_the_project(shop):
     shop.write({"tests/conftest.py": "import ctypes.util\nctypes.util.find_library('m')\n"})
     shop.mutgate("run", "--mutants", "stock")

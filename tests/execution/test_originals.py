@@ -1,5 +1,7 @@
 """Which of the user's files are put back after the tests."""
 
+import os
+
 import pytest
 
 from mutgate.execution.originals import Originals
@@ -60,3 +62,50 @@ def test_a_folder_and_a_link_that_are_lost_are_put_back(tmp_path, is_made_again)
     assert (folder / "settings").read_text() == "mine"
     assert (folder / "other").exists() is is_made_again
     assert str(link.readlink()) == "dotfiles/rc"
+
+
+def move(originals, source, target):
+    keep_original(str(originals.folder), Access(REMOVE, str(source)))
+    keep_original(str(originals.folder), Access(CREATE, str(target)))
+    source.rename(target)
+
+
+@pytest.fixture
+def app(tmp_path):
+    (folder := tmp_path / "app").mkdir()
+    (folder / "settings").write_text("mine")
+    os.mkfifo(folder / "pipe")
+    return folder
+
+
+def test_what_the_tests_have_restored_is_left_as_it_is_now(tmp_path, app):
+    (app / "log").write_text("old")
+    originals = Originals(tmp_path / "originals")
+    with originals.in_use():
+        move(originals, app / "settings", tmp_path / "settings.backup")
+        replace(originals, app / "settings", "the test's")
+        move(originals, app, tmp_path / "backup")
+        move(originals, tmp_path / "backup", app)
+        (tmp_path / "settings.backup").rename(app / "settings")
+        (app / "log").write_text("new")
+    assert [(app / name).read_text() for name in ("settings", "log")] == ["mine", "new"]
+
+
+def test_a_folder_takes_the_place_of_a_link_that_stood_in_for_it(tmp_path, app):
+    originals = Originals(tmp_path / "originals")
+    with originals.in_use():
+        move(originals, app, tmp_path / "backup")
+        keep_original(str(originals.folder), Access(CREATE, str(app)))
+        app.symlink_to("gone")
+    assert (app / "settings").read_text() == "mine"
+
+
+def test_a_copy_that_cannot_be_put_back_is_kept_and_named(tmp_path, app, caplog):
+    originals = Originals(tmp_path / "originals")
+    with originals.in_use():
+        replace(originals, app / "settings", "the test's")
+        (app / "settings").unlink()
+        (app / "settings").mkdir()
+    (copy,) = originals.folder.glob("*/copy")
+    assert copy.read_text() == "mine"
+    assert str(copy) in caplog.text

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from mutgate.cache.footprints import Footprints
 from mutgate.cache.inputs import Inputs
 from mutgate.files import digest
-from mutgate.project.layout import is_among_tests, is_test_name, is_within
+from mutgate.project.layout import is_among_tests, is_within
 from mutgate.project.pytest_settings import PYTEST_SETTINGS
 from mutgate.results.coverage import CoverageRun
 
@@ -39,12 +39,13 @@ def _outside_tests(coverage: CoverageRun, footprints: Footprints) -> frozenset[s
 def _decorators(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> dict[str, set[str]]:
     """By its file, each function that only its own test module's decorators can have run.
 
-    Such a module does nothing else at import, and no other module names it.
+    The function only computes, its module has no other code that runs at import, and no other names it.
     """
     found, in_hooks = defaultdict(set), footprints.of(coverage.hook_slots)
     for name in _outside_tests(coverage, footprints) - in_hooks:
-        path = name.partition(" ")[2]
-        if name.startswith("function:") and is_test_name(path) and not inputs.segments(path).skeleton:
+        function, _, path = name.removeprefix("function:").partition(" ")
+        segments = inputs.segments(path) if name.startswith("function:") else None
+        if segments and function in segments.quiet and not segments.skeleton:
             found[path].add(name)
     loaded = (name.partition(":")[2] for name in footprints.of(coverage.recording.loaded))
     texts = {path: inputs.snapshot.read(path) for path in loaded if found}

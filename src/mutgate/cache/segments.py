@@ -18,6 +18,7 @@ class Segments:
 
     skeleton: str = ""  # all that an import runs, in its order; empty if it only defines functions
     functions: dict[str, str] = field(default_factory=dict)  # by name, with classes
+    quiet: list[str] = field(default_factory=list)  # functions with no statement that may leave a trace
     spans: list[tuple[int, int, str]] = field(default_factory=list)  # each function's lines, in order
 
     def function_at(self, line: int) -> str | None:
@@ -30,6 +31,14 @@ def cut(path: str, content: bytes, parse: Parse) -> Segments:
         return _Cutter(parse(path, content), is_test_module=is_test_name(path)).segments
     except (Unreadable, RecursionError):  # then any change to the file changes everything
         return Segments(digest(content))
+
+
+def _may_act(node: ast.AST) -> bool:
+    if isinstance(node, ast.Attribute | ast.Subscript):
+        return not isinstance(node.ctx, ast.Load)
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Call)
+    return isinstance(node, ast.Global | ast.AugAssign | ast.Import | ast.ImportFrom)
 
 
 class _Cutter:
@@ -64,6 +73,7 @@ class _Cutter:
         first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
         self.segments.spans.append((first, node.end_lineno or first, name))
         self.segments.functions[name] = digest(self.segments.functions.get(name), around, ast.dump(node))
+        self.segments.quiet += [name] * (self._is_test_module and not any(map(_may_act, ast.walk(node))))
         node.body = node.body[: ast.get_docstring(node) is not None]  # a decorator may read that
 
     def _acts_at_import(self, node: _Function) -> bool:

@@ -65,7 +65,7 @@ class TestOrder:
     def allowed_fixtures(self, fixtures: Iterable[str]) -> tuple[str, ...]:
         return tuple(takewhile(lambda name: name not in self._kept_from_server, fixtures))
 
-    def note_kill(self, mutant: Mutant, test_id: str | None) -> None:
+    def note_likely_killer(self, mutant: Mutant, test_id: str | None) -> None:
         if test_id in self.number_of:
             for neighbourhood in _neighbourhoods(mutant):
                 self._kills[neighbourhood][self.number_of[test_id]] += 1

@@ -83,7 +83,7 @@ class SuiteRunner:
         if mutant.id in self._job.forced:
             found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
         if isinstance(found, Judgement):
-            self._context.order.note_kill(mutant, found.test if found.verdict in DETECTED else None)
+            self._context.order.note_likely_killer(mutant, found.test if found.verdict in DETECTED else None)
             self._job.reuse(mutant, found)
         elif mutant.id in self._job.on_record and covering.is_reached:
             self._job.leave_on_record(mutant)
@@ -158,7 +158,7 @@ class SuiteRunner:
             kill.last_test if kill else None,
         )
         if kill:
-            self._context.order.note_kill(mutant, judgement.test)
+            self._context.order.note_likely_killer(mutant, judgement.test)
             is_proved = any(judgement.test == self._context.test_id(each) for each in trial.blame.tried_flaky)
             self._kills[None if is_proved else judgement.test].append(mutant)
         self._cache.keep(mutant, judgement, last_test, trial.blame.entries)

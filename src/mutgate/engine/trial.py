@@ -7,6 +7,10 @@ ruled out every cause but the edit.
 
 A trial with no kill does not make a survivor. Another test may read what the edit left behind, so the
 mutant goes on to a batch (batches.py), where plain pytest runs the whole suite and may still kill it.
+
+Each `yield from` waits for runs on a worker. The *route* is their kind of process: on `swap`, a fork of a
+server that has run the earlier tests; on `fresh`, a new import of the edited project. A run is *refused*
+if its route cannot make it, and a *control* is a run with no edit.
 """
 
 from dataclasses import replace
@@ -49,7 +53,7 @@ class Trial:
         test = self._order.number_of.get(self._last_killer, NO_TEST)
         if test == NO_TEST or not (self._covering.runs_outside_tests or test in self._covering.tests):
             return None
-        if test in self._reliability.unusable or (yield from self._is_dependent(test)):
+        if test in self._reliability.unusable or (yield from self._check_dependence(test)):
             return None
         return kill_in((yield from self.prove(test, None)))
 
@@ -74,7 +78,8 @@ class Trial:
                 searches.insert(0, replace(search, tests=untried, before=()))
             if lead.waited and len(put_off) < _MOST_WAITS_PUT_OFF:  # another test may well fail at once
                 put_off[test] = lead
-            elif search.start in self._covering.tests[:1] and (yield from self._is_dependent(test)):
+            # The check of dependence runs at the first covering test, so it is cheap only from there.
+            elif search.start in self._covering.tests[:1] and (yield from self._check_dependence(test)):
                 put_off[test] = None
             elif (answer := (yield from self.prove(test, lead, search))) is not Answer.NO_KILL:
                 return answer
@@ -91,7 +96,7 @@ class Trial:
         """
         if test in self._reliability.set_aside or test in self.blame.unclear:
             return Answer.NO_KILL
-        self._order.note_kill(self.mutant, self._suite.test_id(test))  # so that like mutants try it first
+        self._order.note_likely_killer(self.mutant, self._suite.test_id(test))  # for mutants like this one
         in_place = self._order.in_place(self.mutant, self.route, test)
         after_edited = self._order.after_edited_tests(self.mutant, self.route, test)
         has_failed = lead is not None and lead.status is not Status.HUNG  # a hang may be the short limit's
@@ -101,22 +106,25 @@ class Trial:
             result = yield from self.blame.edited(replace(in_place, repeat=NO_TEST) if lead else in_place)
             other_failure = lead
         if result.passed and not has_failed:
-            return Answer.NO_KILL
+            return Answer.NO_KILL  # nothing has failed: there was no lead, or the test is only slow
         if in_place == after_edited and not result.passed:
             return (yield from self.blame.judge(in_place, result, other_failure))
         if not result.passed and test not in self._reliability.dependent:
             answer = yield from self.blame.judge(in_place, result, other_failure)
             if answer is Answer.NO_KILL or result.is_refused:
                 return answer
-            if isinstance(answer, Kill) and not (yield from self._is_dependent(test)):
+            if isinstance(answer, Kill) and not (yield from self._check_dependence(test)):
                 return answer
         exact = yield from self.blame.edited(after_edited)
         if exact.passed and result.passed:  # only the lead has failed, perhaps by chance
             return (yield from self.blame.look_for_chance(in_place, test))
         return (yield from self.blame.judge(after_edited, exact, other_failure))
 
-    def _is_dependent(self, test: int) -> Steps[bool]:
-        """Whether it fails, unedited, if the server has run none of the covering tests before it."""
+    def _check_dependence(self, test: int) -> Steps[bool]:
+        """Whether it fails, unedited, if the server has run none of the covering tests before it.
+
+        All trials share the answer. A pass from one place also holds for any place that is nearer the test.
+        """
         if self.route is not Route.SWAP:  # without a server, its own control shows that
             return False
         first, reliability = self._order.first_run(self.mutant, self.route), self._reliability
@@ -136,6 +144,7 @@ class Trial:
         run = search if is_new_case else Run(Route.FRESH, ())  # with no test, all can share its control
         if failure.status is Status.HUNG:
             failure = yield from self.blame.edited(run)
+        # Without a kill, the search has still not run its tests, so a slower route must.
         return kill_in((yield from self.blame.judge(run, failure))) or Answer.CANNOT_TELL
 
     def _try_without_probes(self) -> Steps[Kill | None]:
@@ -151,7 +160,7 @@ class Trial:
         """Searches and batches both pass over their failures."""
         flaky, covering = self._reliability.set_aside - self.blame.tried_flaky, self._covering
         for test in sorted(flaky if covering.runs_outside_tests else flaky.intersection(covering.tests)):
-            routes = list(Route)[list(Route).index(self.route) :]
+            routes = list(Route)[list(Route).index(self.route) :]  # its own, and the slower ones
             runs = [self._order.in_place(self.mutant, route, test) for route in routes]
             if kill := (yield from self.blame.try_flaky(runs, test)):
                 return kill

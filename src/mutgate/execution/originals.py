@@ -14,7 +14,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from mutgate.worker.confining.originals import COPY, PATH, WAS_GONE
+from mutgate import log
+from mutgate.worker.confining.originals import COPY, PATH, mark_of_remaking
 from mutgate.workspace.restore import remove_tree
 
 
@@ -34,24 +35,39 @@ class Originals:
             with self._lock:
                 self._users -= 1
                 if not self._users and self.folder.exists():
-                    for entry in self.folder.glob("[!.]*"):
-                        _put_back(entry / COPY, (entry / PATH).readlink(), (entry / WAS_GONE).exists())
-                    remove_tree(self.folder)
+                    self._put_back_all()
 
+    def _put_back_all(self) -> None:
+        """Folders go first, since a file in one may have an entry of its own, which is older."""
+        entries = (each for each in self.folder.iterdir() if not each.suffix)
+        errors = []
+        for file, entry in sorted(((each / PATH).readlink(), each) for each in entries):
+            try:
+                self._put_back(entry / COPY, file)
+            except OSError as error:
+                errors.append(f"{file} ({error.strerror}), whose copy is {entry / COPY}")
+        if errors:
+            log.warn_once(
+                f"The tests moved files aside that mutgate could not put back: {'; '.join(errors)}."
+            )
+        else:
+            remove_tree(self.folder)
 
-def _put_back(copy: Path, file: Path, was_gone: bool) -> None:
-    """A file that was only written to, or replaced in one step, is meant to change, as a log is."""
-    is_there = os.path.lexists(file)
-    if not os.path.lexists(copy) or (is_there and not was_gone):
-        return
-    if _is_folder(copy) and (_is_folder(file) or not is_there):
-        file.mkdir(copy.stat().st_mode, parents=True, exist_ok=True)
-        for each in copy.iterdir():
-            _put_back(each, file / each.name, was_gone)
-    elif not (_is_folder(copy) or _is_folder(file) or (is_there and _is_same(copy, file))):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.unlink(missing_ok=True)  # else a copy would go through a link
-        shutil.copy2(copy, file, follow_symlinks=False)
+    def _put_back(self, copy: Path, file: Path) -> None:
+        """A file that was only written to, or replaced in one step, is meant to change, as a log is."""
+        if not os.path.lexists(copy):
+            return
+        is_remade = mark_of_remaking(self.folder, file).exists() and os.path.lexists(file)
+        if is_remade and not _is_same(copy, file):
+            file.unlink()
+        if not os.path.lexists(file):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if _is_folder(copy):
+                file.mkdir(copy.stat().st_mode)
+            else:
+                shutil.copy(copy, file, follow_symlinks=False)
+        for each in copy.iterdir() if _is_folder(copy) and _is_folder(file) else ():
+            self._put_back(each, file / each.name)
 
 
 def _is_folder(path: Path) -> bool:
@@ -61,7 +77,7 @@ def _is_folder(path: Path) -> bool:
 def _is_same(one: Path, other: Path) -> bool:
     if one.is_symlink() or other.is_symlink():
         return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
-    return filecmp.cmp(one, other, shallow=False)
+    return (one.is_dir() and other.is_dir()) or filecmp.cmp(one, other, shallow=False)
 
 
 OF_THIS_COMMAND = Originals(Path(tempfile.gettempdir(), f"mutgate-originals-{uuid.uuid4().hex}").resolve())

@@ -96,7 +96,9 @@ class Learnt:
 
 @dataclass(frozen=True)
 class WarmUp:
-    """Start the swap server, while the coverage run is still going on elsewhere."""
+    """Start the swap server, which collects the tests, before it is needed."""
+
+    to_record: bool = False  # it will make the coverage run
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ EndOtherWork = Callable[[], bool] | None
 def run_with_coverage(
     pool: WorkerPool, *, for_forks: bool, end_other_work: EndOtherWork = None
 ) -> CoverageRun:
-    """`for_forks` makes it in a fork of the swap server, and has an idle core collect meanwhile."""
+    """`for_forks` makes it in a fork of the swap server. With no other work, a second one collects."""
     worker, snapshot = pool.workers[0], pool.config.scratch.snapshot
     base = PytestRequest(most_failures=None, explain=True)
 
@@ -86,14 +86,15 @@ def record_once(
     end_other_work: EndOtherWork = None,
 ) -> tuple[RunResult, list[Route]]:
     """Also the routes that can record, beginning with the one that did."""
-    if for_forks:
-        tasks: list[Callable[[], RunResult | None]] = [partial(_record, pool, Route.SWAP, most_failures)]
+    routes = [Route.SWAP, Route.PLAIN] if for_forks else [Route.PLAIN]
+    if for_forks or end_other_work:
+        tasks: list[Callable[[], RunResult | None]] = [partial(_record, pool, routes[0], most_failures)]
         tasks += (partial(other.tell, WarmUp()) for other in pool.workers[1:2] if not end_other_work)
         result = pool.in_parallel(tasks)[0]
         assert result
-        # Anything but passed and failed tests may be the fork's doing, and plain pytest must say it.
+        # Anything but passed and failed tests may be the doing of the fork, or of the other work.
         if (recorded := result.report.recording) and (result.passed or failed_tests(recorded)):
-            return result, [Route.SWAP, Route.PLAIN]
+            return result, routes
         if end_other_work:
             end_other_work()
     return _record(pool, Route.PLAIN, most_failures), [Route.PLAIN]

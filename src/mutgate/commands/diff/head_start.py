@@ -1,5 +1,6 @@
-"""The first unedited run of `diff`. It goes on while the edits are found, which takes about as long."""
+"""The first unedited run of `diff`. Its tests are collected while the edits are found."""
 
+import threading
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mutgate import log
 from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.pool import Stopped, WorkerPool
+from mutgate.execution.requests import WarmUp
 from mutgate.project.config import Runner
 from mutgate.project.model import Suite
 from mutgate.session.coverage_run import EndOtherWork, run_with_coverage
@@ -23,16 +25,18 @@ class HeadStart:
     ) -> None:
         self._session, self._end_other_work, self._thread = session, end_other_work, ThreadPoolExecutor(1)
         self._pool: WorkerPool | None = None
-        self._is_closed = False
+        self._is_closed, self._may_run = False, threading.Event()
         self._runs = [self._thread.submit(self._run, *each) for each in measured.items()]
 
     def wait(self) -> set[str] | None:
-        """Returns the keys of the tests that ran, or None if that is not known."""
+        """Has the tests run. Returns the keys of those that did, or None if that is not known."""
+        self._may_run.set()
         found = [each.result() for each in self._runs]
         return None if None in found else set[str]().union(*filter(None, found))
 
     def close(self) -> None:
         self._is_closed = True
+        self._may_run.set()
         if self._pool:
             self._pool.stop()
         self._thread.shutdown(cancel_futures=True)
@@ -42,11 +46,14 @@ class HeadStart:
         try:
             if not (coverage := session.earlier_coverage(suite, measured)):
                 with session.pool(suite, measured) as pool:
-                    self._pool = pool
+                    self._pool, for_forks = pool, suite.runner is Runner.FORK
+                    if for_forks and not self._is_closed:
+                        pool.workers[0].tell(WarmUp(to_record=True))
+                    self._may_run.wait()  # a run that proved needless would be cut off with no teardown
                     if self._is_closed:
                         raise Stopped
                     coverage = run_with_coverage(
-                        pool, for_forks=suite.runner is Runner.FORK, end_other_work=self._end_other_work
+                        pool, for_forks=for_forks, end_other_work=self._end_other_work
                     )
                 log.phase_event(UNEDITED_RUN, time.monotonic() - started)
         except CannotCheck as error:

@@ -72,7 +72,7 @@ class Judging:
         self._held = contextlib.ExitStack()
 
     def begin(self) -> None:
-        """Starts the tests, and meanwhile finds the edits."""
+        """Starts pytest, and meanwhile finds the edits."""
         session, measured = self._session, defaultdict[Suite, list[str]](list)
         for module in self._whole.chosen.modules:
             if (self._exposure or module.path in self._edited) and session.usable_suites([module]):
@@ -258,6 +258,8 @@ class Judging:
 
     def _try_whole_suite(self) -> None:
         side, left = self._side, self._undecided()
+        if self._exposure and self.tests and self._jobs > 1 and not self.judged:
+            side.judge_tests(self._judge_tests)
         # A replay stands in for the batches if it can settle the exit code, or if they would hold no other.
         only_one = left if self._files and len(left) == 1 else []
         for mutant in [*self._likely_failures, *only_one][: self._jobs > 1]:

@@ -102,6 +102,7 @@ class OldTests:
             self._base.stop()
 
     def close(self) -> None:
+        self._has_recorded.set()
         with contextlib.suppress(Stopped):
             self._held.close()
 

@@ -26,7 +26,7 @@ class ServerHandle:
                 arguments, folder, environment, log, [*filter(None, (theirs.fileno(), ruleset))]
             )
         self.pid = self._process.pid
-        self.is_preloaded = False
+        self.is_preloaded, self.seconds_to_start = False, 0.0
         self.place = (0, 0)  # the test that comes next, and how many of its fixtures are set up
         self._replies = self._socket.makefile("rb")
 

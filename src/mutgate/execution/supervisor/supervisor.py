@@ -75,7 +75,7 @@ class Supervisor:
             case Learnt():
                 self._confinement.learn(message.accesses)
             case WarmUp() if Route.SWAP not in (*self._servers, *self._obstacles):
-                self._start(Route.SWAP)
+                self._start(Route.SWAP, layout.RECORDED if message.to_record else layout.PROBED)
         return None
 
     def _finish(self, result: RunResult) -> RunResult:
@@ -96,6 +96,8 @@ class Supervisor:
         ):
             return replace(refusal, server_seconds=time.monotonic() - started)
         ready = time.monotonic()
+        if for_pytest.record and route is Route.SWAP:  # time limits are set from the length of pytest's start
+            started = ready - self._servers[route].seconds_to_start
         self._clear_map(
             layout.RECORDED
             if for_pytest.record
@@ -173,18 +175,20 @@ class Supervisor:
         return self._advance(start, fixtures) if place > self._servers[route].place else None
 
     def _get_ready_to_record(self) -> RunResult | None:
-        if Route.SWAP not in self._servers:
-            self._start(Route.SWAP, layout.RECORDED)
+        self.handle(WarmUp(to_record=True))
         obstacle = self._obstacles.pop(Route.SWAP, None)  # it may stand in the way of recording alone
         return RunResult(Status.CANNOT_FORK, detail=obstacle) if obstacle else None
 
     def _start(self, route: Route, mode: int = layout.PROBED) -> None:
         self._clear_map(mode)
+        started = time.monotonic()
         launch = (*self._folders.launch(route), self._confinement.ruleset)
         start = partial(ServerHandle, self._folders.pytest_command(route), *launch)
         self._servers[route] = self._confinement.in_starter(start)
         if obstacle := self._await_server(route):
             self._obstacles[route] = obstacle
+        else:
+            self._servers[route].seconds_to_start = time.monotonic() - started
 
     def _preload(self, route: Route) -> None:
         assert self._facts.preloads
