@@ -10,7 +10,8 @@ import os
 import random
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -51,9 +52,10 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with ThreadPoolExecutor(options.jobs) as threads:
+    # Not threads, since multiprocessing loses an exit code if one starts a process while another waits.
+    with ProcessPoolExecutor(options.jobs) as processes:
         seeds = range(options.first, options.end)
-        results = list(threads.map(lambda seed: try_seed(seed, not options.no_shrink), seeds))
+        results = list(processes.map(partial(try_seed, shrinks=not options.no_shrink), seeds))
     agreeing = sum(agrees for _, agrees in results)
     mutants = sum(count for count, _ in results)
     print(f"{agreeing} of {len(results)} projects agree, on {mutants} mutants in all.")

@@ -179,7 +179,7 @@ class Project:
         if forked and set(arguments[:1]) & _WITH_WORKERS and not set(arguments) & _OWN_CHOICE_OF_WORKERS:
             arguments = (arguments[0], "--jobs", 1, *arguments[1:])  # the tests themselves run side by side
         result = self._run_forked(self._with_set(arguments)) if forked else self._run_afresh(arguments)
-        assert expect is None or result.code == expect, result.text
+        assert expect is None or result.code == expect, f"exit code {result.code}\n{result.text}"
         assert ("A bug in mutgate" in result.err) is is_bug
         return result
 

@@ -105,3 +105,21 @@ def test_a_line_belongs_to_the_function_around_it_from_its_first_decorator():
 
 def test_a_file_that_cannot_be_parsed_is_one_part():
     assert cut("a.py", b"def (1", parse).skeleton != cut("a.py", b"def (2", parse).skeleton
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_quiet"),
+    [
+        ("return [a.b, c[0], d()]", True),
+        ("'Prose.'", True),
+        ("a.b = 1", False),
+        ("del a[0]", False),
+        ("a.clear()", False),
+        ("global a", False),
+    ],
+)
+def test_a_test_modules_function_is_quiet_if_it_only_computes(statement, is_quiet):
+    def quiet(path):
+        return cut(path, f"def cases():\n    {statement}\n".encode(), parse).quiet
+
+    assert (quiet("test_a.py"), quiet("a.py")) == (["cases"] * is_quiet, [])

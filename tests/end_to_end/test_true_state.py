@@ -1,6 +1,7 @@
 """Verdicts that depend on the state, the age or the surroundings of the process that runs the test."""
 
 import hashlib
+import json
 import shutil
 from itertools import count
 
@@ -256,3 +257,25 @@ def test_modules_whose_paths_have_one_digest_share_no_id(shop):
     ids = [each["id"] for name in (path, seen[digest]) for each in shop.report()["files"][name]["mutants"]]
     assert len(set(ids)) == 4
     assert sum(each.endswith(digest) for each in ids) == 3
+
+
+def test_a_test_that_runs_only_for_its_state_is_named_when_it_is_the_killer(project):
+    """Its failure changes pytest's exit code, which must not pass for a failure outside the tests."""
+    project.write(
+        {
+            "pyproject.toml": "[tool.pytest.ini_options]\npythonpath = ['.']\n",
+            "app.py": "LIMIT = 1\ndef limit():  # pragma: no mutate block\n    return LIMIT\n",
+            "tests/conftest.py": "import app\n",
+            "tests/test_app.py": "import app\ndef test_a():\n    assert vars(app)['LIM' + 'IT'] == 1\n"
+            "def test_b():\n    app.limit()\n",
+        }
+    )
+    assert (
+        "slower-route] 2 mutants took a slower route: it runs at"
+        in project.mutgate("run", "--trace", "t").out
+    )
+    events = [json.loads(line) for line in project.read("t").splitlines()]
+    assert {run["failed"] for each in events for run in each.get("runs", ())} == {
+        "",
+        "tests/test_app.py::test_a",
+    }

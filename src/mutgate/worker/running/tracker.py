@@ -121,6 +121,7 @@ class RunTracker:
         """Subtests fail through this hook alone, so it is the only judge."""
         if self._rerun is not None:
             self._rerun.append(report)
+            self.report.has_tolerated |= is_failure(report)  # pytest still counts it in its exit code
         elif not is_failure(report):
             if report.skipped and not hasattr(report, "wasxfail") and not hasattr(report, "context"):
                 self.report.skipped.append(Skip(self.running, report.nodeid, skip_reason(report)))
