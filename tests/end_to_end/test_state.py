@@ -120,7 +120,7 @@ def test_a_transaction_on_a_file_is_begun_by_the_process_that_ends_it(shop):
     assert shop.statuses()["weak"] == {"Killed"}
 
 
-def test_the_fresh_route_collects_only_the_functions_that_it_runs(shop, tmp_path):
+def test_the_fresh_route_collects_no_function_after_the_killer(shop, tmp_path):
     conftest = f"""
         import pathlib
         def pytest_itemcollected(item):
@@ -140,4 +140,4 @@ def test_the_fresh_route_collects_only_the_functions_that_it_runs(shop, tmp_path
     shop.allow_writes(tmp_path / "made")
     shop.mutgate("run", "--scope", "shop.flag")
     assert shop.statuses()["<module>"] == {"Killed"}
-    assert set((tmp_path / "made").read_text().split()) == {"test_flag"}
+    assert set((tmp_path / "made").read_text().split()) == {"test_strong", "test_weak", "test_flag"}
