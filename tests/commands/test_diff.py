@@ -159,9 +159,10 @@ def test_with_a_long_suite_one_confirmed_survivor_ends_the_check(shop):
     )
     program = (
         "from mutgate import cli; from mutgate.commands.diff import side_work; "
+        "import os; os.environ.pop('COVERAGE_PROCESS_CONFIG', None); "  # supervisors are not measured
         "side_work.LONG_SUITE_SECONDS = 0; cli.main()"
     )
-    command = [sys.executable, "-c", program, "diff", "--jobs", "2", "--format", "json"]
+    command = [sys.executable, "-c", program, "diff", "--jobs", "2", "--format", "json", "--time-limit", "90"]
     done = subprocess.run(command, cwd=shop.root, env=shop.environment(), capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     rules = Counter(each["rule"] for each in json.loads(done.stdout)["findings"])
