@@ -5,7 +5,7 @@ import os
 import pytest
 
 from mutgate.execution.originals import Originals
-from mutgate.worker.confining.allowance import CREATE, REMOVE, Access
+from mutgate.worker.confining.allowance import CREATE, REMOVE, WRITE, Access
 from mutgate.worker.confining.originals import keep_original
 
 
@@ -109,3 +109,11 @@ def test_a_copy_that_cannot_be_put_back_is_kept_and_named(tmp_path, app, caplog)
     (copy,) = originals.folder.glob("*/copy")
     assert copy.read_text() == "mine"
     assert str(copy) in caplog.text
+
+
+def test_a_change_to_a_folders_mode_does_not_make_its_files_the_tests(tmp_path, app):
+    originals = Originals(tmp_path / "originals")
+    with originals.in_use():
+        keep_original(str(originals.folder), Access(WRITE, str(app)))
+        replace(originals, app / "settings", "the test's")
+    assert (app / "settings").read_text() == "mine"

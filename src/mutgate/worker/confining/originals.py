@@ -13,7 +13,7 @@ from _io import FileIO  # this may run in a test's process, where `open` may be 
 from itertools import accumulate
 from pathlib import Path
 
-from .allowance import CREATE, REMOVE, Access
+from .allowance import CREATE, WRITE, Access
 
 PATH, COPY = "path", "copy"
 _LARGEST = 16 * 2**20
@@ -33,6 +33,8 @@ def mark_of_remaking(folder: str | Path, file: Path) -> Path:
 def keep_original(folder: str, access: Access) -> None:
     """It must be called before the change is made."""
     file = Path(access.target)
+    if access.kind == WRITE and os.path.isdir(file):  # only its mode or its times can change
+        return
     with contextlib.suppress(OSError):  # another worker was first
         # A folder that the tests have moved was copied whole, and all in one that they have made is theirs.
         if known := next((up for up in (file, *file.parents) if _entry(folder, up).exists()), None):
@@ -45,7 +47,7 @@ def keep_original(folder: str, access: Access) -> None:
         (new := _entry(folder, file).with_suffix(f".{os.getpid()}")).mkdir()
         (new / PATH).symlink_to(file)
         with contextlib.suppress(OSError):  # the file cannot be read
-            if access.kind == REMOVE or (access.kind != CREATE and not file.is_dir()):
+            if access.kind != CREATE:
                 _copy_if_small(file, new / COPY)
         new.rename(_entry(folder, file))
 
