@@ -99,6 +99,8 @@ _STEPS = [
 ]
 _CHECKS = ("{}", "{}", *["check('{name}', {}, WANTED)"] * 2, "check('{name}', ({}) > 4, WANTED)")
 _CASES = ("", "", "", "", "[1, 2]", "[app.{f}(1)]", "range(app.{f}(0) % 3 + 1)")
+# It has more cases than the engine runs before a killer, so that the tests on its two sides are far apart.
+_FILLER = "    @pytest.mark.parametrize('n', range(17))\n    def test_filler_{}(self, n): ...\n"
 
 
 @dataclass(frozen=True)
@@ -161,10 +163,12 @@ def design(seed):
         )
     ]
     scopes = chooser.choices(_SCOPES, (1, 2, 2, 2), k=2)
-    return Design(
-        tuple(functions),
-        tuple(_test(chooser, number, names, steps, scopes) for number in range(chooser.randint(5, 9))),
-    )
+    functions = tuple(functions)
+    tests = [_test(chooser, number, names, steps, scopes) for number in range(chooser.randint(5, 9))]
+    for number in range(3 if seed % 3 == 2 else 0):
+        place = chooser.randrange(1, len(tests))
+        tests.insert(place, (tests[place][0], _FILLER.format(number)))
+    return Design(functions, tuple(tests))
 
 
 def _test(chooser, number, functions, steps, scopes):

@@ -163,6 +163,7 @@ def collection_error(name="test_app.py"):
 class NoCache:
     def __init__(self, hints=None):
         self.rests_on, self.passed, self._hints = {}, [], hints or {}
+        self.leads = {}
 
     def recall(self, mutant, _covering):
         return self._hints.get(mutant.id, Hints())
@@ -172,6 +173,9 @@ class NoCache:
 
     def note_cut_short(self, mutant):
         pass
+
+    def note_leads(self, leads):
+        self.leads |= leads
 
     def keep(self, mutant, _judgement, last_test, _entries):
         self.rests_on[mutant.id] = last_test
@@ -196,8 +200,8 @@ class Measured:
         recorded = coverage_of(tests, **coverage)
         readers = Readers(recorded, SLOTS, lambda _: TEXT.encode(), lambda _, text: ast.parse(text))
         context = SuiteContext(recorded, SLOTS, readers, sources, **options)
-        self.cache = NoCache(hints)
-        self.job = Job({}, self.cache, **dict(job))
+        self.job = job if isinstance(job, Job) else Job({}, NoCache(hints), **dict(job))
+        self.cache = self.job.cache
         workers = Workers([self.executor] * options["workers"], (), lambda tasks: [task() for task in tasks])
         SuiteRunner(self.job, context, self.cache, workers).run(self.mutants)
         self.judgement, self.runs = self.job.verdicts[self.mutants[0].id], self.executor.runs

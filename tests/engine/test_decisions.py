@@ -12,6 +12,7 @@ from scripted import (
     SPIN,
     WAIT,
     Measured,
+    NoCache,
     Scripted,
     collection_error,
     fails_if,
@@ -22,7 +23,9 @@ from scripted import (
 )
 
 from mutgate.cache.verdicts import Hints
+from mutgate.engine.job import Job
 from mutgate.errors import CannotCheck
+from mutgate.execution.pool import Stopped
 from mutgate.execution.requests import RunResult, Status
 from mutgate.results.verdict import UNCONFIRMED, Judgement, Route, Verdict
 from mutgate.worker.coverage_map import NO_TEST
@@ -517,6 +520,21 @@ def test_kills_by_a_test_that_turns_out_flaky_are_judged_again():
 def test_a_mutant_that_was_cut_short_goes_last():
     measured = Measured({"a": Scripted(kills)}, mutant_at("body", "slow"), mutant_at("body", "new"))
     assert list(measured.job.verdicts) == ["new", "slow"]
+
+
+def test_searches_count_as_progress_and_a_stopped_run_keeps_their_leads():
+    def stop_at_the_killer(run, _left_out):
+        if run.start:
+            raise Stopped
+
+    tests, job = {"a": Scripted(), "b": Scripted(), "c": Scripted(kills)}, Job({}, NoCache())
+    with pytest.raises(Stopped):
+        Measured(tests, *many(3), refuse=stop_at_the_killer, job=job)
+    assert (job.verdicts, job.done) == ({}, 3)
+
+    resumed = Measured(tests, *many(3), job=Job({}, job.cache))
+    assert (len(resumed.detected), resumed.job.done) == (3, 3)
+    assert {run.start for run in resumed.runs if run.mutants} == {2}
 
 
 def test_an_edit_that_moves_lines_is_not_swapped_under_a_test_that_reads_them():

@@ -3,7 +3,8 @@
 import posixpath
 from collections import defaultdict
 from fnmatch import fnmatch
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate
 from pathlib import PurePosixPath
 
 from mutgate.cache.footprints import Footprints
@@ -16,44 +17,81 @@ from mutgate.results.coverage import CoverageRun
 _PROSE = ("*.md", "*.rst", "docs/*", "LICEN[CS]E*", "CHANGE*", "AUTHORS*", ".github/*", ".gitlab-ci.yml")
 
 
-def seal_of_start(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> str:
-    """Of what any test may depend on."""
-    recording = coverage.recording
-    outside_tests = _outside_tests(coverage, footprints)
-    outside_tests = outside_tests.difference(*_decorators(coverage, inputs, footprints).values())
-    # Where a module is loaded makes a difference too, as the order of two decorators does.
-    imports = [inputs.digest_of(name) for offset in recording.loaded for name in footprints.of([offset])]
-    names = {
-        *(name for name in outside_tests if not name.startswith("import:")),
-        *(_name_of(path) for path in inputs.files if _may_be_read_unseen(inputs, path)),
-        *filter(None, map(inputs.library_name, recording.libraries.values())),
-        *coverage.lookups,
-    }
-    return digest(inputs.surroundings, inputs.seal(names), [*filter(None, imports)])
+class Seals:
+    def __init__(self, coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> None:
+        self._coverage, self._inputs, self._footprints = coverage, inputs, footprints
+        self._of_entries, self._of_file = cache(self._seal_entries), cache(self._seal_file)
 
+    @cached_property
+    def before(self) -> list[str]:
+        """Of all that comes before each test, and before the end."""
+        return list(accumulate(self.tests, digest, initial=self._of_start()))
 
-def _outside_tests(coverage: CoverageRun, footprints: Footprints) -> frozenset[str]:
-    return footprints.of(set(coverage.recording.entries) & (coverage.import_slots | coverage.hook_slots))
+    @cached_property
+    def tests(self) -> list[str]:
+        coverage, seals = self._coverage, []
+        decorators = [(path, self._inputs.seal(names)) for path, names in sorted(self._decorators.items())]
+        for number, test in enumerate(coverage.tests):
+            seal, functions = self._of_entries(coverage.entries_of(number))
+            # A test that never enters its own function is made of a decorator, a docstring or data.
+            is_its_function = test.skipped or (
+                test.is_function and test.function.rpartition("::")[2] in functions
+            )
+            text = "" if is_its_function else self._of_file(posixpath.basename(test.file))
+            is_sound = number not in coverage.flaky and number not in coverage.fail_with_probes
+            decorated = [each for path, each in decorators if test.is_in(path)]
+            seals.append(digest(test.key, seal, text, decorated, test.skipped, is_sound))
+        return seals
 
+    def _seal_entries(self, entries: frozenset[int]) -> tuple[str, frozenset[str]]:
+        """Also the names of the functions among them."""
+        footprint = self._footprints.of(entries)
+        functions = (name.partition(" ")[0].rpartition(":")[2].rpartition(".")[2] for name in footprint)
+        return self._inputs.seal(footprint), frozenset(functions)
 
-def _decorators(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> dict[str, set[str]]:
-    """By its file, each function that only its own test module's decorators can have run.
+    def _seal_file(self, name: str) -> str:
+        inputs = self._inputs
+        return inputs.seal(f"file:{path}" for path in inputs.files if f"/{path}".endswith(f"/{name}"))
 
-    The function only computes, its module has no other code that runs at import, and no other names it.
-    """
-    found, in_hooks = defaultdict(set), footprints.of(coverage.hook_slots)
-    for name in _outside_tests(coverage, footprints) - in_hooks:
-        function, _, path = name.removeprefix("function:").partition(" ")
-        segments = inputs.segments(path) if name.startswith("function:") else None
-        if segments and function in segments.quiet and not segments.skeleton:
-            found[path].add(name)
-    loaded = (name.partition(":")[2] for name in footprints.of(coverage.recording.loaded))
-    texts = {path: inputs.snapshot.read(path) for path in loaded if found}
-    return {
-        path: names
-        for path, names in found.items()
-        if not any(PurePosixPath(path).stem.encode() in texts[other] for other in texts if other != path)
-    }
+    def _of_start(self) -> str:
+        """Of what any test may depend on."""
+        inputs, recording = self._inputs, self._coverage.recording
+        outside_tests = self._outside_tests.difference(*self._decorators.values())
+        # Where a module is loaded makes a difference too, as the order of two decorators does.
+        loaded = (name for offset in recording.loaded for name in self._footprints.of([offset]))
+        names = {
+            *(name for name in outside_tests if not name.startswith("import:")),
+            *(_name_of(path) for path in inputs.files if _may_be_read_unseen(inputs, path)),
+            *filter(None, map(inputs.library_name, recording.libraries.values())),
+            *self._coverage.lookups,
+        }
+        return digest(inputs.surroundings, inputs.seal(names), [*filter(None, map(inputs.digest_of, loaded))])
+
+    @cached_property
+    def _outside_tests(self) -> frozenset[str]:
+        coverage = self._coverage
+        slots = (coverage.import_slots | coverage.hook_slots).intersection(coverage.recording.entries)
+        return self._footprints.of(slots)
+
+    @cached_property
+    def _decorators(self) -> dict[str, set[str]]:
+        """By its file, each function that only its own test module's decorators can have run.
+
+        It only computes, its module has no other code that runs at import, and no other names that module.
+        """
+        found, footprints = defaultdict(set), self._footprints
+        for name in self._outside_tests - footprints.of(self._coverage.hook_slots):
+            function, _, path = name.removeprefix("function:").partition(" ")
+            segments = self._inputs.segments(path) if name.startswith("function:") else None
+            if segments and function in segments.quiet and not segments.skeleton:
+                found[path].add(name)
+        loaded = (name.partition(":")[2] for name in footprints.of(self._coverage.recording.loaded))
+        texts = {path: self._inputs.snapshot.read(path) for path in loaded if found}
+        return {
+            path: names
+            for path, names in found.items()
+            if not any(PurePosixPath(path).stem.encode() in texts[other] for other in texts if other != path)
+        }
 
 
 def _may_be_read_unseen(inputs: Inputs, path: str) -> bool:
@@ -66,31 +104,3 @@ def _may_be_read_unseen(inputs: Inputs, path: str) -> bool:
 def _name_of(path: str) -> str:
     """Unless the project's code opens one of pytest's files, only pytest's part of it counts."""
     return f"{'settings' if posixpath.basename(path) in PYTEST_SETTINGS else 'file'}:{path}"
-
-
-def seals_of_tests(coverage: CoverageRun, inputs: Inputs, footprints: Footprints) -> list[str]:
-    @cache
-    def of_entries(entries: frozenset[int]) -> tuple[str, frozenset[str]]:
-        footprint = footprints.of(entries)
-        functions = (name.partition(" ")[0].rpartition(":")[2].rpartition(".")[2] for name in footprint)
-        return inputs.seal(footprint), frozenset(functions)
-
-    @cache
-    def of_file(name: str) -> str:
-        return inputs.seal(f"file:{path}" for path in inputs.files if f"/{path}".endswith(f"/{name}"))
-
-    decorators = {
-        path: inputs.seal(names) for path, names in _decorators(coverage, inputs, footprints).items()
-    }
-    seals = []
-    for number, test in enumerate(coverage.tests):
-        seal, functions = of_entries(coverage.entries_of(number))
-        # A test that never enters its own function is made of a decorator, a docstring or data.
-        is_its_function = test.skipped or (
-            test.is_function and test.function.rpartition("::")[2] in functions
-        )
-        text = "" if is_its_function else of_file(posixpath.basename(test.file))
-        is_sound = number not in coverage.flaky and number not in coverage.fail_with_probes
-        decorated = [each for path, each in sorted(decorators.items()) if test.is_in(path)]
-        seals.append(digest(test.key, seal, text, decorated, test.skipped, is_sound))
-    return seals

@@ -1,6 +1,6 @@
 """One suite's part of the cache."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mutgate.cache.inputs import Inputs
@@ -17,6 +17,7 @@ class SuiteCache:
         self._names: dict[tuple[str, ...], str] = {}
         self._cut_short: dict[str, int] = self.get("cut short") or {}
         self._newly_cut_short: dict[str, int] = {}
+        self.leads: dict[str, str] = self.get("leads") or {}  # by mutant: a failure that was not yet proved
 
     def get(self, key: str) -> Any:
         return self.store.get(f"{self._context}:{key}")
@@ -49,5 +50,9 @@ class SuiteCache:
         self._newly_cut_short[mutant.id] = self.times_cut_short(mutant) + 1
         self.put("cut short", self._cut_short | self._newly_cut_short)
 
+    def note_leads(self, leads: Mapping[str, str]) -> None:
+        """Without them, runs with a short time limit could each be spent on the same searches."""
+        self.put("leads", {**self.leads, **leads})
+
     def forget_unfinished_run(self) -> None:
-        self.store.forget([f"{self._context}:cut short"])
+        self.store.forget(f"{self._context}:{key}" for key in ("cut short", "leads"))

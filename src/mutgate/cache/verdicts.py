@@ -6,12 +6,11 @@ suite. Each is known from this run's unedited tests. Any other verdict only give
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import accumulate
+from functools import cache
 from typing import Any
 
 from mutgate.cache.footprints import Footprints
-from mutgate.cache.seals import seal_of_start, seals_of_tests
+from mutgate.cache.seals import Seals
 from mutgate.cache.suite import SuiteCache
 from mutgate.execution.slots import Slots
 from mutgate.files import digest
@@ -28,9 +27,7 @@ class Hints:
     """What is left of a verdict that cannot be reused."""
 
     last_killer: str | None = None
-    passed_by: Route | None = (
-        None  # its covering tests passed, and have not changed, so it needs only a batch
-    )
+    passed_by: Route | None = None  # its covering tests passed and are unchanged, so it needs only a batch
 
 
 def killer_on_record(suite_cache: SuiteCache, mutant: Mutant) -> str | None:
@@ -42,19 +39,10 @@ class VerdictCache:
     def __init__(self, suite_cache: SuiteCache, coverage: CoverageRun, slots: Slots) -> None:
         self._kept, self._inputs, self._prefix = suite_cache, suite_cache.inputs, slots.prefix
         self._footprints, self._coverage = Footprints(slots, self._inputs), coverage
+        self._seals = Seals(coverage, self._inputs, self._footprints)
         self._passes: dict[str, dict[str, Any]] = {}  # the records of mutants that wait for a batch
         # Many verdicts share a footprint and their covering tests.
         self._seal, self._seal_covering = cache(self._seal_of_list), cache(self._seal_of_tests)
-
-    @cached_property
-    def _tests(self) -> list[str]:
-        return seals_of_tests(self._coverage, self._inputs, self._footprints)
-
-    @cached_property
-    def _before(self) -> list[str]:
-        """Seals of all that comes before each test, and before the end."""
-        start = seal_of_start(self._coverage, self._inputs, self._footprints)
-        return list(accumulate(self._tests, digest, initial=start))
 
     def keep(
         self, mutant: Mutant, judgement: Judgement, last_test: int | None, entries: Collection[int]
@@ -97,7 +85,7 @@ class VerdictCache:
         return Hints(passed_by=Route(route))
 
     def _seal_after(self, last_test: int | None) -> str:
-        return self._before[-1 if last_test is None else min(last_test + 1, len(self._tests))]
+        return self._seals.before[-1 if last_test is None else min(last_test + 1, len(self._seals.tests))]
 
     def _put(self, mutant: Mutant, entries: Iterable[int], record: dict[str, Any]) -> dict[str, Any]:
         footprint = self._footprint(mutant, entries)
@@ -120,5 +108,5 @@ class VerdictCache:
 
     def _seal_of_tests(self, covering: CoveringTests) -> str:
         if covering.runs_outside_tests or self._coverage.fail_with_probes:  # other tests were tried too
-            return self._before[-1]
-        return digest(self._before[0], [self._tests[test] for test in covering.tests])
+            return self._seals.before[-1]
+        return digest(self._seals.before[0], [self._seals.tests[test] for test in covering.tests])

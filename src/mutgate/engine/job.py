@@ -25,10 +25,16 @@ class Job:
     # It is told of each verdict that is not from the cache.
     on_verdict: Callable[[Mutant, Judgement], None] = lambda *_: None
     verdicts: dict[str, Judgement] = field(default_factory=dict)
+    tried: set[str] = field(default_factory=set)  # ids that have had a run, and have no verdict yet
     reused: int = 0
     notes: list[str] = field(default_factory=list)
     doing: str = "starting"
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def done(self) -> int:
+        """Where many mutants share their first test, all are searched before any is proved."""
+        return len(self.verdicts) + len(self.tried)
 
     def reuse(self, mutant: Mutant, judgement: Judgement) -> None:
         self.verdicts[mutant.id] = judgement

@@ -17,6 +17,7 @@ from mutgate.engine.runs import Executor, Run, Steps
 from mutgate.engine.scheduler import Observer, Scheduler
 from mutgate.engine.trace import Trace
 from mutgate.engine.trial import Trial
+from mutgate.execution.requests import RunResult
 from mutgate.mutants.model import Mutant
 from mutgate.results.verdict import DETECTED, UNCONFIRMED, Judgement, Route, Verdict
 
@@ -92,23 +93,38 @@ class SuiteRunner:
         return mutant.id not in self._hints
 
     def _judge(self, mutants: Sequence[Mutant]) -> None:
-        context, work = self._context, list[tuple[Run, Steps[None], Observer]]()
+        trials = []
         for mutant in mutants:
             hints = self._hints.pop(mutant.id, Hints())
-            trial = Trial(context, mutant, hints.last_killer)
-            if not context.needs_trial(mutant):
+            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, hints.last_killer))
+            if not self._context.needs_trial(mutant):
                 self._record(mutant, Judgement(Verdict.UNREACHED))
             elif trial.route is Route.PLAIN or hints.passed_by:
                 trial.route = hints.passed_by or trial.route
                 self._uncaught.append(trial)
             else:
-                first = context.order.first_run(mutant, trial.route)
-                work.append((first, self._try(trial), partial(self._trace.observe, [mutant])))
+                trials.append(trial)
         with self._job.phase("trying mutants"):
-            self._workers.carry_out(context, work)
+            self._try_all(trials)
         uncaught, self._uncaught = self._uncaught, []
-        with self._job.phase("running the whole suite on what is left"):
-            self._settle(uncaught)
+        if uncaught:
+            with self._job.phase("running the whole suite on what is left"):
+                self._settle(uncaught)
+
+    def _try_all(self, trials: Sequence[Trial]) -> None:
+        def observe(mutant: Mutant, run: Run, result: RunResult, share: float) -> None:
+            self._job.tried.add(mutant.id)
+            self._trace.observe([mutant], run, result, share)
+
+        first_run = self._context.order.first_run
+        work = ((first_run(t.mutant, t.route), self._try(t), partial(observe, t.mutant)) for t in trials)
+        try:
+            self._workers.carry_out(self._context, work)
+        except Exception:
+            undecided = (each for each in trials if each.mutant.id in self._job.tried)
+            self._job.cache.note_leads({each.mutant.id: each.proving for each in undecided if each.proving})
+            raise
+        self._job.tried.clear()
 
     def _settle(self, trials: Sequence[Trial]) -> None:
         """In rounds, since a batch that fails leaves smaller ones."""
@@ -169,6 +185,7 @@ class SuiteRunner:
             self._withdrawn += self._kills.pop(test)
 
     def _record(self, mutant: Mutant, judgement: Judgement, killer: int | None = None) -> None:
+        self._job.tried.discard(mutant.id)
         self._job.verdicts[mutant.id] = judgement
         self._job.on_verdict(mutant, judgement)
         self._trace.finish(mutant, judgement, killer)

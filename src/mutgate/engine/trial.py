@@ -34,6 +34,7 @@ class Trial:
         self._suite, self._reliability, self._last_killer = suite, suite.reliability, last_killer
         self._order, self._covering = suite.order, suite.covering(mutant)
         self.route, self.blame.slower_because = suite.first_route(mutant)
+        self.proving: str | None = None  # the id of the test that was last taken to its place
 
     def run(self) -> Steps[Kill | None]:
         """If neither fast route can tell, `route` ends as plain, and the mutant's batch holds no other."""
@@ -96,7 +97,8 @@ class Trial:
         """
         if test in self._reliability.set_aside or test in self.blame.unclear:
             return Answer.NO_KILL
-        self._order.note_likely_killer(self.mutant, self._suite.test_id(test))  # for mutants like this one
+        self.proving = self._suite.test_id(test)
+        self._order.note_likely_killer(self.mutant, self.proving)  # for mutants like this one
         in_place = self._order.in_place(self.mutant, self.route, test)
         after_edited = self._order.after_edited_tests(self.mutant, self.route, test)
         has_failed = lead is not None and lead.status is not Status.HUNG  # a hang may be the short limit's

@@ -34,7 +34,8 @@ class CoverageRun:
     def _cases_named(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = defaultdict(list)
         for number, test in enumerate(self.tests):
-            found[test.function] += [] if test.skipped else [number]
+            if not test.skipped:
+                found[test.function].append(number)
         return found
 
     @cached_property

@@ -21,6 +21,7 @@ from mutgate.session.ignored_files import (
 from mutgate.worker.coverage_map import SPAWNED, WENT_OUTSIDE
 from mutgate.worker.protocol import PytestRequest, Recording
 
+UNEDITED_RUN = "running the unedited tests"
 # It ends whatever else is running tests, and tells if anything had begun. None if nothing can be.
 EndOtherWork = Callable[[], bool] | None
 

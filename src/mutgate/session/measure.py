@@ -120,9 +120,7 @@ class _Measuring:
             if not running:
                 return
             doing = next((job.doing for job in jobs if job.doing), "finishing")
-            self._task.progress(
-                doing, sum(len(job.verdicts) for job in jobs), sum(job.reused for job in jobs), total
-            )
+            self._task.progress(doing, sum(job.done for job in jobs), sum(job.reused for job in jobs), total)
 
     def _run_lane(self, lane: Lane) -> None:
         with contextlib.suppress(Stopped, CancelledError):

@@ -14,7 +14,7 @@ from mutgate.execution.pool import WorkerPool
 from mutgate.mutants.model import Mutant, Source
 from mutgate.project.config import Runner
 from mutgate.results.coverage import CoverageRun
-from mutgate.session.coverage_run import EndOtherWork, run_with_coverage, tell_workers
+from mutgate.session.coverage_run import UNEDITED_RUN, EndOtherWork, run_with_coverage, tell_workers
 from mutgate.session.device_check import require_usable_devices
 from mutgate.session.executor import WorkerExecutor
 from mutgate.session.gpu_only import name_gpu_only_code
@@ -37,7 +37,7 @@ def measure_suite(
     if coverage:
         tell_workers(pool, coverage)
     else:
-        with job.phase("running the unedited tests"):
+        with job.phase(UNEDITED_RUN):
             coverage = run_with_coverage(pool, for_forks=runner is Runner.FORK, end_other_work=end_other_work)
     if end_other_work and coverage.may_share:
         end_other_work()

@@ -11,10 +11,8 @@ from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.execution.requests import WarmUp
 from mutgate.project.config import Runner
 from mutgate.project.model import Suite
-from mutgate.session.coverage_run import EndOtherWork, run_with_coverage
+from mutgate.session.coverage_run import UNEDITED_RUN, EndOtherWork, run_with_coverage
 from mutgate.session.resources import Session
-
-UNEDITED_RUN = "running the unedited tests"
 
 
 class HeadStart:

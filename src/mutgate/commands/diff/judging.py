@@ -4,30 +4,27 @@ import contextlib
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 from mutgate.cache.mutants import MadeMutants
 from mutgate.commands import measuring
 from mutgate.commands.announcing import announcer
-from mutgate.commands.diff.head_start import UNEDITED_RUN, HeadStart
+from mutgate.commands.diff.head_start import HeadStart
 from mutgate.commands.diff.module_mutants import ModuleMutants
 from mutgate.commands.diff.new_tests import Judged, judge_tests
 from mutgate.commands.diff.old_gaps import find_old_gaps
 from mutgate.commands.diff.old_kills import Request as OldTestsRequest
 from mutgate.commands.diff.old_tests import OldTests
-from mutgate.commands.diff.side_work import SideWork
+from mutgate.commands.diff.side_work import CONFIRMING, JUDGING_TESTS, SideWork
 from mutgate.commands.replay import replay
 from mutgate.errors import CannotCheck
 from mutgate.execution.pool import Stopped
 from mutgate.gates import diff as rules
-from mutgate.gates.acceptances import mutant_key, with_acceptances
-from mutgate.gates.accepted import (
-    Key,
-    load_reasons,
-)
+from mutgate.gates.acceptances import with_acceptances
+from mutgate.gates.accepted import load_reasons
 from mutgate.gates.edits import Account
-from mutgate.gates.new_tests import CANNOT_FAIL
 from mutgate.gates.weakened import Weakening
 from mutgate.mutants.model import REACH, Mutant
 from mutgate.project.config import Lane
@@ -38,6 +35,7 @@ from mutgate.selection.change import Change
 from mutgate.selection.exposed_tests import find_exposure
 from mutgate.selection.options import stamp
 from mutgate.selection.tests_of_change import changed_tests, edited_definitions, nearby_tests
+from mutgate.session.coverage_run import UNEDITED_RUN
 from mutgate.session.resources import Session
 from mutgate.session.task import (
     INTERRUPTED,
@@ -174,8 +172,9 @@ class Judging:
         self._task.progress("asking what the old tests killed", 0, 0, 0)
         with old.searching():
             self._head_start.wait()
-            with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
-                self.judged = self._judge_tests(1) if self._jobs > 1 else None
+            if self._jobs > 1:
+                with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
+                    self._judge_tests_now(1)
         self._plan(old.kills)
 
     def _prove_losses(self, old: OldTests) -> None:
@@ -185,20 +184,6 @@ class Judging:
             return
         with self._until_deadline():
             old.prove(lost)
-
-    def accept(self, named: Sequence[tuple[str, str]]) -> int:
-        account, weakening, accepted = self.account, self.weakening, dict[Key, str]()
-        of_tests = self.judged.findings if self.judged else ()
-        for name, reason in named:
-            keys = weakening.to_accept(name)
-            if "::" in name and (
-                not keys or (CANNOT_FAIL, name) in {(each.rule, each.subject) for each in of_tests}
-            ):
-                rules.require_hollow([name], of_tests)
-                keys.append((CANNOT_FAIL, name))
-            accepted |= dict.fromkeys(keys or map(mutant_key, rules.to_accept(account, name)), reason)
-        self.reasons |= accepted
-        return len(accepted)
 
     def confirm_a_failure(self) -> None:
         """One survivor that plain pytest confirms settles the exit code."""
@@ -239,7 +224,7 @@ class Judging:
             self._task,
             chosen=replace(self._task.chosen, modules=modules),
             most_batches=lambda: 0,
-            progress=lambda doing, *counts: self._task.progress(f"nearby tests, {doing}", *counts),
+            progress=partial(self._show, "nearby tests, "),
             on_verdict=announcer(self._say, self._not_own(), how="missed by the nearby tests"),
             end_other_work=self._side.ending,
         )
@@ -258,8 +243,6 @@ class Judging:
 
     def _try_whole_suite(self) -> None:
         side, left = self._side, self._undecided()
-        if self._exposure and self.tests and self._jobs > 1 and not self.judged:
-            side.judge_tests(self._judge_tests)
         # A replay stands in for the batches if it can settle the exit code, or if they would hold no other.
         only_one = left if self._files and len(left) == 1 else []
         for mutant in [*self._likely_failures, *only_one][: self._jobs > 1]:
@@ -268,6 +251,8 @@ class Judging:
                 side.replay(suite, mutant, is_a_failure=bool(self._likely_failures))
         self._complete(left, side)
         with self._until_deadline():
+            if side.doing:
+                self._task.progress(side.doing, 0, 0, 0)
             side.finish()
         if side.confirmed:
             self._note_confirmed(side.confirmed, self._nearby_verdicts, is_cut_short=side.has_stopped_session)
@@ -275,7 +260,7 @@ class Judging:
         self.judged = self.judged or side.judged()
         if not self.judged and self.measurement.unfinished != OUT_OF_TIME:
             with self._until_deadline():
-                self.judged = self._judge_tests(None)
+                self._judge_tests_now(None)
 
     def _complete(self, mutants: list[Mutant], side: SideWork) -> None:
         def most_batches() -> int:
@@ -284,6 +269,7 @@ class Judging:
 
         task = replace(
             self._task,
+            progress=partial(self._show, ""),
             on_verdict=announcer(self._say, self._not_own()),
             end_other_work=side.ending,
             most_batches=most_batches,
@@ -292,6 +278,11 @@ class Judging:
             self.measurement = measuring.completed(self._session, task, self.measurement, mutants)
         if self.measurement.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
+
+    def _show(self, step: str, doing: str, done: int, reused: int, total: int) -> None:
+        """The trials may be waiting for the side worker."""
+        waits_for = self._side.doing if self._side.is_waited_for else ""
+        self._task.progress(waits_for or step + doing, done, reused, total)
 
     def _note_confirmed(self, mutant: Mutant, nearby: Measurement, *, is_cut_short: bool) -> None:
         judged = nearby if is_cut_short else self.measurement
@@ -304,6 +295,11 @@ class Judging:
             self.nearby = replace(
                 self.nearby, unconfirmed=nearby.amended({mutant.id: Judgement(Verdict.PENDING)})
             )
+
+    def _judge_tests_now(self, beside: int | None) -> None:
+        if self.tests:
+            self._task.progress(JUDGING_TESTS, 0, 0, 0)
+        self.judged = self._judge_tests(beside)
 
     def _judge_tests(self, beside: int | None) -> Judged:
         return judge_tests(
@@ -332,7 +328,7 @@ class Judging:
 
     def _confirm(self, mutant: Mutant) -> None:
         def labelled(_doing: str, done: int, reused: int, total: int) -> None:
-            self._task.progress("confirming a survivor with plain pytest", done, reused, total)
+            self._task.progress(CONFIRMING, done, reused, total)
 
         judgement = replay(self._session, replace(self._task, progress=labelled), [mutant])[mutant.id]
         if judgement.verdict is Verdict.PENDING:

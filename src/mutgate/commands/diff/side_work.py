@@ -23,6 +23,7 @@ _ASSUMED_MEMORY = 2**30
 _POLL_SECONDS = 0.05
 # With a suite that takes longer, one confirmed survivor ends the check, since the exit code is settled.
 LONG_SUITE_SECONDS = 20
+JUDGING_TESTS, CONFIRMING = "judging the new tests", "confirming a survivor with plain pytest"
 
 
 class SideWork:
@@ -37,7 +38,7 @@ class SideWork:
         self._pool: WorkerPool | None = None
         self._allowed = 0  # how many accesses were known to the replay
         self.confirmed: Mutant | None = None
-        self.has_stopped_session = False
+        self.has_stopped_session = self.is_waited_for = False
 
     def judge_tests(self, judge: Callable[[int], Judged]) -> None:
         self._of_tests = self._thread.submit(judge, self._number)
@@ -48,12 +49,17 @@ class SideWork:
         self._replayed = self._thread.submit(self._replay, suite, mutant, is_a_failure)
 
     @property
+    def doing(self) -> str:
+        work = ((JUDGING_TESTS, self._of_tests), (CONFIRMING, self._replayed))
+        return next((name for name, future in work if future and not future.done()), "")
+
+    @property
     def ending(self) -> EndOtherWork:
-        is_busy = any(each and not each.done() for each in (self._of_tests, self._replayed))
-        return self.finish if is_busy else None
+        return self.finish if self.doing else None
 
     def finish(self) -> bool:
         """Before any test is run that it could get in the way of. Returns whether there was any work."""
+        self.is_waited_for = True
         wait(filter(None, [self._of_tests]))
         # The replay spares a batch, which would take about as long as the coverage run has.
         until = 2 * time.monotonic() - self._started
@@ -64,6 +70,7 @@ class SideWork:
                 break
         if self._replayed:
             self.close()
+        self.is_waited_for = False
         return bool(self._of_tests or self._replayed)
 
     def close(self) -> None:

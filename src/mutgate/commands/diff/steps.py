@@ -1,7 +1,7 @@
 """The steps of `mutgate diff`: find the change, judge it, record acceptances, and apply the rules."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from mutgate.commands.diff.judging import Judging
@@ -10,11 +10,10 @@ from mutgate.commands.diff.pushed import change_to_judge
 from mutgate.commands.not_gated import not_gated
 from mutgate.errors import CannotCheck
 from mutgate.gates import diff as rules
-from mutgate.gates.accepted import (
-    PATH,
-    save_reasons,
-)
+from mutgate.gates.acceptances import mutant_key
+from mutgate.gates.accepted import PATH, Key, save_reasons
 from mutgate.gates.findings import GateResult
+from mutgate.gates.new_tests import CANNOT_FAIL
 from mutgate.project.config import Runner
 from mutgate.reports.advice import Advisor
 from mutgate.results.result_file import save_latest
@@ -78,9 +77,9 @@ def judge_change(
         try:
             diff.judge()
             if request.accept and not diff.measurement.unfinished:
-                count = diff.accept(request.accept)
+                diff.reasons |= (accepted := _acceptances(diff, request.accept))
                 save_reasons(root, diff.reasons)
-                say(f"recorded {counted(count, 'acceptance')} in {PATH}; commit that file")
+                say(f"recorded {counted(len(accepted), 'acceptance')} in {PATH}; commit that file")
             diff.confirm_a_failure()
         except KeyboardInterrupt:
             diff.end_early(INTERRUPTED)
@@ -106,3 +105,17 @@ def judge_change(
     if account.measurement.unfinished == INTERRUPTED:
         raise Interrupted(result)
     return result
+
+
+def _acceptances(diff: Judging, named: Sequence[tuple[str, str]]) -> dict[Key, str]:
+    account, weakening, accepted = diff.account, diff.weakening, dict[Key, str]()
+    of_tests = diff.judged.findings if diff.judged else ()
+    for name, reason in named:
+        keys = weakening.to_accept(name)
+        if "::" in name and (
+            not keys or (CANNOT_FAIL, name) in {(each.rule, each.subject) for each in of_tests}
+        ):
+            rules.require_hollow([name], of_tests)
+            keys.append((CANNOT_FAIL, name))
+        accepted |= dict.fromkeys(keys or map(mutant_key, rules.to_accept(account, name)), reason)
+    return accepted
