@@ -113,3 +113,17 @@ def test_an_unclear_verdict_is_never_reused(run):
     cache.keep(MUTANT, KILL, 1, [])
     cache.keep(MUTANT, Judgement(Verdict.INCONCLUSIVE), None, [])
     assert cache.recall(MUTANT, covering) == Hints()
+
+
+def test_what_a_stopped_run_has_learnt_lasts_until_one_finishes():
+    store = Shelved()
+
+    def opened():
+        return SuiteCache(store, None)
+
+    for leads in ({"m": "early", "n": "work"}, {"m": "late"}):
+        opened().note_leads(leads)
+        opened().note_cut_short(MUTANT)
+    assert (opened().leads, opened().times_cut_short(MUTANT)) == ({"m": "late", "n": "work"}, 2)
+    opened().forget_unfinished_run()
+    assert (opened().leads, opened().times_cut_short(MUTANT)) == ({}, 0)
