@@ -55,8 +55,8 @@ def run(inputs):  # noqa: F811
     return make
 
 
-def recalled(cache, covering):
-    found = cache.recall(MUTANT, covering)
+def recalled(cache, covering, proof=None):
+    found = cache.recall(MUTANT, covering, lambda killer: proof if killer == "work" else None)
     return "reused" if isinstance(found, Judgement) else "batch" if found.passed_by else "tried"
 
 
@@ -65,6 +65,7 @@ def recalled(cache, covering):
     [
         ((), "reused", "reused"),
         (("app/README.md", "", "Other"), "reused", "reused"),
+        (("app/PKG-INFO", "", "Version: 2"), "reused", "reused"),
         ((CODE, "LIMIT", "def new(): ...\nLIMIT"), "reused", "reused"),
         ((CODE, "'late'", "0"), "reused", "batch"),
         ((TESTS, "'late'", "0"), "reused", "batch"),
@@ -88,10 +89,32 @@ def test_a_verdict_rests_on_what_ran_before_it_and_on_what_only_the_edit_ran(run
     assert recalled(*run(*change)) == survivor
 
 
+@pytest.mark.parametrize(
+    ("change", "proof", "kill"),
+    [
+        ((CODE, "'early'", "0"), (1,), "reused"),
+        ((CODE, "'early'", "0"), (0, 1), "tried"),
+        ((CODE, "'early'", "0"), None, "tried"),
+        ((TESTS, "'work'", "0"), (1,), "tried"),
+        ((CODE, "'spare'", "0"), (1,), "tried"),
+        ((CODE, "= 1", "= 0"), (1,), "tried"),
+    ],
+)
+def test_a_kill_at_import_stands_if_its_proof_would_run_the_same_tests(run, change, proof, kill):
+    run()[0].keep(MUTANT, replace(KILL, route=Route.FRESH), 1, [slot(CODE, 4)], (1,))
+    assert recalled(*run(*change), proof) == kill
+
+
+def test_an_error_at_collection_rests_on_the_text_of_the_test_modules_that_were_imported(run):
+    imported = [SLOTS.file_offset(CODE), SLOTS.file_offset(TESTS)]
+    run()[0].keep(MUTANT, replace(KILL, route=Route.FRESH), None, imported, ())
+    assert [recalled(*run(path, "'late'", "0"), ()) for path in (CODE, TESTS)] == ["reused", "tried"]
+
+
 def test_a_kill_that_is_not_reused_names_its_killer(run):
     run()[0].keep(MUTANT, KILL, 1, [])
     cache, covering = run(skipped=True)
-    assert cache.recall(MUTANT, covering) == Hints("work")
+    assert cache.recall(MUTANT, covering, None) == Hints("work")
 
 
 def test_a_survivor_that_has_had_a_new_batch_still_rests_on_what_only_the_edit_ran(run):
@@ -112,7 +135,7 @@ def test_an_unclear_verdict_is_never_reused(run):
     cache, covering = run()
     cache.keep(MUTANT, KILL, 1, [])
     cache.keep(MUTANT, Judgement(Verdict.INCONCLUSIVE), None, [])
-    assert cache.recall(MUTANT, covering) == Hints()
+    assert cache.recall(MUTANT, covering, None) == Hints()
 
 
 def test_what_a_stopped_run_has_learnt_lasts_until_one_finishes():

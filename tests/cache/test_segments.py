@@ -61,6 +61,8 @@ def changed(path, before, after):
         ("a=LIMIT", "a=SPARE", "computed, import"),
         ("(Base)", "", "Row.size, import"),
         ("Module.", "Other.", "import"),
+        ("= 7", '= 7\n    "Of one."', ""),
+        ("    one", '    "Of a row."\n    one', "import"),
         ("return 1", "return 0", "import"),
         ("= 7", "= 0", "import"),
         ("from a import", "from .a import", "import"),

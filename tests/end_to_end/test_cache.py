@@ -159,6 +159,28 @@ def test_a_kill_rests_on_the_function_that_makes_its_tests_cases(shop, home):
     assert shop.statuses()["strong"] == {"Survived"}
 
 
+def test_kills_at_import_outlast_an_edit_to_a_far_test_but_not_to_the_decorator_that_failed(shop):
+    shop.write({"src/shop/calc.py": "RATE = 2\nSIZE = 1\ndef rate():\n    return RATE\n"})
+    cases = "@pytest.mark.parametrize('n', range(17))\ndef test_between(n): ...\n"
+    killer = "def test_rate():\n    assert calc.rate() == 2\n"
+    start = "import pytest\nfrom shop import calc\n"
+    shop.write(
+        {
+            "tests/test_calc.py": f"{start}{cases}{killer}",
+            "tests/test_a.py": "def test_far():\n    assert 1\n",
+        }
+    )
+    shop.write(
+        {"tests/test_z.py": f"{start}@pytest.mark.parametrize('n', [[0, 1][calc.SIZE]])\ndef test(n): ...\n"}
+    )
+    shop.mutgate("run")
+    assert shop.statuses()["<module>"] == {"Killed"}
+    shop.edit("tests/test_z.py", "[0, 1]", "[0, 1, 2]")
+    shop.edit("tests/test_a.py", "1", "2")
+    assert reused(shop) == 2
+    assert shop.statuses()["<module>"] == {"Killed", "Survived"}
+
+
 def test_a_kill_rests_on_what_a_later_modules_decorator_sets(shop):
     test = "def test_strong():\n    assert calc.strong(2, 3) == 5 or not hasattr(calc, 'STRICT')\n"
     cases = "def cases():\n    calc.STRICT = True\n    return [1]\n"

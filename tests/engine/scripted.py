@@ -165,7 +165,8 @@ class NoCache:
         self.rests_on, self.passed, self._hints = {}, [], hints or {}
         self.leads = {}
 
-    def recall(self, mutant, _covering):
+    def recall(self, mutant, _covering, proof_by):
+        self.proof_by = proof_by
         return self._hints.get(mutant.id, Hints())
 
     def times_cut_short(self, mutant):
@@ -177,7 +178,7 @@ class NoCache:
     def note_leads(self, leads):
         self.leads |= leads
 
-    def keep(self, mutant, _judgement, last_test, _entries):
+    def keep(self, mutant, _judgement, last_test, _entries, _proof):
         self.rests_on[mutant.id] = last_test
 
     def keep_pass(self, mutant, *_):

@@ -358,6 +358,15 @@ def test_an_import_that_is_only_slow_is_no_hang():
     assert measured.judgement.verdict == "survived"
 
 
+@pytest.mark.parametrize(
+    ("place", "runs", "proof"),
+    [("LIMIT", ("limit",), (0, 1)), ("LIMIT", ("limit", "leftover"), None), ("body", ("work", "body"), None)],
+)
+def test_only_a_kill_at_import_by_an_independent_test_has_a_short_proof(place, runs, proof):
+    measured = Measured({"a": unrelated(), "b": Scripted(kills, runs)}, mutant_at(place))
+    assert measured.cache.proof_by("b") == proof
+
+
 def test_a_flaky_test_may_kill_an_edit_at_import():
     measured = Measured({"a": unrelated(kills)}, mutant_at("LIMIT"), flaky=frozenset({0}))
     assert measured.summary == f"killed | a | fresh | {AT_IMPORT}"

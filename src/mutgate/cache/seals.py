@@ -14,7 +14,8 @@ from mutgate.project.layout import is_among_tests, is_within
 from mutgate.project.pytest_settings import PYTEST_SETTINGS
 from mutgate.results.coverage import CoverageRun
 
-_PROSE = ("*.md", "*.rst", "docs/*", "LICEN[CS]E*", "CHANGE*", "AUTHORS*", ".github/*", ".gitlab-ci.yml")
+_PROSE = ("*.md", "*.rst", "docs/*", "LICEN[CS]E*", "CHANGE*", "AUTHORS*", "PKG-INFO")
+_FOR_CI = (".github/*", ".gitlab-ci.yml")
 
 
 class Seals:
@@ -98,7 +99,7 @@ def _may_be_read_unseen(inputs: Inputs, path: str) -> bool:
     """Compiled code raises no event when it reads a file, and neither does a look at a folder."""
     name, layout = path.removeprefix(inputs.snapshot.prefix), inputs.snapshot.project.layout
     is_data = is_among_tests(name) or any(is_within(name, each) for each in layout.sources if each != ".")
-    return not name.endswith(".py") and (is_data or not any(fnmatch(name, each) for each in _PROSE))
+    return not name.endswith(".py") and (is_data or not any(fnmatch(name, each) for each in _PROSE + _FOR_CI))
 
 
 def _name_of(path: str) -> str:

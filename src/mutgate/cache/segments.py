@@ -41,6 +41,11 @@ def _may_act(node: ast.AST) -> bool:
     return isinstance(node, ast.Global | ast.AugAssign | ast.Import | ast.ImportFrom)
 
 
+def _is_prose(node: ast.stmt) -> bool:
+    """Python keeps only the first such statement of a block, as its docstring."""
+    return isinstance(node, ast.Expr) and type(node.value) is ast.Constant
+
+
 class _Cutter:
     def __init__(self, module: ast.Module, *, is_test_module: bool) -> None:
         """A test module's imports, decorators and classes are taken to matter to its own tests alone."""
@@ -63,9 +68,7 @@ class _Cutter:
                 body, node.body = node.body, []
                 node.body = self._without_functions(body, f"{owner}{node.name}.", around + ast.dump(node))
                 left += [node] if node.body or not self._is_test_module else []
-            elif not (
-                self._is_test_module and isinstance(node, ast.Expr) and type(node.value) is ast.Constant
-            ):
+            elif not _is_prose(node) or (node is block[0] and not self._is_test_module):
                 left.append(node)
         return left
 

@@ -59,9 +59,7 @@ class Blame:
         return self._execute(replace(run, repeat=NO_TEST, is_shared=True))
 
     def _execute(self, run: Run) -> Steps[RunResult]:
-        run = replace(
-            run, alone=run.alone or self._reliability.must_run_alone(run.tests and run.before + run.tests)
-        )
+        run = replace(run, alone=run.alone or self._reliability.must_run_alone(run.all_tests))
         if run.tests is None:
             run = replace(
                 run, tolerate=tuple(sorted({*self._reliability.set_aside, *self.unclear} - {NO_TEST}))

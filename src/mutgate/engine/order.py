@@ -113,6 +113,13 @@ class TestOrder:
             earlier = set(self._neighbours(test)) & self.left_out
         return self._run(mutant, route, [test], before=earlier - self._reliability.waiting, repeat=test)
 
+    def fresh_proof(self, mutant: Mutant, killer: str | None) -> tuple[int, ...] | None:
+        """The tests that would run to prove its kill, if a fresh import and the killer's place are enough."""
+        test = self.number_of.get(killer)
+        if not self._covering(mutant).runs_outside_tests or test in self._reliability.dependent:
+            return None
+        return () if test is None else self.in_place(mutant, Route.FRESH, test).all_tests
+
     def after_edited_tests(self, mutant: Mutant, route: Route, test: int) -> Run:
         """The test, after every earlier one that the edit can have touched."""
         first = min((*self._covering(mutant).tests[:1], test)) if route is Route.SWAP else 0

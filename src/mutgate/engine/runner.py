@@ -80,7 +80,7 @@ class SuiteRunner:
 
     def _recall(self, mutant: Mutant) -> bool:
         covering = self._context.covering(mutant)
-        found = self._cache.recall(mutant, covering)
+        found = self._cache.recall(mutant, covering, partial(self._context.order.fresh_proof, mutant))
         if mutant.id in self._job.forced:
             found = Hints(found.last_killer if isinstance(found, Hints) else found.test)
         if isinstance(found, Judgement):
@@ -168,16 +168,14 @@ class SuiteRunner:
         return replace(found, slower_because=trial.blame.slower_because, covered_by=covering.ids)
 
     def _decide(self, trial: Trial, kill: Kill | None) -> None:
-        mutant, judgement, last_test = (
-            trial.mutant,
-            self._judgement(trial, kill),
-            kill.last_test if kill else None,
-        )
+        mutant, judgement = trial.mutant, self._judgement(trial, kill)
+        last_test = kill.last_test if kill else None
+        proof = kill.run.all_tests if kill and kill.run.route is Route.FRESH else None
         if kill:
             self._context.order.note_likely_killer(mutant, judgement.test)
             is_proved = any(judgement.test == self._context.test_id(each) for each in trial.blame.tried_flaky)
             self._kills[None if is_proved else judgement.test].append(mutant)
-        self._cache.keep(mutant, judgement, last_test, trial.blame.entries)
+        self._cache.keep(mutant, judgement, last_test, trial.blame.entries, proof)
         self._record(mutant, judgement, last_test)
         # A flaky test may have killed by chance. One that broke later passed its controls until then.
         for test in self._kills.keys() & map(self._context.test_id, self._context.reliability.flaky):

@@ -29,6 +29,10 @@ class Run:
     alone: bool = False  # while no other worker runs a test
     is_shared: bool = False  # a control that may wait, so that one run answers for many failures
 
+    @property
+    def all_tests(self) -> tuple[int, ...] | None:
+        return None if self.tests is None else self.before + self.tests
+
     def up_to(self, last: int) -> "Run":
         """The tests that had run when `last` failed."""
         if last in self.before and last not in (self.tests or ()):
