@@ -526,6 +526,13 @@ def test_kills_by_a_test_that_turns_out_flaky_are_judged_again():
     assert {each.verdict for each in measured.job.verdicts.values()} == {Verdict.SURVIVED}
 
 
+def test_a_last_killer_that_only_reads_what_the_edit_leaves_needs_no_batch():
+    tests = {"a": Scripted(stores), "z": unrelated(fails_if(lambda now: now.state.get("value")))}
+    assert Measured(tests).whole_runs
+    again = Measured(tests, hints={"m": Hints("z")})
+    assert (again.summary, again.whole_runs) == ("killed | z | swap", 0)
+
+
 def test_a_mutant_that_was_cut_short_goes_last():
     measured = Measured({"a": Scripted(kills)}, mutant_at("body", "slow"), mutant_at("body", "new"))
     assert list(measured.job.verdicts) == ["new", "slow"]

@@ -28,6 +28,7 @@ class Kill:
     judgement: Judgement
     run: Run  # that showed it
     last_test: int | None  # no later test has a part in it; None if any test may
+    entries: tuple[int, ...]  # what that run ran
 
 
 class Answer(Enum):
@@ -203,4 +204,4 @@ class Blame:
             name, reason = None, failure.detail
         judgement = Judgement(verdict, name, "; ".join(filter(None, (reason, failure.refusal))), run.route)
         is_known = run.tests and failure.test != NO_TEST and run.route is not Route.PLAIN
-        return Kill(judgement, run, max(run.tests or ()) if is_known else None)
+        return Kill(judgement, run, max(run.tests or ()) if is_known else None, failure.entries)

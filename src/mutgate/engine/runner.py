@@ -169,13 +169,13 @@ class SuiteRunner:
 
     def _decide(self, trial: Trial, kill: Kill | None) -> None:
         mutant, judgement = trial.mutant, self._judgement(trial, kill)
-        last_test = kill.last_test if kill else None
+        last_test, entries = (kill.last_test, kill.entries) if kill else (None, trial.blame.entries)
         proof = kill.run.all_tests if kill and kill.run.route is Route.FRESH else None
         if kill:
             self._context.order.note_likely_killer(mutant, judgement.test)
             is_proved = any(judgement.test == self._context.test_id(each) for each in trial.blame.tried_flaky)
             self._kills[None if is_proved else judgement.test].append(mutant)
-        self._cache.keep(mutant, judgement, last_test, trial.blame.entries, proof)
+        self._cache.keep(mutant, judgement, last_test, entries, proof)
         self._record(mutant, judgement, last_test)
         # A flaky test may have killed by chance. One that broke later passed its controls until then.
         for test in self._kills.keys() & map(self._context.test_id, self._context.reliability.flaky):

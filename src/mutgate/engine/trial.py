@@ -52,11 +52,13 @@ class Trial:
     def _try_last_killer(self) -> Steps[Kill | None]:
         """It will very likely kill again, so it goes to its place without a search."""
         test = self._order.number_of.get(self._last_killer, NO_TEST)
-        if test == NO_TEST or not (self._covering.runs_outside_tests or test in self._covering.tests):
+        if test == NO_TEST or test in self._reliability.unusable:
             return None
-        if test in self._reliability.unusable or (yield from self._check_dependence(test)):
-            return None
-        return kill_in((yield from self.prove(test, None)))
+        is_covering = self._covering.runs_outside_tests or test in self._covering.tests
+        if is_covering and not (yield from self._check_dependence(test)):
+            return kill_in((yield from self.prove(test, None)))
+        run = self._order.after_edited_tests(self.mutant, self.route, test)  # it reads what those leave
+        return kill_in((yield from self.blame.judge(run, (yield from self.blame.edited(run)))))
 
     def _search(self) -> Steps[Kill | Answer]:
         """A run stops at its first failure. What goes back on the list is shorter, so the search ends."""
@@ -144,10 +146,11 @@ class Trial:
             return Answer.CANNOT_TELL
         is_new_case = bool(NodeId.of(failure.detail).name)  # a file's id has no name
         run = search if is_new_case else Run(Route.FRESH, ())  # with no test, all can share its control
-        if failure.status is Status.HUNG:
-            failure = yield from self.blame.edited(run)
+        earlier = None
+        if failure.status is Status.HUNG:  # so far only under the short limit
+            earlier, failure = failure, (yield from self.blame.edited(run))
         # Without a kill, the search has still not run its tests, so a slower route must.
-        return kill_in((yield from self.blame.judge(run, failure))) or Answer.CANNOT_TELL
+        return kill_in((yield from self.blame.judge(run, failure, earlier))) or Answer.CANNOT_TELL
 
     def _try_without_probes(self) -> Steps[Kill | None]:
         """Some tests pass only then, so nothing shows what they run, and the search has left them out."""
