@@ -8,10 +8,21 @@ import threading
 
 from mutgate import cli
 
-_COMMANDS = ("run", "ratchet", "verify", "stubs", "show", "scopes", "guard.steps", "audit.steps")
+_COMMANDS = (
+    "run",
+    "ratchet",
+    "verify",
+    "stubs",
+    "show",
+    "scopes",
+    "guard.steps",
+    "audit.steps",
+    "check.steps",
+)
 PRELOADED = [
     *(f"mutgate.commands.{name}" for name in _COMMANDS),
     *("mutgate.cli.output", "mutgate.mutants.generate", "mutgate.mutants.stubs", "mutgate.mutants.wrong"),
+    *("mutgate.cli.run", "mutgate.cli.diff", "mutgate.selection.edits_of_change", "mutgate.edits.old_gaps"),
 ]
 
 

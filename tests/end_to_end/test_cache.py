@@ -181,6 +181,17 @@ def test_kills_at_import_outlast_an_edit_to_a_far_test_but_not_to_the_decorator_
     assert shop.statuses()["<module>"] == {"Killed", "Survived"}
 
 
+def test_a_kill_by_an_inherited_test_rests_on_the_class_that_inherits_it(shop):
+    base = "class Base:\n    def test_strong(self, b):\n        assert strong(2, b) == 2 + b\n"
+    heir = "@pytest.mark.parametrize('b', [3], ids=['b'])\nclass TestHeir(Base): ...\n"
+    shop.write({"tests/test_calc.py": f"import pytest\nfrom shop.calc import strong\n{base}{heir}"})
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["strong"] == {"Killed"}
+    shop.edit("tests/test_calc.py", "[3]", "[0]")
+    shop.mutgate("run", "--mutants", "stock")
+    assert shop.statuses()["strong"] == {"Survived"}
+
+
 def test_a_kill_rests_on_what_a_later_modules_decorator_sets(shop):
     test = "def test_strong():\n    assert calc.strong(2, 3) == 5 or not hasattr(calc, 'STRICT')\n"
     cases = "def cases():\n    calc.STRICT = True\n    return [1]\n"

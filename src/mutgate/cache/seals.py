@@ -34,10 +34,9 @@ class Seals:
         decorators = [(path, self._inputs.seal(names)) for path, names in sorted(self._decorators.items())]
         for number, test in enumerate(coverage.tests):
             seal, functions = self._of_entries(coverage.entries_of(number))
-            # A test that never enters its own function is made of a decorator, a docstring or data.
-            is_its_function = test.skipped or (
-                test.is_function and test.function.rpartition("::")[2] in functions
-            )
+            # A test that never enters a function of its own name is inherited, or is made of a decorator,
+            # a docstring or data.
+            is_its_function = test.skipped or (test.is_function and test.function in functions)
             text = "" if is_its_function else self._of_file(posixpath.basename(test.file))
             is_sound = number not in coverage.flaky and number not in coverage.fail_with_probes
             decorated = [each for path, each in decorators if test.is_in(path)]
@@ -45,9 +44,9 @@ class Seals:
         return seals
 
     def _seal_entries(self, entries: frozenset[int]) -> tuple[str, frozenset[str]]:
-        """Also the names of the functions among them."""
+        """Also the functions among them, named as in a test's id."""
         footprint = self._footprints.of(entries)
-        functions = (name.partition(" ")[0].rpartition(":")[2].rpartition(".")[2] for name in footprint)
+        functions = (name.partition(" ")[0].rpartition(":")[2].replace(".", "::") for name in footprint)
         return self._inputs.seal(footprint), frozenset(functions)
 
     def _seal_file(self, name: str) -> str:

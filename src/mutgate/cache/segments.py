@@ -42,7 +42,7 @@ def _may_act(node: ast.AST) -> bool:
 
 
 def _is_prose(node: ast.stmt) -> bool:
-    """Python keeps only the first such statement of a block, as its docstring."""
+    """Python drops such a statement, unless it begins a block and so may be a docstring."""
     return isinstance(node, ast.Expr) and type(node.value) is ast.Constant
 
 

@@ -23,9 +23,8 @@ from mutgate.results.rows import judgement_from, judgement_row
 from mutgate.results.verdict import SURVIVORS, UNKNOWN, Judgement, Route
 from mutgate.worker.coverage_map import RAN_OTHER_PROGRAM
 
-Proof = (
-    tuple[int, ...] | None
-)  # all the tests that run after a fresh import to show a kill; None for another route
+# The tests that run after a fresh import to show a kill. There are none for an error at collection.
+Proof = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,9 @@ class VerdictCache:
         is_of_collection: bool = False,
     ) -> dict[str, Any]:
         names = self._footprint(mutant, entries)
-        if is_of_collection:  # the error may be in a test's decorator, which only its module's code holds
+        if is_of_collection:  # the error may be in a test's decorator, which is not among what an import runs
             names |= {
-                name.replace("import:", "code:", 1) for name in names if is_test_name(name.partition(":")[2])
+                name.replace("import:", "file:", 1) for name in names if is_test_name(name.partition(":")[2])
             }
         footprint = self._kept.keep_list(tuple(sorted(names)))
         record = {**record, "footprint": footprint, "seal": self._own_seal(mutant, footprint)}

@@ -33,7 +33,7 @@ class Job:
 
     @property
     def done(self) -> int:
-        """Where many mutants share their first test, all are searched before any is proved."""
+        """With the mutants that are only tried, since thousands may be searched before any is proved."""
         return len(self.verdicts) + len(self.tried)
 
     def reuse(self, mutant: Mutant, judgement: Judgement) -> None:

@@ -57,7 +57,8 @@ class Trial:
         is_covering = self._covering.runs_outside_tests or test in self._covering.tests
         if is_covering and not (yield from self._check_dependence(test)):
             return kill_in((yield from self.prove(test, None)))
-        run = self._order.after_edited_tests(self.mutant, self.route, test)  # it reads what those leave
+        # It reads what earlier tests leave, so they need the edit too.
+        run = self._order.after_edited_tests(self.mutant, self.route, test)
         return kill_in((yield from self.blame.judge(run, (yield from self.blame.edited(run)))))
 
     def _search(self) -> Steps[Kill | Answer]:

@@ -75,7 +75,8 @@ class Judging:
         for module in self._whole.chosen.modules:
             if (self._exposure or module.path in self._edited) and session.usable_suites([module]):
                 measured[replace(module.suite, only=self._files)].append(module.path)
-        self._side = self._held.enter_context(contextlib.closing(SideWork(session, self._jobs)))
+        self._side = SideWork(session, self._jobs, self._whole.progress)
+        self._held.callback(self._side.close)
         if self.tests and self._jobs > 1 and not self._exposure:
             self._side.judge_tests(self._judge_tests)
         self._head_start = HeadStart(
@@ -169,12 +170,14 @@ class Judging:
             self._jobs * (self._jobs > 1),
         )
         self._old_tests = old = OldTests(self._session, request)
-        self._task.progress("asking what the old tests killed", 0, 0, 0)
+        say_so = partial(self._task.progress, "asking what the old tests killed", 0, 0, 0)
+        say_so()
         with old.searching():
             self._head_start.wait()
             if self._jobs > 1:
                 with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
                     self._judge_tests_now(1)
+                say_so()
         self._plan(old.kills)
 
     def _prove_losses(self, old: OldTests) -> None:
@@ -251,8 +254,6 @@ class Judging:
                 side.replay(suite, mutant, is_a_failure=bool(self._likely_failures))
         self._complete(left, side)
         with self._until_deadline():
-            if side.doing:
-                self._task.progress(side.doing, 0, 0, 0)
             side.finish()
         if side.confirmed:
             self._note_confirmed(side.confirmed, self._nearby_verdicts, is_cut_short=side.has_stopped_session)
@@ -280,9 +281,8 @@ class Judging:
             raise KeyboardInterrupt
 
     def _show(self, step: str, doing: str, done: int, reused: int, total: int) -> None:
-        """The trials may be waiting for the side worker."""
-        waits_for = self._side.doing if self._side.is_waited_for else ""
-        self._task.progress(waits_for or step + doing, done, reused, total)
+        if not self._side.awaited:  # it then reports for itself
+            self._task.progress(step + doing, done, reused, total)
 
     def _note_confirmed(self, mutant: Mutant, nearby: Measurement, *, is_cut_short: bool) -> None:
         judged = nearby if is_cut_short else self.measurement

@@ -18,6 +18,7 @@ from mutgate.selection.options import read_source
 from mutgate.session.coverage_run import EndOtherWork
 from mutgate.session.executor import WorkerExecutor
 from mutgate.session.resources import Session
+from mutgate.session.task import Progress
 
 _ASSUMED_MEMORY = 2**30
 _POLL_SECONDS = 0.05
@@ -29,16 +30,18 @@ JUDGING_TESTS, CONFIRMING = "judging the new tests", "confirming a survivor with
 class SideWork:
     """It judges the new tests, then replays a likely survivor with plain pytest."""
 
-    def __init__(self, session: Session, number: int) -> None:
+    def __init__(self, session: Session, number: int, progress: Progress) -> None:
         """`number` is its worker's."""
         self._session, self._number, self._started = session, number, time.monotonic()
+        self._progress = progress
         self._thread, self._give_up = ThreadPoolExecutor(1), threading.Event()
         self._of_tests: Future[Judged] | None = None
         self._replayed: Future[None] | None = None
         self._pool: WorkerPool | None = None
         self._allowed = 0  # how many accesses were known to the replay
         self.confirmed: Mutant | None = None
-        self.has_stopped_session = self.is_waited_for = False
+        self.has_stopped_session = False
+        self.awaited = ""  # what the other work is waiting for, if it is
 
     def judge_tests(self, judge: Callable[[int], Judged]) -> None:
         self._of_tests = self._thread.submit(judge, self._number)
@@ -49,29 +52,30 @@ class SideWork:
         self._replayed = self._thread.submit(self._replay, suite, mutant, is_a_failure)
 
     @property
-    def doing(self) -> str:
-        work = ((JUDGING_TESTS, self._of_tests), (CONFIRMING, self._replayed))
-        return next((name for name, future in work if future and not future.done()), "")
-
-    @property
     def ending(self) -> EndOtherWork:
-        return self.finish if self.doing else None
+        is_busy = any(each and not each.done() for each in (self._of_tests, self._replayed))
+        return self.finish if is_busy else None
 
     def finish(self) -> bool:
         """Before any test is run that it could get in the way of. Returns whether there was any work."""
-        self.is_waited_for = True
-        wait(filter(None, [self._of_tests]))
+        while wait(filter(None, [self._of_tests]), _POLL_SECONDS).not_done:
+            self._keep_waiting(JUDGING_TESTS)
         # The replay spares a batch, which would take about as long as the coverage run has.
         until = 2 * time.monotonic() - self._started
         while wait(filter(None, [self._replayed]), _POLL_SECONDS).not_done and time.monotonic() < until:
+            self._keep_waiting(CONFIRMING)
             # It began before the coverage run showed what is allowed, so a refusal may keep it waiting.
             pool = self._pool
             if pool and pool.is_waiting and len(pool.config.learnt) > self._allowed:
                 break
         if self._replayed:
             self.close()
-        self.is_waited_for = False
+        self.awaited = ""
         return bool(self._of_tests or self._replayed)
+
+    def _keep_waiting(self, awaited: str) -> None:
+        self.awaited = awaited
+        self._progress(awaited, 0, 0, 0)
 
     def close(self) -> None:
         self._give_up.set()
