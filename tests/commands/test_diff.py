@@ -137,6 +137,13 @@ def test_a_change_with_nothing_to_try_runs_no_test(shop, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_removal_that_breaks_the_tests_is_not_green(shop):
+    shop.edit("src/shop/calc.py", "def unreached(a, b):\n    return a - b\n", "")
+    assert diff(shop, expect=0)[0] == {}
+    shop.edit("src/shop/calc.py", "def weak(a, b):\n    return a * b\n", "")
+    assert "tests/test_calc.py" in shop.mutgate("diff", expect=2).err
+
+
 def test_a_new_test_may_need_an_earlier_one_and_a_red_one_stops_the_check(shop):
     shop.append("tests/test_calc.py", "SEEN = []\ndef test_first():\n    SEEN.append(2)\n")
     shop.commit()

@@ -216,3 +216,8 @@ def test_a_new_elif_leaves_the_else_alone(project):
     before = function("if a:\n    go()\nelse:\n    stop()")
     edits = live(project, before, before.replace("else:", "elif b:\n        wait()\n    else:"))
     assert {each.line for edit in edits for each in edit.mutants} == {5}
+
+
+@pytest.mark.parametrize(("removed", "is_skipped"), [("_LIMIT = 1", True), ("os._LIMIT = 1", False)])
+def test_a_private_name_may_go_untested_but_not_a_patch_to_another_module(project, removed, is_skipped):
+    assert bool(live(project, f"import os\n{removed}\n", "import os\n")) is not is_skipped

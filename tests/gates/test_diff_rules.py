@@ -151,7 +151,10 @@ def test_a_finding_says_what_it_means_and_what_to_assert():
     assert [(each.message.partition(". ")[0], each.remedy) for each in findings[:3]] == [
         ("No test runs this statement", identifier("a.py", 3)),
         ("The old code had this gap too", identifier("a.py", 1)),
-        ("The tests pass with this edit undone, as they should after a refactoring", identifier("a.py", 2)),
+        (
+            "The tests pass with this edit undone, which is right only for a refactoring",
+            identifier("a.py", 2),
+        ),
     ]
     assert findings[1].gap == findings[2].gap != findings[0].gap
     assert "--accept change REASON" in findings[3].remedy
@@ -265,6 +268,14 @@ def test_what_only_the_nearby_tests_missed_is_a_warning():
     assert (missed.level, missed.rule, missed.line) == ("warning", "missed-nearby", 2)
     assert missed.message.startswith("By the nearby tests: ")
     assert how_far.message.endswith("judged only one survivor. A far test may kill the others.")
+    stopped = check(
+        "kp", nearby=diff.Nearby(("t.py",), 1, 1, measured("ps")), unfinished="it was interrupted"
+    )
+    told = {each.rule: each for each in stopped.findings}
+    assert told["nearby-tests"].message.endswith(
+        "1 mutant. The whole suite has not finished with the other 1."
+    )
+    assert (told["missed-nearby"].line, told["unfinished"].remedy) == (2, "Run it again to go on.")
 
 
 def test_the_table_of_edits_and_the_notes_name_their_places():

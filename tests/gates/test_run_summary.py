@@ -12,7 +12,7 @@ from mutgate.mutants.generate import generate
 from mutgate.mutants.model import Function, Source
 from mutgate.project.config import Filters, MutantSet, NoiseKind
 from mutgate.results.causes import Cause
-from mutgate.results.measurement import Measurement, Shard
+from mutgate.results.measurement import NO_DEVICE, Measurement, Shard
 from mutgate.results.verdict import Judgement, Verdict, untried
 
 
@@ -44,7 +44,7 @@ def test_an_unfinished_run_is_not_checked_and_says_what_it_left_out():
     slow = Judgement(Verdict.KILLED, slower_because="threads")
     measured = module("a.py", "kkksp").amended({identifier("a.py", line): slow for line in (1, 2)})
     left_out = {"b.py": "excluded", "c.py": "unchanged", "d.py": "excluded"}
-    result = summarise(Measurement("", (measured,), left_out, ("Flaky.",), "no device"))
+    result = summarise(Measurement("", (measured,), left_out, ("Flaky.",), NO_DEVICE))
     assert [(each.rule, each.level, each.subject) for each in result.findings] == [
         ("survived", "warning", identifier("a.py", 4)),
         ("run", "warning", ""),

@@ -96,6 +96,12 @@ CASES = [
         ['"OLD"', "stacklevel=3", "stacklevel=None", "DeprecationWarning, )"],
         ['"old", None', 'warn("old", stacklevel', "warn(DeprecationWarning"],
     ),
+    (
+        "messages",
+        'def f(p):\n    p.add("--all", default="no one", help="Take all.")\n    p.add(help="topic")',
+        ['"TAKE ALL."'],
+        ['"--ALL"', '"NO ONE"', '"TOPIC"'],
+    ),
     ("messages", 'def f(a):\n    assert a == "x", "odd"', ['"ODD"'], ['"X"', "a != "]),
     (
         "messages",

@@ -30,7 +30,7 @@ class Nearby:
     files: tuple[str, ...] = ()
     kills: int = 0
     left: int = 0  # mutants that needed the other tests
-    unconfirmed: Measurement | None = None  # their verdicts, if the other tests were tried on one mutant only
+    unconfirmed: Measurement | None = None  # their verdicts on the mutants that the other tests did not judge
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _meaning(miss: Miss) -> str:
         return "No test runs this statement. "
     if miss.rule != NOT_PINNED:
         return "" if miss.level is Level.FAILURE else "Most code cannot tell these apart. "
-    doubt = "" if miss.level is Level.FAILURE else ", as they should after a refactoring"
+    doubt = "" if miss.level is Level.FAILURE else ", which is right only for a refactoring"
     return f"The tests pass with this edit undone{doubt}. "
 
 
@@ -184,6 +184,8 @@ def _how_far(facts: DiffInput) -> Iterator[Finding]:
     )
     if nearby.unconfirmed:
         others = "The whole suite is slow, so it judged only one survivor. A far test may kill the others."
+        if facts.account.measurement.unfinished:
+            others = f"The whole suite has not finished with the other {nearby.left}."
         for judged in nearby.unconfirmed.verdicts():
             if judged[2].verdict in SURVIVORS:
                 yield finding_for(

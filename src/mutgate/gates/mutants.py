@@ -10,7 +10,7 @@ from mutgate.gates.naming import by_package, some
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import NoiseKind
 from mutgate.results.causes import split_cause
-from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.measurement import NO_DEVICE, Measurement, ModuleResult
 from mutgate.results.verdict import SURVIVORS, Judgement, Verdict
 from mutgate.wording import counted
 
@@ -105,7 +105,9 @@ def unfinished(measurement: Measurement) -> list[Finding]:
     if not measurement.unfinished:
         return []
     message = f"The run is not finished: {measurement.unfinished}."
-    remedy = "Run it again to go on. With no device, use --lane cpu."
+    remedy = (
+        "Use a device, or --lane cpu." if measurement.unfinished == NO_DEVICE else "Run it again to go on."
+    )
     return [Finding("unfinished", Level.UNCHECKED, message, remedy=remedy)]
 
 

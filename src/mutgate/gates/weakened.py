@@ -63,7 +63,7 @@ class Weakening:
                 modules[mutant.path], mutant, judgement, Level.FAILURE, rule=WEAKENED, after=after
             )
             accept = f"mutgate diff --accept {shlex.quote(old.test)} REASON"
-            remedy = f"Restore that check. If it is not wanted: `{accept}`."
+            remedy = f"Restore that check, or what it was given. If it is not wanted: `{accept}`."
             lines = [m.line for m, _ in self.losses if (m.path, self.old_kills[m.id]) == (mutant.path, old)]
             span = f"{min(lines)}-{max(lines)}" if len(set(lines)) > 1 else str(mutant.line)
             yield replace(

@@ -10,6 +10,8 @@ from mutgate.project.config import Lane
 from mutgate.results.gaps import Gap, find_gaps
 from mutgate.results.verdict import Judgement, Verdict
 
+NO_DEVICE = "the gpu lane has no device"
+
 
 @dataclass(frozen=True)
 class ModuleResult:

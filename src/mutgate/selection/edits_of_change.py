@@ -234,7 +234,7 @@ def _is_inert(statement: Node) -> bool:
     if statement.kind in DEFINITIONS:
         return "decorator_list" not in statement.fields and "bases" not in statement.fields
     return statement.kind == "Assign" and all(
-        each.name.startswith("_") for each in statement.fields["targets"]
+        each.kind == "Name" and each.name.startswith("_") for each in statement.fields["targets"]
     )
 
 

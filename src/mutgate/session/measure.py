@@ -19,14 +19,13 @@ from mutgate.execution.pool import Stopped
 from mutgate.mutants.model import Mutant
 from mutgate.project.config import Lane, Runner
 from mutgate.project.model import Module, Suite
-from mutgate.results.measurement import Measurement, ModuleResult
+from mutgate.results.measurement import NO_DEVICE, Measurement, ModuleResult
 from mutgate.results.verdict import Verdict
 from mutgate.selection.options import stamp
 from mutgate.session.resources import Pace, Session
 from mutgate.session.suite import measure_suite
 from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, list_mutants, module_result, mutant_requests
 
-NO_DEVICE = "the gpu lane has no device"
 _REFRESH_SECONDS = 0.1
 
 
@@ -112,7 +111,7 @@ class _Measuring:
         jobs = self._jobs.values()
         total = sum(len(self._wanted(job.sources)) for job in jobs)
         for path in self._session.unannounced_interpreters(self._jobs):
-            self._task.progress(f"using the interpreter {path}", 0, 0, total)
+            self._task.progress(f"using the interpreter {path}", 0, 0, 0)
         while True:
             finished, running = wait(lanes, _REFRESH_SECONDS)
             for lane in finished:

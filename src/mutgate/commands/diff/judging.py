@@ -19,7 +19,7 @@ from mutgate.commands.diff.old_kills import Request as OldTestsRequest
 from mutgate.commands.diff.old_tests import OldTests
 from mutgate.commands.diff.side_work import CONFIRMING, JUDGING_TESTS, SideWork
 from mutgate.commands.replay import replay
-from mutgate.errors import CannotCheck
+from mutgate.errors import CannotCheck, NoTests
 from mutgate.execution.pool import Stopped
 from mutgate.gates import diff as rules
 from mutgate.gates.acceptances import with_acceptances
@@ -30,7 +30,7 @@ from mutgate.mutants.model import REACH, Mutant
 from mutgate.project.config import Lane
 from mutgate.project.model import Suite
 from mutgate.results.measurement import Measurement
-from mutgate.results.verdict import DETECTED, SURVIVORS, Judgement, Route, Verdict, is_confirmed
+from mutgate.results.verdict import DETECTED, SURVIVORS, Route, Verdict, is_confirmed
 from mutgate.selection.change import Change
 from mutgate.selection.exposed_tests import find_exposure
 from mutgate.selection.options import stamp
@@ -63,7 +63,7 @@ class Judging:
         is_of_all = bool(exposure and not exposure.files)
         self._files = () if is_of_all else nearby_tests(change, self._edited, first.tests, exposure.files)
         self._jobs = session.jobs(first) if self._suites and first.lane is Lane.CPU else 1
-        self.nearby, self._old_gaps = rules.Nearby(), set[str]()
+        self._nearby, self._old_gaps = rules.Nearby(), set[str]()
         self._likely_failures: list[Mutant] = []  # they fail the gate unless a far test kills them
         self.judged: Judged | None = None
         self._old_tests: OldTests | None = None
@@ -77,8 +77,8 @@ class Judging:
                 measured[replace(module.suite, only=self._files)].append(module.path)
         self._side = SideWork(session, self._jobs, self._whole.progress)
         self._held.callback(self._side.close)
-        if self.tests and self._jobs > 1 and not self._exposure:
-            self._side.judge_tests(self._judge_tests)
+        if not self._exposure:
+            self._start_new_tests()
         self._head_start = HeadStart(
             session, measured, self._pause_old_tests if self._exposure else self._side.ending
         )
@@ -135,6 +135,14 @@ class Judging:
         return Account(self.found.edits, self.accepted.only(self._own), self._old_gaps)
 
     @property
+    def nearby(self) -> rules.Nearby:
+        pending = {m.id for _, m, each in self.measurement.verdicts() if each.verdict is Verdict.PENDING}
+        is_unsettled = pending and self._nearby.files
+        return replace(
+            self._nearby, unconfirmed=self._nearby_verdicts.only(pending) if is_unsettled else None
+        )
+
+    @property
     def weakening(self) -> Weakening:
         if not self._old_tests:
             return Weakening()
@@ -149,6 +157,9 @@ class Judging:
                 self._task.progress(f"{'nearby tests, ' * bool(self._files)}{UNEDITED_RUN}", 0, 0, 0)
                 self._head_start.wait()
         self._head_start.close()
+        if self.found.edits and not (self.wanted or self.measurement.unfinished):
+            with self._until_deadline():
+                self._require_green()
         if not self.measurement.unfinished:
             self._try_nearby_tests()
             self._try_whole_suite()
@@ -157,8 +168,21 @@ class Judging:
         if not self.measurement.unfinished:
             self._old_gaps = find_old_gaps(self._session, self._task, self.account)
 
+    def _require_green(self) -> None:
+        """An edit with no mutant to try, such as a lost definition, can still break the tests."""
+        session, paths = self._session, {edit.path for edit in self.found.edits}
+        modules = [each for each in self._whole.chosen.modules if each.path in paths]
+        suites = dict.fromkeys(session.usable_suites(modules) if modules else self._suites[:1], ())
+        self._task.progress(UNEDITED_RUN, 0, 0, 0)
+        run = HeadStart(session, suites, self._side.ending)
+        self._held.callback(run.close)
+        run.wait()
+        for suite in suites:
+            with contextlib.suppress(NoTests):
+                session.earlier_coverage(suite, ())
+
     def _ask_old_tests(self) -> None:
-        """Meanwhile the change's tests have their unedited run, and the new ones are judged."""
+        """Meanwhile the change's tests have their unedited run, after which the new ones are judged."""
         request = OldTestsRequest(
             self._change,
             self._exposure,
@@ -167,17 +191,13 @@ class Judging:
             self._own,
             self.reasons,
             self._head_start.wait,
-            self._jobs * (self._jobs > 1),
+            self._jobs + 1 if self._jobs > 1 else 0,  # the side worker has the number before it
         )
         self._old_tests = old = OldTests(self._session, request)
-        say_so = partial(self._task.progress, "asking what the old tests killed", 0, 0, 0)
-        say_so()
+        self._task.progress("asking what the old tests killed", 0, 0, 0)
         with old.searching():
             self._head_start.wait()
-            if self._jobs > 1:
-                with contextlib.suppress(CannotCheck):  # the old tests may have been in the way
-                    self._judge_tests_now(1)
-                say_so()
+            self._start_new_tests()
         self._plan(old.kills)
 
     def _prove_losses(self, old: OldTests) -> None:
@@ -240,7 +260,7 @@ class Judging:
         cleared = {m.id: each for _, m, each in nearby.verdicts() if each.verdict in _CLEARED}
         kills = sum(each.verdict in DETECTED for each in cleared.values())
         self.measurement = unjudged.amended(cleared)
-        self.nearby = rules.Nearby(files, kills, len(self._undecided()))
+        self._nearby = rules.Nearby(files, kills, len(self._undecided()))
         if nearby.unfinished == INTERRUPTED:
             raise KeyboardInterrupt
 
@@ -258,10 +278,12 @@ class Judging:
         if side.confirmed:
             self._note_confirmed(side.confirmed, self._nearby_verdicts, is_cut_short=side.has_stopped_session)
         side.close()
-        self.judged = self.judged or side.judged()
+        self.judged = side.judged()
         if not self.judged and self.measurement.unfinished != OUT_OF_TIME:
             with self._until_deadline():
-                self._judge_tests_now(None)
+                if self.tests:
+                    self._task.progress(JUDGING_TESTS, 0, 0, 0)
+                self.judged = self._judge_tests(None)
 
     def _complete(self, mutants: list[Mutant], side: SideWork) -> None:
         def most_batches() -> int:
@@ -291,15 +313,10 @@ class Judging:
             verdict = Verdict.SURVIVED if is_cut_short else judgement.verdict  # a far test may reach it
             confirmed = replace(judgement, verdict=verdict, reason="", route=Route.PLAIN)
             self.measurement = self.measurement.amended({mutant.id: confirmed})
-        if is_cut_short:
-            self.nearby = replace(
-                self.nearby, unconfirmed=nearby.amended({mutant.id: Judgement(Verdict.PENDING)})
-            )
 
-    def _judge_tests_now(self, beside: int | None) -> None:
-        if self.tests:
-            self._task.progress(JUDGING_TESTS, 0, 0, 0)
-        self.judged = self._judge_tests(beside)
+    def _start_new_tests(self) -> None:
+        if self.tests and self._jobs > 1:
+            self._side.judge_tests(self._judge_tests)
 
     def _judge_tests(self, beside: int | None) -> Judged:
         return judge_tests(

@@ -24,13 +24,14 @@ from mutgate.results.catches import Search
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
 from mutgate.selection.change import Change
+from mutgate.selection.exposed_tests import words_in
 from mutgate.selection.tests_of_change import ChangedTest, with_importers
 from mutgate.session.coverage_run import run_with_coverage
 from mutgate.session.resources import Session
 from mutgate.session.suite import prepare_engine
 
 _MOST_CASES = 30
-_MOST_STUBS, _MOST_MUTANTS = 12, 30
+_MOST_STUBS, _MOST_MUTANTS, _MUTANTS_OF_A_LINE = 12, 30, 2
 _SECONDS_PER_TEST, _RUNS_PER_TEST = 2, 5  # whichever takes longer
 
 
@@ -167,10 +168,20 @@ class _Judge:
                     edits, key=lambda each: (each.site is Site.MODULE, not is_named(each), each.role)
                 )
 
+        def likely() -> Iterator[Mutant]:
+            """A test is usually there for a changed line, or for one that shares a rare word with it."""
+            ours = sorted(line for line in run if line[0] in changed)
+            new = [line for line in ours if reach.text_of(line) not in (self._change.before(line[0]) or b"")]
+            words = set(words_in(test.text.encode()))
+            for path, number in dict.fromkeys([*new, *reach.rarely_saying(words, {path for path, _ in run})]):
+                edits = (each for each in mutants.of(path) if each.line == number and line_of(each) in run)
+                yield from islice(edits, _MUTANTS_OF_A_LINE)
+
         run = reach.run_by(cases, mutants.paths)
         yield from islice(at(run, stubs=True), _MOST_STUBS)
         if not is_hollow:  # for a hollow one, stubs are enough to show a check that is known by no name
-            yield from islice(at(run), _MOST_MUTANTS)
+            yield from (first := list(islice(likely(), _MOST_STUBS)))
+            yield from islice((each for each in at(run) if each not in first), _MOST_MUTANTS)
             named = [
                 line for line in reach.named_by(cases, mutants.paths) if reach.name_set_by(line) in test.text
             ]

@@ -1,4 +1,4 @@
-"""The `messages` kind: prose that only reaches an exception, a warning or an `assert`."""
+"""The `messages` kind: prose that only reaches an exception, a warning, an `assert` or a help text."""
 
 import builtins
 import re
@@ -21,6 +21,7 @@ _CODE = re.compile(r"\w+([_.:-]\w+)+|[A-Z0-9]{2,}|[a-z]+[A-Z]\w*")
 _NOT_ERRORS = ("SystemExit", "StopIteration", "StopAsyncIteration")
 _WARNING = ("warnings.warn", "warnings.warn_explicit", "warnings.deprecated")
 _PROSE_KEYWORDS = ("message", "msg", "detail", "description", "reason", "hint")
+_HELP = ("help", "help_text")
 _STACK_LEVELS = ("stacklevel", 2)
 _MESSAGE, _LOG = frozenset({NoiseKind.MESSAGES}), frozenset({NoiseKind.LOGGING})
 _ELSEWHERE: frozenset[NoiseKind] = frozenset()
@@ -110,6 +111,8 @@ class Messages:
         parameter, origin = parameter_of(argument, call), self._names.origin(call.func)
         if origin in _WARNING:
             is_message = parameter in (0, "message") and self._is_prose(value, needs_words=False)
+        elif parameter in _HELP:
+            is_message = self._is_prose(value, needs_words=True)
         elif not _makes_exception(call, place) or (argument.keyword and parameter not in _PROSE_KEYWORDS):
             is_message = False
         else:
