@@ -178,7 +178,8 @@ class NoCache:
     def note_leads(self, leads):
         self.leads |= leads
 
-    def keep(self, mutant, _judgement, last_test, _entries, _proof):
+    def keep(self, mutant, _judgement, last_test, entries, _proof):
+        self.entries = set(entries)
         self.rests_on[mutant.id] = last_test
 
     def keep_pass(self, mutant, *_):

@@ -18,6 +18,7 @@ from scripted import (
     fails_if,
     kills,
     mutant_at,
+    slot,
     unrelated,
     with_edit,
 )
@@ -636,3 +637,15 @@ def test_a_new_test_is_tried_on_code_that_runs_at_import_and_spares_the_whole_su
     measured = Measured(tests, mutant_at("LIMIT"), job={"new_tests": ["test_app.py::new"]})
     assert (measured.judgement.test, measured.whole_runs) == ("new", 0)
     assert Measured(tests, mutant_at("LIMIT")).whole_runs == 1
+
+
+def test_a_kill_rests_only_on_the_code_that_its_proof_ran():
+    tests = {"a": Scripted(runs=("work", "body", "limit")), "b": Scripted(), "c": Scripted(kills, seconds=1)}
+    assert Measured(tests).cache.entries == {slot("work")}
+
+
+def test_a_hang_at_import_waits_out_each_time_limit_once():
+    hang = RunResult(Status.HUNG, NO_TEST, "never stops")
+    measured = Measured({"a": Scripted()}, mutant_at("LIMIT"), refuse=lambda run, _: run.mutants and hang)
+    assert measured.judgement.verdict is Verdict.TIMEOUT
+    assert [run.quick for run in measured.runs if run.mutants] == [True, False]
