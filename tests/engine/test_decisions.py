@@ -649,3 +649,20 @@ def test_a_hang_at_import_waits_out_each_time_limit_once():
     measured = Measured({"a": Scripted()}, mutant_at("LIMIT"), refuse=lambda run, _: run.mutants and hang)
     assert measured.judgement.verdict is Verdict.TIMEOUT
     assert [run.quick for run in measured.runs if run.mutants] == [True, False]
+
+
+def test_a_reader_of_leftovers_is_never_tried_where_the_server_has_left_them_unedited():
+    tests = far_apart(a=Scripted(stores), b=unrelated(fails_if(lambda now: now.state.get("value"))))
+    measured = Measured(tests)
+    assert measured.summary == "killed | b | swap"
+    assert len({run.start for run in measured.runs if run.route is Route.SWAP}) == 1
+
+
+def test_a_killing_run_that_another_holds_is_not_tried_again_on_the_survivors():
+    def notices(edit):
+        return unrelated(fails_if(lambda now: edit in now.state.get("edits", ())))
+
+    measured = Measured({"a": Scripted(stores_edits), "b": notices("0"), "c": notices("1")}, *many(8))
+    alone = [run.tests for run in measured.runs if [each.id for each in run.mutants] == ["7"]]
+    assert measured.detected == {"0", "1"}
+    assert [tests for tests in alone if tests and len(tests) > 1] == [(0, 1, 2)]

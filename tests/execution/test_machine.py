@@ -80,3 +80,18 @@ def test_shared_memory_is_seen_with_no_list_of_mappings(made, obstacle):
     assert (
         subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)], text=True) == f"{obstacle}\n"
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a file's locks")
+@pytest.mark.parametrize(("last", "obstacle"), [("select 1", "a lock on a file"), ("commit", None)])
+def test_an_open_transaction_on_a_file_keeps_a_process_from_forking(last, obstacle, tmp_path):
+    script = f"""
+        import sqlite3
+        from mutgate.worker.running.resources import ForkCheck
+        check, database = ForkCheck(), sqlite3.connect("orders.db")
+        database.execute("begin immediate")
+        database.execute({last!r})
+        print(check.obstacle())
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == f"{obstacle}\n"

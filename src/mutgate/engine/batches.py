@@ -7,6 +7,7 @@ sort out which edits to blame, and the rest go into smaller batches.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from mutgate.engine.blame import Blame, Kill, kill_in
 from mutgate.engine.context import SuiteContext
@@ -82,7 +83,9 @@ class Batches:
         return self._decide(trial, (yield from trial.try_flaky_tests()))
 
     def _kill(self, trial: Trial, kill: Kill) -> None:
-        self._killing[_home(trial)] = tuple(dict.fromkeys((*self._killing[_home(trial)], kill.run)))
+        known = self._killing[_home(trial)]
+        if not any(run == kill.run or run.is_as_far_as(kill.run) for run in known):
+            self._killing[_home(trial)] = (*filterfalse(kill.run.is_as_far_as, known), kill.run)
         self._decide(trial, kill)
 
     def settle(self, batch: Batch) -> Steps[None]:

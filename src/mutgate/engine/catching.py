@@ -39,7 +39,7 @@ def try_edit(
 ) -> Steps[tuple[Run, RunResult]]:
     """A failure is only a lead. The swap server stands at the test `place`, so that it need not go back."""
     for route in Route if can_swap(suite, edit) else (Route.FRESH, Route.PLAIN):
-        run = suite.order.in_place(edit, route, place) if route is Route.SWAP else Run(route)
+        run = suite.order.forked_at(edit, place) if route is Route.SWAP else Run(route)
         run = replace(run, tests=tests, quick=True, repeat=NO_TEST)
         if not (result := (yield from Blame(suite, (edit,)).edited(run))).is_refused:
             break

@@ -105,13 +105,18 @@ class TestOrder:
 
     def in_place(self, mutant: Mutant, route: Route, test: int) -> Run:
         """The test, after what it would meet in a plain run, as far as that comes cheaply."""
+        covering = self._covering(mutant)
         if route is not Route.SWAP:
-            earlier = {*self._just_before(test), *self._overwriting(mutant, test)}
-        elif self._covering(mutant).fixtures:  # the server would set them up without the edit
+            earlier = {*self._just_before(test), *self._overwriting(mutant, test)} - self._reliability.waiting
+            return self._run(mutant, route, [test], before=earlier, repeat=test)
+        if covering.fixtures or test not in covering.tests:  # the server would run that code unedited
             return self.after_edited_tests(mutant, route, test)
-        else:
-            earlier = set(self._neighbours(test)) & self.left_out
-        return self._run(mutant, route, [test], before=earlier - self._reliability.waiting, repeat=test)
+        return self.forked_at(mutant, test)
+
+    def forked_at(self, mutant: Mutant, test: int) -> Run:
+        """The test, after the server's unedited run of the earlier ones."""
+        earlier = self.left_out.intersection(self._neighbours(test)) - self._reliability.waiting
+        return self._run(mutant, Route.SWAP, [test], before=earlier, repeat=test)
 
     def fresh_proof(self, mutant: Mutant, killer: str | None) -> tuple[int, ...] | None:
         """The tests that would run to prove its kill, if a fresh import and the killer's place are enough."""

@@ -117,8 +117,8 @@ class Scheduler:
         if later := self._positions[ahead : ahead + len(self._workers) + 1]:
             return next((each for each in later if not self._is_nearly_done(each, worker)), later[0])
         first = self._positions[0]
-        is_ahead_of_another = any(each.position <= first for each in self._workers)
-        return first if idle_seconds >= self._restart_seconds or not is_ahead_of_another else None
+        can_spare_restart = first[0] == _SWAP and any(each.position <= first for each in self._workers)
+        return None if can_spare_restart and idle_seconds < self._restart_seconds else first
 
     def _is_not_worth_starting(self, worker: _WorkerState, idle_seconds: float) -> bool:
         """Whether the first worker should finish the few remaining swaps before this one could collect."""

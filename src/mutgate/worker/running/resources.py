@@ -10,7 +10,7 @@ import stat
 import sys
 import threading
 from collections.abc import Generator
-from os import fstat, getpid, listdir  # bound now: a test may replace them
+from os import fstat, listdir  # bound now: a test may replace them
 from resource import RUSAGE_SELF, getrusage
 from time import sleep
 from typing import Any
@@ -45,16 +45,16 @@ def held_resources() -> set[Resource]:
             held.add((CONNECTION, descriptor))
         elif stat.S_ISCHR(status.st_mode) and status.st_rdev != _NULL_DEVICE and _is_gpu(descriptor):
             held.add((_GPU, descriptor))
-    return held | _file_locks()
+        elif stat.S_ISREG(status.st_mode) and _is_locked(descriptor):
+            held.add((_LOCK, descriptor))
+    return held
 
 
-def _file_locks() -> set[Resource]:
-    """SQLite holds one for the length of a transaction on a file."""
-    with contextlib.suppress(OSError):  # only Linux lists them
-        locks = (line.split() for line in read_bytes("/proc/locks").splitlines())
-        if any(words[1] == b"POSIX" and int(words[4]) == getpid() for words in locks):
-            return {(_LOCK, 0)}
-    return set()
+def _is_locked(descriptor: int) -> bool:
+    """SQLite locks a file for the length of a transaction. `/proc/locks` takes 10 ms to say the same."""
+    with contextlib.suppress(OSError):  # only Linux tells
+        return b" POSIX " in read_bytes(f"/proc/self/fdinfo/{descriptor}")
+    return False
 
 
 def waits() -> int:
