@@ -137,7 +137,7 @@ class Worker:
             )
         home, top = config.scratch.add_worktree()
         self.home, snapshot = home, config.scratch.snapshot
-        python = make_environment(home, top, snapshot, config.interpreter)
+        python = make_environment(home, top, config.scratch, config.interpreter)
         config.slots.make_map(home)
         places = (home, short_path_to(home), top, top / snapshot.prefix, config.scratch.master)
         self._setup = Setup(*places, python, config.writable, OF_THIS_COMMAND.folder)

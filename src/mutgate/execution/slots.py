@@ -13,7 +13,6 @@ from mutgate.worker.coverage_map import (
     LOADED,
     line_slot,
 )
-from mutgate.workspace.snapshot import Snapshot
 
 
 class Slots:
@@ -28,12 +27,6 @@ class Slots:
             self._size = line_slot(offset, count) + 1
         self._paths = list(self._files)
         self._offsets = [offset for offset, _, _ in self._files.values()]
-
-    @classmethod
-    def of(cls, snapshot: Snapshot, measured: Collection[str]) -> "Slots":
-        paths = (path for path in snapshot.files if not (snapshot.repository.top / path).is_symlink())
-        lines = {path: len(snapshot.read(path).splitlines()) if path.endswith(".py") else 0 for path in paths}
-        return cls(lines, snapshot.prefix, measured)
 
     def make_map(self, home: Path) -> None:
         (home / "coverage-map").write_bytes(bytes(self._size))

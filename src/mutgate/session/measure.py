@@ -74,6 +74,9 @@ class _Measuring:
             lanes = [threads.submit(self._run_lane, lane) for lane in Lane]
             try:
                 with self._on_time():
+                    if self._jobs:
+                        with contextlib.suppress(Stopped):
+                            self._session.copy_tree()
                     self._mutants.set_result(list_mutants(self._session, self._task))
                     generating = time.monotonic() - started
                     log.phase_event("making mutants", generating)

@@ -169,10 +169,8 @@ class Session:
         seats = len(self.devices) * self.snapshot.project.config.workers_per_device
         return min(seats, suite.jobs or seats)
 
-    @contextlib.contextmanager
-    def pool(
-        self, suite: Suite, measured: Collection[str] = (), *, jobs: int | None = None, first_number: int = 0
-    ) -> Iterator[WorkerPool]:
+    def copy_tree(self) -> Scratch:
+        """Once. Beside a thread that makes mutants it takes several times as long, so call it first."""
         require_posix()
         with self._lock:
             if self._is_stopped:
@@ -180,9 +178,19 @@ class Session:
             if self._scratch is None:
                 self._held.enter_context(OF_THIS_COMMAND.in_use())
                 self._scratch = self._held.enter_context(open_scratch(self.snapshot, keep=self._keep))
+            return self._scratch
+
+    @contextlib.contextmanager
+    def pool(
+        self, suite: Suite, measured: Collection[str] = (), *, jobs: int | None = None, first_number: int = 0
+    ) -> Iterator[WorkerPool]:
+        scratch = self.copy_tree()
+        with self._lock:
+            if self._is_stopped:
+                raise Stopped
             config = PoolConfig(
-                scratch=self._scratch,
-                slots=Slots.of(self.snapshot, self._earlier(suite, measured)[0]),
+                scratch=scratch,
+                slots=Slots(scratch.lengths, self.snapshot.prefix, self._earlier(suite, measured)[0]),
                 interpreter=self.interpreter(suite),
                 arguments=suite.tests,
                 only=suite.only,

@@ -7,18 +7,17 @@ too, whatever flags and variables it is given.
 import contextlib
 import os
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
 from mutgate.errors import CannotCheck
-from mutgate.workspace.interpreter import VENV_PYTHON, WORKER_SOURCE, Interpreter
-from mutgate.workspace.snapshot import Snapshot
+from mutgate.workspace.interpreter import VENV_PYTHON, Interpreter
+from mutgate.workspace.scratch import Scratch
 
 
-def make_environment(home: Path, top: Path, snapshot: Snapshot, interpreter: Interpreter) -> Path:
+def make_environment(home: Path, top: Path, scratch: Scratch, interpreter: Interpreter) -> Path:
     """Returns its interpreter."""
-    folder = home / "env"
+    folder, snapshot = home / "env", scratch.snapshot
     made = subprocess.run(
         [interpreter.path, "-I", "-m", "venv", "--without-pip", str(folder)], capture_output=True, text=True
     )
@@ -26,8 +25,7 @@ def make_environment(home: Path, top: Path, snapshot: Snapshot, interpreter: Int
         cause = f"{interpreter.path} cannot make a virtual environment."
         raise CannotCheck(cause, "Check the free space, and that it has `venv`.", made.stdout + made.stderr)
     site = next(folder.glob("[Ll]ib/**/site-packages"))
-    # A copy: mutgate's own worker code may be what is being mutated.
-    shutil.copytree(WORKER_SOURCE, site / "mutgate_worker")
+    (site / scratch.worker_code.name).symlink_to(scratch.worker_code)
     roots = [os.path.normpath(top / snapshot.prefix / root) for root in snapshot.project.layout.import_roots]
     arguments = (str(home), str(top), str(snapshot.repository.top), roots, list(interpreter.sites))
     hook = f"import mutgate_worker.boot; mutgate_worker.boot.start{arguments!a}\n"

@@ -16,8 +16,9 @@ from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
+from mutgate.workspace.interpreter import WORKER_SOURCE
 from mutgate.workspace.repository import Repository, run_git
-from mutgate.workspace.restore import remove_tree
+from mutgate.workspace.restore import copy_tree, remove_tree
 from mutgate.workspace.snapshot import Snapshot
 
 _PREFIX = "mutgate-"
@@ -40,6 +41,13 @@ class Scratch:
         self.shared = (self._git, folder / "code")  # every worker writes to these
         self._lock = threading.Lock()
         snapshot.copy_to(self.master)
+        self.lengths = {  # in lines, which only Python files need
+            path: len((self.master / path).read_bytes().splitlines()) if path.endswith(".py") else 0
+            for path in snapshot.files
+            if path not in snapshot.links
+        }
+        # A copy, since mutgate's own worker code may be what is being mutated.
+        self.worker_code = shutil.copytree(WORKER_SOURCE, folder / "mutgate_worker")
         (folder / "code").mkdir()
         self._start = self._mirror(snapshot.repository)
         self._branch = snapshot.repository.symbolic("HEAD") if snapshot.repository.commit("HEAD") else None
@@ -57,7 +65,7 @@ class Scratch:
             self._run_git("worktree", "add", "--detach", "--no-checkout", str(top), self._start)
         if self._branch:
             run_git(top, "symbolic-ref", "HEAD", self._branch)
-        shutil.copytree(self.master, top, symlinks=True, dirs_exist_ok=True)
+        copy_tree(self.master, top)
         with (self.folder / "index").open("rb") as entries:
             run_git(top, "update-index", "-z", "--index-info", stdin=entries)
         return home, top
@@ -129,7 +137,7 @@ def _fits_in_memory(snapshot: Snapshot) -> bool:
     """Tests that write files run much faster there. A folder that the user chose is kept to."""
     if "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
         return False
-    size = sum((snapshot.repository.top / path).lstat().st_size for path in snapshot.files)
+    size = sum(os.lstat(f"{snapshot.repository.top}/{path}").st_size for path in snapshot.files)
     needed = _SPARE_MEMORY + size * ((os.cpu_count() or 1) + 1)
     return not os.statvfs(_MEMORY).f_flag & os.ST_NOEXEC and shutil.disk_usage(_MEMORY).free > needed
 

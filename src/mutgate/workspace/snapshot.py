@@ -32,6 +32,7 @@ class Snapshot:
     files: Mapping[str, str]  # the digest of each
     untracked: frozenset[str]  # ignored files that are brought along included
     ignored: frozenset[str] = frozenset()  # those: what an install generates, which another job may lack
+    links: frozenset[str] = frozenset()
     # Where to read from, once the tree is copied, so that the user may go on editing.
     _copies: list[Path] = field(default_factory=list, compare=False)
 
@@ -67,21 +68,19 @@ class Snapshot:
         if copy := next((each / path for each in self._copies if (each / path).is_file()), None):
             return copy.read_bytes()
         content = (self.repository.top / path).read_bytes()
-        if not (self.repository.top / path).is_symlink():
+        if path not in self.links:
             self._require_unchanged(path, hashlib.sha256(content).hexdigest())
         return content
 
     def copy_to(self, folder: Path) -> None:
         """The user's own bytes rather than git's, so that no filter, hook or download runs."""
         top = self.repository.top
-        (folder / self.prefix).mkdir(parents=True, exist_ok=True)
-        for path in self.files:
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            if (top / path).is_symlink():
-                (folder / path).symlink_to(_link_target(top, path))
-            else:
-                shutil.copy2(top / path, folder / path)
-                self._require_unchanged(path, _file_digest(folder, path))
+        for inner in {self.prefix, *map(os.path.dirname, self.files)}:
+            (folder / inner).mkdir(parents=True, exist_ok=True)
+        for path in self.links:
+            (folder / path).symlink_to(_link_target(top, path))
+        for path in self.files.keys() - self.links:
+            self._require_unchanged(path, _file_digest(shutil.copy2(f"{top}/{path}", f"{folder}/{path}")))
         self._copies.append(folder)
 
     def _require_unchanged(self, path: str, found: str) -> None:
@@ -103,25 +102,27 @@ def take_snapshot(start: Path) -> Snapshot:
     inside = {
         path.removeprefix(prefix)
         for path in candidates
-        if path.startswith(prefix) and not (top / path).is_symlink()
+        if path.startswith(prefix) and not os.path.islink(f"{top}/{path}")
     }
     project = load_project(root, config, inside)
     sources = [prefix + source for source in project.layout.sources if source != "."]
     brought = {*ignored_for_imports(repository, own, sources), *asked_for(top, root, config.copy)}
-    files = {path: _file_digest(top, path) for path in sorted(own | nested | brought)}
-    return Snapshot(
-        repository, project, files, frozenset(files.keys() - tracked - nested), frozenset(brought - own)
-    )
+    paths = sorted(own | nested | brought)
+    links = frozenset(path for path in paths if os.path.islink(f"{top}/{path}"))
+    files = {
+        path: digest(_link_target(top, path)) if path in links else _file_digest(f"{top}/{path}")
+        for path in paths
+    }
+    untracked = frozenset(files.keys() - tracked - nested)
+    return Snapshot(repository, project, files, untracked, frozenset(brought - own), links)
 
 
 def _prefix(repository: Repository, root: Path) -> str:
     return "".join(f"{part}/" for part in root.relative_to(repository.top).parts)
 
 
-def _file_digest(top: Path, path: str) -> str:
-    if (top / path).is_symlink():
-        return digest(_link_target(top, path))
-    with (top / path).open("rb") as file:
+def _file_digest(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -75,6 +75,8 @@ class Judging:
         for module in self._whole.chosen.modules:
             if (self._exposure or module.path in self._edited) and session.usable_suites([module]):
                 measured[replace(module.suite, only=self._files)].append(module.path)
+        if measured or self.tests:
+            session.copy_tree()
         self._side = SideWork(session, self._jobs, self._whole.progress)
         self._held.callback(self._side.close)
         if not self._exposure:
