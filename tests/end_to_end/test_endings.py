@@ -61,7 +61,7 @@ def test_a_librarys_last_word_counts(shop, tmp_path):
     shop.write({"src/shop/pages.py": "def pages(count):\n    return [*range(count - 1)]\n"})
     test = "from shop.pages import *\ndef test(snapshot):\n    [*map(snapshot, pages(3))]\n"
     shop.write({"tests/test_pages.py": test})
-    shop.mutgate("run", "--mutants", "stock")
+    shop.mutgate("run", "--mutants", "stock", "--scope", "pages")
     assert shop.statuses()["pages"] == {"Killed", "Survived"}
     shop.mutgate("verify", "--sample", 100)
 

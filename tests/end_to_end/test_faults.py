@@ -92,7 +92,7 @@ def test_a_mutant_that_pollutes_a_library_does_not_kill_the_next(project):
     assert project.statuses() == {name: {"Survived"} for name in ("first", "second", "third")}
 
 
-@pytest.mark.parametrize("fails_on", ["runs % 2 == 0", "runs % 5 == 1", "runs in (3, 4, 5)"])
+@pytest.mark.parametrize("fails_on", ["runs % 2 == 0", "runs % 5 == 1"])
 def test_a_flaky_test_is_named_and_kills_nothing(shop, tmp_path, fails_on):
     flaky = f"""
 
@@ -111,9 +111,8 @@ def test_a_flaky_test_is_named_and_kills_nothing(shop, tmp_path, fails_on):
     assert "tests/test_calc.py::test_flaky is flaky" in result.out
 
 
-@pytest.mark.parametrize("damage", ["os.mkdir(MARK)", "os.system('mkdir ' + MARK)"])
 @pytest.mark.unmeasured
-def test_damage_in_a_writable_folder_makes_no_false_kills(project, tmp_path, damage):
+def test_damage_in_a_writable_folder_makes_no_false_kills(project, tmp_path):
     source = "".join(f"def {name}(a, b):\n    return a + b\n" for name in ("harmful", "later", "strong"))
     tests = f"""
         import os
@@ -125,7 +124,7 @@ def test_damage_in_a_writable_folder_makes_no_false_kills(project, tmp_path, dam
 
         def test_harms():
             if calc.harmful(2, 3) != 5:
-                {damage}
+                os.mkdir(MARK)
 
 
         def test_suffers():

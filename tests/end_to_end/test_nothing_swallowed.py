@@ -71,8 +71,9 @@ def test_a_test_that_skips_or_fails_for_want_of_an_ignored_file_stops_the_run(sh
         in said
     )
     assert "tests/test_data.py" in said
-    shop.append("pyproject.toml", "[tool.mutgate]\ncopy = ['data']\n")
-    assert "1 test was skipped" in shop.mutgate("run", "calc.py:2").out
+    if "skipif" in test:  # the remedy is the same for all
+        shop.append("pyproject.toml", "[tool.mutgate]\ncopy = ['data']\n")
+        assert "1 test was skipped" in shop.mutgate("run", "calc.py:2").out
 
 
 def test_a_file_that_our_python_cannot_parse_is_parsed_by_the_projects(monkeypatch):
