@@ -7,7 +7,7 @@ from measurements import module_with
 
 from mutgate.commands.explain.differences import find_differences
 from mutgate.commands.explain.sentences import describe
-from mutgate.worker.protocol import Observations, Sighting, Sightings, Watched
+from mutgate.worker.explain.messages import Observations, Sighting, Sightings, Watched
 
 ((MUTANT, _),) = module_with("a.py", "def f(a, b):\n    return a + b\n", None).verdicts
 PLAIN = [Watched("a", 0), Watched("g(a)", 0)]

@@ -1,4 +1,4 @@
-"""The fork runner agrees with plain pytest on a generated project. `scripts/compare_runners.py` tries more."""
+"""The fork runner agrees with plain pytest on one generated project. `compare_runners.py` tries more."""
 
 from generated_projects import build, compare, design
 

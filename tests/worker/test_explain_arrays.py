@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from mutgate.commands.explain.differences import find_differences
+from mutgate.worker.explain.messages import Observations, Sightings
 from mutgate.worker.explain.values import sighting
-from mutgate.worker.protocol import Observations, Sightings, decode, encode
+from mutgate.worker.protocol import decode, encode
 
 
 def observed(value):

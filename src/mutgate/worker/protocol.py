@@ -1,4 +1,4 @@
-"""Every message between mutgate and the code that it runs in the project's interpreter.
+"""The messages between mutgate and the tests that it runs in the project's interpreter.
 
 Both ends import this file, so mypy checks both. Messages travel as lines of JSON, since the two
 ends may be different versions of Python. Tests are numbered in the order of the coverage run.
@@ -111,18 +111,6 @@ class PytestRequest(Message):
     explain: bool = False  # print tracebacks
     largest_file: int | None = None
     swap: FunctionEdit | None = None
-
-
-@dataclass(frozen=True)
-class AuditRequest(Message):
-    arguments: Sequence[str]
-    gpu_marker: str | None
-    files: Sequence[str]
-    product: Sequence[str]  # those of the files that are not test code
-    checks: Sequence[str]  # further functions that count as assertions
-    leave_out_gpu: bool = True
-    only: Sequence[str] = ()  # if any: only these files
-    written_at: Sequence[tuple[str, int, int, str]] = ()  # if any: only tests in these lines, or with this id
 
 
 # From the worker
@@ -243,115 +231,3 @@ class Report(Message):
     cannot_swap: str = ""  # why the edit could not be made in this process
     selected: Selected = Selected()
     recording: Recording | None = None
-
-
-@dataclass(frozen=True)
-class Outcomes(Message):
-    """How each test of a guard's check or of the audit ended, by id."""
-
-    passed: Sequence[str]
-    failed: Sequence[str]
-    uncollected: Sequence[str]
-    skipped: Mapping[str, str]  # the reason
-    named: Sequence[str]  # the ids and paths that pytest was given
-    libraries: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class AuditedTest(Message):
-    id: str
-    path: str
-    line: int
-    is_function: bool
-    checked: bool
-    markers: Sequence[str]
-    has_own_marks: bool
-    has_lax_xfail: bool
-    skipped_subtests: Sequence[str]  # their reasons
-    checked_in_vain: bool
-    calls_only_mocks: bool
-    xfailed: bool
-    caught_a_fault: bool
-
-
-@dataclass(frozen=True)
-class AuditedFunction(Message):
-    path: str
-    name: str
-    first_line: int
-    line: int
-    last_line: int
-    ran: bool
-    mocked_by: str | None
-    unrun: Sequence[tuple[int, str]]  # assertions: the line and the text
-    in_vain: Sequence[tuple[int, str]]
-
-
-@dataclass(frozen=True)
-class AuditedSession(Message):
-    tests: Sequence[AuditedTest]
-    registered: Sequence[str]  # markers
-    own_markers: Sequence[str]
-    settings_file: str | None
-    naming: Sequence[Sequence[str]]  # python_files, python_classes and python_functions
-
-
-@dataclass(frozen=True)
-class AuditReport(Message):
-    outcomes: Outcomes
-    session: AuditedSession | None  # None if pytest stopped before its session began
-    functions: Sequence[AuditedFunction]
-    gpu_tests: Sequence[str]
-
-
-@dataclass(frozen=True)
-class ExplainRequest(Message):
-    path: str  # from the folder that pytest is started in
-    module: str
-    original: str
-    edited: str
-    with_edit: bool
-    tests: Sequence[str]
-    arguments: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Watched(Message):
-    """An expression whose values are recorded. Each lies inside the next one with the same `chain`."""
-
-    code: str
-    chain: int  # 0 holds the edit; the others use the variable that the edited statement sets
-    operators: Sequence[str] = ()  # between its operands, if it has any
-
-
-@dataclass(frozen=True)
-class Array(Message):
-    shape: Sequence[int]
-    elements: Sequence[Any]  # the first ones, row by row
-    rest: int  # a checksum of the others
-
-
-@dataclass(frozen=True)
-class Sighting(Message):
-    """One evaluation of a watched expression, or one return of a function that was running then."""
-
-    parts: Mapping[str, str]  # the text of each, by a path such as `self.items[0]`
-    operands: Sequence[str] = ()
-    arrays: Mapping[str, Array] = field(default_factory=dict)  # by path; each element is a text
-    unseen: Sequence[str] = ()  # what the value holds that could not be read
-
-
-@dataclass(frozen=True)
-class Sightings(Message):
-    seen: list[Sighting] = field(default_factory=list)
-    is_cut: bool = False  # there were more
-    depth: int | None = (
-        None  # for a function: how many of the project's functions lie between it and the test
-    )
-
-
-@dataclass(frozen=True)
-class Observations(Message):
-    watched: Sequence[Watched]
-    by_test: Mapping[str, Mapping[str, Sightings]]  # then by the expression's number or the function's name
-    failed: Sequence[str]

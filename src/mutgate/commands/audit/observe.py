@@ -14,18 +14,9 @@ from mutgate.gates.audit.observed import Case, Function, Observed
 from mutgate.gates.audit_settings import read_settings
 from mutgate.project.pytest_settings import Naming
 from mutgate.results.verdict import Route
+from mutgate.worker.auditing.messages import AuditedSession, AuditReport, AuditRequest
 from mutgate.worker.coverage_map import NO_TEST, line_slot
-from mutgate.worker.protocol import (
-    AuditedSession,
-    AuditReport,
-    AuditRequest,
-    Failure,
-    Message,
-    PytestRequest,
-    Report,
-    decode,
-    encode,
-)
+from mutgate.worker.protocol import Failure, Message, PytestRequest, Report, decode, encode
 
 _EXCHANGE = ".mutgate-audit.json"
 _NO_TESTS = 5

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mutgate.worker.protocol import Array, Observations, Sightings
+from mutgate.worker.explain.messages import Array, Observations, Sightings
 
 ABSENT = "absent"
 

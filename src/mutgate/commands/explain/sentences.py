@@ -8,9 +8,9 @@ from mutgate.commands.explain.differences import ABSENT, Difference
 from mutgate.mutants.model import Mutant, Role
 from mutgate.results.explanation import Answer, Explanation
 from mutgate.wording import counted
+from mutgate.worker.explain.messages import Observations, Sighting, Watched
 from mutgate.worker.explain.observer import AT_IMPORT, RAISED, RETURNED
 from mutgate.worker.node_id import NodeId
-from mutgate.worker.protocol import Observations, Sighting, Watched
 
 _LONGEST_VALUE, _LONGEST_CODE, _SHARED_CHARACTERS_SHOWN = 70, 70, 15
 _MOST_EXAMPLES = 4

@@ -15,8 +15,9 @@ from mutgate.reports.advice import Advisor
 from mutgate.results.explanation import Answer, Explanation
 from mutgate.results.measurement import Measurement, ModuleResult
 from mutgate.results.verdict import DETECTED, Judgement, Verdict
+from mutgate.worker.explain.messages import ExplainRequest, Observations
 from mutgate.worker.node_id import NodeId
-from mutgate.worker.protocol import ExplainRequest, Observations, decode, encode
+from mutgate.worker.protocol import decode, encode
 
 _FILE = ".mutgate-explain.json"
 _MOST_TESTS = 50

@@ -11,8 +11,9 @@ from mutgate.execution.requests import Command, RunResult, Status
 from mutgate.gates.guards.definition import Guard
 from mutgate.gates.guards.observed import Use
 from mutgate.gates.guards.proof import Run
+from mutgate.worker.auditing.messages import Outcomes
 from mutgate.worker.coverage_map import READ
-from mutgate.worker.protocol import Outcomes, decode
+from mutgate.worker.protocol import decode
 
 _REPORT = ".mutgate-check.json"
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127

@@ -19,16 +19,7 @@ from unittest import mock
 import pytest
 
 from ..own_errors import run_reporting
-from ..protocol import (
-    AuditedFunction,
-    AuditedSession,
-    AuditedTest,
-    AuditReport,
-    AuditRequest,
-    decode,
-    encode,
-    skip_reason,
-)
+from ..protocol import decode, encode, skip_reason
 from ..pytest_internals import is_autouse, last_replaced
 from ..running.determinism import DeterminismPlugin
 from ..running.failures import origin_of
@@ -36,6 +27,7 @@ from ..running.keys import function_key
 from ..running.narrowing import Narrowing
 from .assertion_marks import CALLED_MOCK, CALLED_STAND_IN, CHECKED, CHECKED_IN_VAIN, RAN_PRODUCT, Marks
 from .guard_run import XFAIL, OutcomeRecorder, run_deterministically
+from .messages import AuditedFunction, AuditedSession, AuditedTest, AuditReport, AuditRequest
 
 _HookWrapper = Generator[None, Any, None]
 _OF_A_TEST = slice(CALLED_STAND_IN + 1)  # the slots

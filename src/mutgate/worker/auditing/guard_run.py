@@ -11,8 +11,9 @@ import pytest
 
 from ..own_errors import OwnErrors, run_reporting
 from ..probing.loader import loaded_libraries
-from ..protocol import Outcomes, encode, skip_reason
+from ..protocol import encode, skip_reason
 from ..running.determinism import DeterminismPlugin
+from .messages import Outcomes
 
 XFAIL = "marked xfail"
 

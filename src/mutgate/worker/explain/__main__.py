@@ -15,10 +15,11 @@ from .. import current
 from ..auditing.guard_run import run_deterministically
 from ..node_id import NodeId
 from ..own_errors import run_reporting
-from ..protocol import ExplainRequest, Observations, decode, encode
+from ..protocol import decode, encode
 from ..running.determinism import DeterminismPlugin
 from . import observer
 from .instrument import instrument
+from .messages import ExplainRequest, Observations
 
 # For each watched expression or function. These bound the time that reading values takes.
 _PARTS_IN_ALL, _LEAST_PARTS_PER_TEST = 6_000, 200

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from ..protocol import Array
+from .messages import Array
 
 _MOST_ELEMENTS = 10_000  # that are kept, so that a difference can be shown
 _ancestors = type.__dict__["__mro__"].__get__

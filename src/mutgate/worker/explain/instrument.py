@@ -6,7 +6,7 @@ import ast
 import copy
 from typing import Any
 
-from ..protocol import Watched
+from .messages import Watched
 
 # Each step from the module to a node: a field, and an index if the field is a list.
 _Path = tuple[tuple[str, "int | None"], ...]

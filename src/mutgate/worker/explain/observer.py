@@ -11,7 +11,7 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any, TypeVar
 
-from ..protocol import Sighting, Sightings
+from .messages import Sighting, Sightings
 from .values import brief, sighting
 
 Value = TypeVar("Value")

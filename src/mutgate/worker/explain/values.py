@@ -18,8 +18,8 @@ from os import fsdecode
 from typing import Any
 
 from ..masking import Secrets
-from ..protocol import Sighting
 from . import arrays
+from .messages import Sighting
 
 _MOST_PARTS, _MOST_ITEMS, _DEEPEST, _LONGEST = 150, 40, 6, 2000
 _TOO_LARGE = "more than is read of one value"
