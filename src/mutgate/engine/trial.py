@@ -78,6 +78,9 @@ class Trial:
                 continue
             if test not in tests:
                 return (yield from self._failed_outside_tests(search, lead))
+            self._order.note_likely_killer(
+                self.mutant, self._suite.test_id(test)
+            )  # for mutants like this one
             if untried := tests[tests.index(test) + 1 :]:
                 searches.insert(0, replace(search, tests=untried, before=()))
             if lead.waited and len(put_off) < _MOST_WAITS_PUT_OFF:  # another test may well fail at once
@@ -101,7 +104,6 @@ class Trial:
         if test in self._reliability.set_aside or test in self.blame.unclear:
             return Answer.NO_KILL
         self.proving = self._suite.test_id(test)
-        self._order.note_likely_killer(self.mutant, self.proving)  # for mutants like this one
         in_place = self._order.in_place(self.mutant, self.route, test)
         after_edited = self._order.after_edited_tests(self.mutant, self.route, test)
         has_failed = lead is not None and lead.status is not Status.HUNG  # a hang may be the short limit's
