@@ -658,11 +658,28 @@ def test_a_reader_of_leftovers_is_never_tried_where_the_server_has_left_them_une
     assert len({run.start for run in measured.runs if run.route is Route.SWAP}) == 1
 
 
-def test_a_killing_run_that_another_holds_is_not_tried_again_on_the_survivors():
+@pytest.mark.parametrize("edits", ["01", "10"])
+def test_a_killing_run_that_another_holds_is_not_tried_again_on_the_survivors(edits):
     def notices(edit):
         return unrelated(fails_if(lambda now: edit in now.state.get("edits", ())))
 
-    measured = Measured({"a": Scripted(stores_edits), "b": notices("0"), "c": notices("1")}, *many(8))
+    measured = Measured(
+        {"a": Scripted(stores_edits), "b": notices(edits[0]), "c": notices(edits[1])}, *many(8)
+    )
     alone = [run.tests for run in measured.runs if [each.id for each in run.mutants] == ["7"]]
     assert measured.detected == {"0", "1"}
     assert [tests for tests in alone if tests and len(tests) > 1] == [(0, 1, 2)]
+
+
+def test_each_killer_that_a_batch_finds_is_tried_on_the_survivors():
+    def notices(edit, when_alone):
+        return unrelated(fails_if(lambda now: edit in now.edits or now.edits == {when_alone}))
+
+    measured = Measured({"y": notices("0", "6"), "z": notices("1", "7")}, *many(12, "LIMIT"))
+    assert measured.detected == {"0", "1", "6", "7"}
+
+
+def test_a_last_killer_that_runs_the_edit_and_reads_leftovers_needs_no_batch():
+    reader = Scripted(fails_if(lambda now: now.state.get("value")), ("work", "body", "leftover"))
+    measured = Measured({"a": Scripted(stores), "z": reader}, hints={"m": Hints("z")})
+    assert (measured.summary, measured.whole_runs) == ("killed | z | swap", 0)
