@@ -10,12 +10,14 @@ import venv
 import pytest
 
 from mutgate.errors import CannotCheck
+from mutgate.execution.pool import Stopped
 from mutgate.files import LARGEST_REPORT, read_text, write_text
 from mutgate.project.config import Lane, MutantSet, Runner
 from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection
+from mutgate.session.resources import Session
 from mutgate.workspace.interpreter import choose_python, inspect_python
-from mutgate.workspace.restore import FolderRestorer, open_up
+from mutgate.workspace.restore import FolderRestorer, copy_tree, open_up
 from mutgate.workspace.snapshot import take_snapshot
 
 
@@ -35,6 +37,25 @@ def test_a_file_that_changes_under_a_snapshot_is_an_error(shop):
     shop.append("src/shop/calc.py", "A = 1\n")
     with pytest.raises(CannotCheck, match="changed while mutgate was reading"):
         snapshot.read("src/shop/calc.py")
+
+
+def test_a_session_copies_the_tree_once_and_not_after_it_has_stopped(shop):
+    (shop.root / "link.py").symlink_to("src/shop/calc.py")
+    with Session(take_snapshot(shop.root)) as session:
+        scratch = session.copy_tree()
+        assert session.copy_tree() is scratch
+        _, top = scratch.add_worktree()
+        assert (top / "link.py").resolve() == top / "src/shop/calc.py"
+        paths = (folder / "src/shop/calc.py" for folder in (shop.root, top))
+        assert len({path.stat().st_mtime_ns for path in paths}) == 1
+        session.stop()
+        with pytest.raises(Stopped):
+            session.copy_tree()
+
+
+def test_a_tree_that_cannot_be_copied_is_an_error_that_names_it(tmp_path):
+    with pytest.raises(OSError, match="gone"):
+        copy_tree(tmp_path / "gone", tmp_path / "copy")
 
 
 def contents(folder):

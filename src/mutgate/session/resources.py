@@ -73,7 +73,7 @@ class Session:
         self._runs = runs or UneditedRuns()
         self._announced: set[str] = set()
         self._is_stopped = False
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._held = contextlib.ExitStack()
         self._held.callback(self.store.close)
         remove_abandoned()
@@ -184,10 +184,8 @@ class Session:
     def pool(
         self, suite: Suite, measured: Collection[str] = (), *, jobs: int | None = None, first_number: int = 0
     ) -> Iterator[WorkerPool]:
-        scratch = self.copy_tree()
         with self._lock:
-            if self._is_stopped:
-                raise Stopped
+            scratch = self.copy_tree()
             config = PoolConfig(
                 scratch=scratch,
                 slots=Slots(scratch.lengths, self.snapshot.prefix, self._earlier(suite, measured)[0]),
