@@ -6,10 +6,14 @@ import pty
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from projects import Project, make_venv
+
+from mutgate.results.result_file import load_latest, save_latest
+from mutgate.session.task import INTERRUPTED
 
 RIGHT = {"strong": {"Killed"}, "weak": {"Survived"}, "unreached": {"NoCoverage"}}
 
@@ -254,6 +258,12 @@ def test_tests_that_import_an_installed_copy_are_refused(project, tmp_path):
 
 def test_an_unknown_command_is_exit_2(project):
     assert "No such command" in project.mutgate("rachet", expect=2).err
+
+
+def test_a_few_mutants_can_be_tried_after_a_run_that_was_interrupted(shop):
+    shop.mutgate("run", "calc.py:2")
+    save_latest(shop.root, replace(load_latest(shop.root), unfinished=INTERRUPTED))
+    assert "1 mutant: 1 killed" in shop.mutgate("run", "calc.py:2").out
 
 
 def test_the_set_is_the_baselines_or_else_extended(shop):

@@ -64,10 +64,15 @@ def completed(
     )
 
 
-def keep(session: Session, measurement: Measurement) -> Measurement:
+def _save(session: Session, measurement: Measurement) -> Measurement:
     root = session.snapshot.project.root
     measurement = with_acceptances(measurement, load_reasons(root))
     save_latest(root, measurement)
+    return measurement
+
+
+def keep(session: Session, measurement: Measurement) -> Measurement:
+    measurement = _save(session, measurement)
     if measurement.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     return measurement
@@ -136,7 +141,7 @@ def retry(session: Session, task: Task, names: Sequence[str]) -> Measurement:
     ):
         # Verdicts from two trees are of neither, so the whole shows as stale in both.
         tree = latest.tree if latest.tree == measured.tree else digest(latest.tree, measured.tree)
-        keep(session, replace(latest.amended(retried), tree=tree))
+        _save(session, replace(latest.amended(retried), tree=tree))
     else:
         keep(session, measured)
     if measured.unfinished == INTERRUPTED:
