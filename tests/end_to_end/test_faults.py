@@ -235,6 +235,16 @@ def test_the_time_limit_holds_while_new_tests_are_judged(shop):
     assert "the time limit was reached" in shop.mutgate("diff", "--time-limit", 2, expect=2).out
 
 
+def test_a_diff_whose_time_ends_among_the_nearby_tests_reports_what_it_has(stalling):
+    stalling.write({"tests/test_far.py": "def test_far(): ...\n" + "#" * 200_000})
+    stalling.git("add", "tests")
+    stalling.git("rm", "-q", "--cached", "--ignore-unmatch", "src/shop/calc.py")
+    stalling.git("commit", "-q", "-m", "without")
+    out = stalling.mutgate("diff", "--time-limit", 6, expect=2).out
+    assert "the time limit was reached" in out
+    assert "(1 tested, 2 not checked)" in out
+
+
 def test_a_red_suite_is_named_before_the_later_tests_run(shop, tmp_path):
     later = f"def test_later():\n    open({str(tmp_path / 'ran')!r}, 'w')\n"
     shop.append("tests/test_calc.py", f"def test_red():\n    assert 0\n{later}")

@@ -6,6 +6,7 @@ import shutil
 from itertools import count
 
 import pytest
+from test_trace import events_in
 
 pytestmark = pytest.mark.unmeasured
 
@@ -279,3 +280,34 @@ def test_a_test_that_runs_only_for_its_state_is_named_when_it_is_the_killer(proj
         "",
         "tests/test_app.py::test_a",
     }
+
+
+ENDPOINTS = """
+    from fastapi import FastAPI
+    app = FastAPI()
+    @app.get("/one")
+    async def one():
+        return 1
+    @app.get("/two")
+    async def two():
+        return 2
+"""
+ENDPOINT_TESTS = """
+    import asyncio
+    from shop.calc import app
+    def test_one():
+        sent = []
+        async def send(message):
+            sent.append(message)
+        request = {"type": "http", "method": "GET", "path": "/one", "headers": [], "query_string": b""}
+        asyncio.run(app(request, None, send))
+        assert sent[1]["body"] == b"1"
+"""
+
+
+def test_a_request_to_one_fastapi_endpoint_does_not_cover_the_others(shop):
+    """FastAPI reads the file of each endpoint that it calls, to learn the number of its line."""
+    shop.write({"src/shop/calc.py": ENDPOINTS, "tests/test_calc.py": ENDPOINT_TESTS})
+    shop.mutgate("run", "src/shop/calc.py:8", "--trace", trace := shop.scratch.parent / "trace")
+    (event,) = events_in(trace, "mutant")
+    assert (event["verdict"], event["tests"]) == ("unreached", [])

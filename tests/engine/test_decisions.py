@@ -601,9 +601,10 @@ def test_a_server_that_cannot_fork_is_asked_once():
     )
 
 
-def test_the_last_killer_is_tried_first():
+@pytest.mark.parametrize("known", [{"hints": {"m": Hints("c")}}, {"job": {"old_killers": {"m": "c"}}}])
+def test_the_last_killer_is_tried_first(known):
     tests = {"a": Scripted(), "b": Scripted(), "c": Scripted(kills, seconds=1)}
-    measured = Measured(tests, hints={"m": Hints("c")})
+    measured = Measured(tests, **known)
     assert (measured.summary, measured.executor.met["b"]) == ("killed | c | swap", 0)
     assert sum(bool(run.mutants) for run in measured.runs) == 1
 

@@ -17,7 +17,7 @@ from mutgate.selection.choose import choose
 from mutgate.selection.options import Selection
 from mutgate.session.resources import Session
 from mutgate.workspace.interpreter import choose_python, inspect_python
-from mutgate.workspace.restore import FolderRestorer, copy_tree, open_up
+from mutgate.workspace.restore import FolderRestorer, open_up
 from mutgate.workspace.snapshot import take_snapshot
 
 
@@ -53,9 +53,11 @@ def test_a_session_copies_the_tree_once_and_not_after_it_has_stopped(shop):
             session.copy_tree()
 
 
-def test_a_tree_that_cannot_be_copied_is_an_error_that_names_it(tmp_path):
-    with pytest.raises(OSError, match="gone"):
-        copy_tree(tmp_path / "gone", tmp_path / "copy")
+def test_a_tree_that_cannot_be_copied_is_an_error_that_names_it(shop):
+    with Session(take_snapshot(shop.root)) as session:
+        shutil.rmtree((scratch := session.copy_tree()).master)
+        with pytest.raises(OSError, match="master"):
+            scratch.add_worktree()
 
 
 def contents(folder):

@@ -24,9 +24,8 @@ def logging_to(*, verbose: bool, trace: Path | None) -> Iterator[None]:
         handlers[-1].setFormatter(log.TraceFormatter())
     log.LOGGER.handlers = handlers
     log.LOGGER.setLevel(logging.DEBUG if verbose or trace else logging.WARNING)
-    log.detail(
-        "mutgate", "mutgate started."
-    )  # by this line a snapshot tells a trace from the project's files
+    # A snapshot tells a trace from the project's files by this first line.
+    log.detail("mutgate", "mutgate started.")
     try:
         yield
     finally:

@@ -143,7 +143,7 @@ def retry(session: Session, task: Task, names: Sequence[str]) -> Measurement:
         tree = latest.tree if latest.tree == measured.tree else digest(latest.tree, measured.tree)
         _save(session, replace(latest.amended(retried), tree=tree))
     else:
-        keep(session, measured)
+        _save(session, measured)
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
     return measured.only(ids)

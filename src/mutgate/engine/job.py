@@ -20,6 +20,7 @@ class Job:
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     changed: Collection[str] = ()  # modules whose mutants go first
     new_tests: Collection[str] = ()  # as `file::name`; they are likely to kill those
+    old_killers: Mapping[str, str] = field(default_factory=dict)  # at the merge base, by the mutant's id
     # Unless a batch finds a kill, the survivors beyond these are left unconfirmed.
     most_batches: Callable[[], int | None] = lambda: None
     # It is told of each verdict that is not from the cache.

@@ -96,7 +96,8 @@ class SuiteRunner:
         trials = []
         for mutant in mutants:
             hints = self._hints.pop(mutant.id, Hints())
-            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, hints.last_killer))
+            killer = hints.last_killer or self._job.old_killers.get(mutant.id)
+            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, killer))
             if not self._context.needs_trial(mutant):
                 self._record(mutant, Judgement(Verdict.UNREACHED))
             elif trial.route is Route.PLAIN or hints.passed_by:

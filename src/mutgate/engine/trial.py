@@ -78,9 +78,8 @@ class Trial:
                 continue
             if test not in tests:
                 return (yield from self._failed_outside_tests(search, lead))
-            self._order.note_likely_killer(
-                self.mutant, self._suite.test_id(test)
-            )  # for mutants like this one
+            # The searches of similar mutants may begin before this lead is proved.
+            self._order.note_likely_killer(self.mutant, self._suite.test_id(test))
             if untried := tests[tests.index(test) + 1 :]:
                 searches.insert(0, replace(search, tests=untried, before=()))
             if lead.waited and len(put_off) < _MOST_WAITS_PUT_OFF:  # another test may well fail at once

@@ -60,6 +60,7 @@ class _Measuring:
             on_record=task.on_record,
             changed=task.chosen.changed,
             new_tests=task.new_tests,
+            old_killers=task.old_killers,
             most_batches=task.most_batches,
             on_verdict=task.on_verdict,
         )
@@ -70,6 +71,8 @@ class _Measuring:
 
     def run(self) -> Measurement:
         started, generating = time.monotonic(), 0.0
+        if self._task.mutants:  # before the clock can stop this, since an earlier step may have used the time
+            self._mutants.set_result(list_mutants(self._session, self._task))
         with ThreadPoolExecutor(len(Lane)) as threads:
             lanes = [threads.submit(self._run_lane, lane) for lane in Lane]
             try:
@@ -77,7 +80,8 @@ class _Measuring:
                     if self._jobs:
                         with contextlib.suppress(Stopped):
                             self._session.copy_tree()
-                    self._mutants.set_result(list_mutants(self._session, self._task))
+                    if not self._mutants.done():
+                        self._mutants.set_result(list_mutants(self._session, self._task))
                     generating = time.monotonic() - started
                     log.phase_event("making mutants", generating)
                     self._follow(lanes)

@@ -41,6 +41,7 @@ class Task:
     most_batches: Callable[[], int | None] = field(default=lambda: None)  # asked once the trials are over
     shard: Shard | None = None
     new_tests: Collection[str] = ()  # as `file::name`; they are likely killers
+    old_killers: Mapping[str, str] = field(default_factory=dict)  # at the merge base, by the mutant's id
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     on_verdict: Callable[[Mutant, Judgement], None] = field(default=lambda *_: None)
     end_other_work: EndOtherWork = None

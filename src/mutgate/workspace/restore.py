@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import stat
-import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -190,14 +189,6 @@ def _overwrite(path: str, content: bytes) -> None:
     with open(path, "r+b" if os.path.exists(path) else "wb") as file:
         file.write(content)
         file.truncate()
-
-
-def copy_tree(source: Path, target: Path) -> None:
-    """By another process, since each system call of this one would wait for its other threads."""
-    target.mkdir(exist_ok=True)
-    done = subprocess.run(["cp", "-RPp", f"{source}/.", target], capture_output=True)
-    if done.returncode:
-        raise OSError(os.fsdecode(done.stderr).partition("\n")[0])
 
 
 def remove(path: str) -> None:

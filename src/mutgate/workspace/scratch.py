@@ -8,6 +8,7 @@ the user's refs.
 import contextlib
 import os
 import shutil
+import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from mutgate.workspace.interpreter import WORKER_SOURCE
 from mutgate.workspace.repository import Repository, run_git
-from mutgate.workspace.restore import copy_tree, remove_tree
+from mutgate.workspace.restore import remove_tree
 from mutgate.workspace.snapshot import Snapshot
 
 _PREFIX = "mutgate-"
@@ -65,7 +66,7 @@ class Scratch:
             self._run_git("worktree", "add", "--detach", "--no-checkout", str(top), self._start)
         if self._branch:
             run_git(top, "symbolic-ref", "HEAD", self._branch)
-        copy_tree(self.master, top)
+        _copy_contents(self.master, top)
         with (self.folder / "index").open("rb") as entries:
             run_git(top, "update-index", "-z", "--index-info", stdin=entries)
         return home, top
@@ -131,6 +132,13 @@ def open_scratch(snapshot: Snapshot, *, keep: bool = False) -> Iterator[Scratch]
             (folder / _OWNED).unlink(missing_ok=True)
         else:
             _remove(folder)
+
+
+def _copy_contents(source: Path, target: Path) -> None:
+    """By another process, since each system call of this one would wait for its other threads."""
+    done = subprocess.run(["cp", "-RPp", f"{source}/.", target], capture_output=True)
+    if done.returncode:
+        raise OSError(os.fsdecode(done.stderr).partition("\n")[0])
 
 
 def _fits_in_memory(snapshot: Snapshot) -> bool:

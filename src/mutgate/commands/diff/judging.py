@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -91,21 +91,22 @@ class Judging:
         edited = measuring.narrowed(self._whole, set(self._change.own_files))
         self.found = find_edits(self._change, mutant_requests(session, edited), self._parse)
         self._own = {each.id for listed in self.found.mutants.values() for each in listed}
-        self._plan(())
+        self._plan({})
         self._nearby_verdicts = self.measurement
 
     def _pause_old_tests(self) -> bool:
         return self._old_tests is not None and self._old_tests.wait_for_recording()
 
-    def _plan(self, old_kills: Collection[Mutant]) -> None:
+    def _plan(self, old_killers: Mapping[Mutant, str]) -> None:
         """The change's tests are to be tried on its own mutants, and on these."""
         by_path = {path: list(listed) for path, listed in self.found.mutants.items()}
-        for mutant in old_kills:
+        for mutant in old_killers:
             by_path.setdefault(mutant.path, []).append(mutant)
         self._task = task = replace(
             measuring.narrowed(self._whole, set(by_path)),
             mutants=MadeMutants(by_path, {}),
             new_tests=[each.id for each in self.tests],
+            old_killers={mutant.id: test for mutant, test in old_killers.items()},
         )
         self.wanted = [each for listed in by_path.values() for each in listed if task.wants(each)]
         requests, snapshot = mutant_requests(self._session, task), self._session.snapshot
@@ -200,7 +201,7 @@ class Judging:
         with old.searching():
             self._head_start.wait()
             self._start_new_tests()
-        self._plan(old.kills)
+        self._plan(old.killers)
 
     def _prove_losses(self, old: OldTests) -> None:
         lost = [mutant for mutant, _ in self.weakening.losses]

@@ -46,6 +46,11 @@ class OldTests:
         """By the change's mutant. Each is only a lead until it has been through `prove`."""
         return {new: lead.kill for each in self._searches for new, lead in each.leads.items()}
 
+    @property
+    def killers(self) -> dict[Mutant, str]:
+        """The id of the case that failed on each of `kills`."""
+        return {new: lead.killer for each in self._searches for new, lead in each.leads.items()}
+
     @contextlib.contextmanager
     def searching(self) -> Iterator[None]:
         """It searches during the block if it has a worker of its own, and else afterwards."""

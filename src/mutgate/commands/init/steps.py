@@ -36,9 +36,8 @@ _NOW_IN_GPU_LANE = "It is now in the gpu lane. Take that out of pyproject.toml i
 def run_init(start: Path, python: str | None) -> GateResult:
     top, root = Repository.containing(start).top, find_root(start.resolve())
     interpreter, site = describe_python(choose_python(python, root)), django.find(root)
-    load_project(
-        root, load_config(root), list_files(root)
-    )  # an error here must come before any file is written
+    # An error in the project's settings must come before any file is written.
+    load_project(root, load_config(root), list_files(root))
     of_django = list(set_up(root, site, list_files(root))) if site else []
     files = list_files(root)
     project = load_project(root, load_config(root), files)

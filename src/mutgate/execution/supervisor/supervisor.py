@@ -272,9 +272,8 @@ class Supervisor:
 
     def _fork(self, monitor: LimitMonitor, request: RunRequest) -> Reply:
         server = self._servers[request.route]
-        monitor.peak_memory = (
-            server.memory() if request.for_pytest.record else 0
-        )  # a short run is never sampled
+        if request.for_pytest.record:  # a short run is never sampled
+            monitor.peak_memory = server.memory()
         server.send(request.for_pytest)
         if not monitor.until(server.has_replied):
             processes.end_descendants(self._server_pids())

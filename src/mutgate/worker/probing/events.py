@@ -26,8 +26,8 @@ from . import loader
 from .environment import note_environment_reads
 
 _WRITES = os.O_WRONLY | os.O_RDWR
-# These read a file to show it, to pick constants from it, or for pytest's settings.
-_BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest", "iniconfig")
+# These read a file to show it, to pick constants from it, for pytest's settings, or for an endpoint's line.
+_BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest", "iniconfig", "fastapi")
 # In a worker's folder: the worktree and each route's temporary folder.
 _SHARED_BY_TESTS = re.compile(r"/(tree|\w)/(?!.*\.pytest_cache)")
 _TEMPORARY = os.path.join(os.environ.get("TMPDIR", ""), "")  # it may be a link, to keep sockets' paths short

@@ -62,9 +62,8 @@ class Server:
     def fork(self, request: PytestRequest) -> bool:
         """True in the child. The server returns when the child has ended."""
         with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # Python warns of a plugin's thread, and the project's filters may raise
+            # Python warns of a plugin's thread, and the project's filters may make that an error.
+            warnings.simplefilter("ignore")
             pid = os.fork()
         if pid == 0:
             current.coverage_map.slots[SPAWNED] = 0  # this fork is not the test's
