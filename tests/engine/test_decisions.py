@@ -615,6 +615,15 @@ def test_a_last_killer_that_no_longer_kills_leaves_the_search_to_do(last):
     assert Measured(tests, hints={"m": Hints(last)}).summary == "killed | a | swap"
 
 
+def test_a_step_with_more_tests_searches_only_those_that_are_new_and_keeps_what_the_others_ran():
+    near, shared = Scripted(runs=("work", "body", "limit")), {"passes": {}, "most_batches": lambda: 0}
+    Measured({"near": near}, job=shared)
+    whole = Measured({"far": Scripted(), "near": near}, job=shared)
+    assert (whole.summary.startswith("survived"), +whole.executor.met) == (True, {"far": 1})
+    assert slot("limit") in shared["passes"]["m"].entries
+    assert Measured({"near": near, "other": Scripted(kills)}, job=shared).summary == "killed | other | swap"
+
+
 def test_a_survivor_whose_own_tests_are_unchanged_needs_only_a_batch():
     measured = Measured({"a": Scripted()}, hints={"m": Hints(passed_by=Route.SWAP)})
     assert (measured.summary, len(measured.runs), measured.whole_runs) == ("survived | swap", 1, 1)

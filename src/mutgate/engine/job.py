@@ -12,6 +12,17 @@ from mutgate.mutants.model import Mutant, Source
 from mutgate.results.verdict import ON_RECORD, Judgement
 
 
+@dataclass(frozen=True)
+class Pass:
+    """A trial that found no kill."""
+
+    tests: frozenset[str] = frozenset()  # their keys, which are the same in any part of the suite
+    entries: frozenset[int] = frozenset()  # all that they ran with the edit
+
+
+NO_PASS = Pass()
+
+
 @dataclass
 class Job:
     sources: Mapping[str, Source]
@@ -21,6 +32,7 @@ class Job:
     changed: Collection[str] = ()  # modules whose mutants go first
     new_tests: Collection[str] = ()  # as `file::name`; they are likely to kill those
     old_killers: Mapping[str, str] = field(default_factory=dict)  # at the merge base, by the mutant's id
+    passes: dict[str, Pass] | None = None  # by the mutant's id, shared by steps that run more and more tests
     # Unless a batch finds a kill, the survivors beyond these are left unconfirmed.
     most_batches: Callable[[], int | None] = lambda: None
     # It is told of each verdict that is not from the cache.

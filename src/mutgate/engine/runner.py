@@ -12,7 +12,7 @@ from mutgate.engine.batches import Batch, Batches
 from mutgate.engine.blame import Kill
 from mutgate.engine.collisions import check_for_collisions
 from mutgate.engine.context import SuiteContext
-from mutgate.engine.job import Job
+from mutgate.engine.job import NO_PASS, Job, Pass
 from mutgate.engine.runs import Executor, Run, Steps
 from mutgate.engine.scheduler import Observer, Scheduler
 from mutgate.engine.trace import Trace
@@ -97,7 +97,8 @@ class SuiteRunner:
         for mutant in mutants:
             hints = self._hints.pop(mutant.id, Hints())
             killer = hints.last_killer or self._job.old_killers.get(mutant.id)
-            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, killer))
+            earlier = (self._job.passes or {}).get(mutant.id, NO_PASS)
+            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, killer), earlier)
             if not self._context.needs_trial(mutant):
                 self._record(mutant, Judgement(Verdict.UNREACHED))
             elif trial.route is Route.PLAIN or hints.passed_by:
@@ -154,9 +155,15 @@ class SuiteRunner:
             self._decide(trial, kill)
             return
         if trial.route is not Route.PLAIN and not trial.blame.unclear:
-            covering = self._context.covering(trial.mutant)
-            self._cache.keep_pass(trial.mutant, trial.route, covering, trial.blame.entries)
+            self._keep_pass(trial)
         self._uncaught.append(trial)
+
+    def _keep_pass(self, trial: Trial) -> None:
+        context, mutant, entries = self._context, trial.mutant, trial.blame.entries
+        self._cache.keep_pass(mutant, trial.route, context.covering(mutant), entries)
+        if self._job.passes is not None:
+            keys = (context.coverage.tests[each].key for each in context.order.candidates(mutant))
+            self._job.passes[mutant.id] = Pass(frozenset(keys), frozenset(entries))
 
     def _judgement(self, trial: Trial, kill: Kill | None, reason: str = "") -> Judgement:
         covering = self._context.covering(trial.mutant)

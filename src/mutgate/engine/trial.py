@@ -17,6 +17,7 @@ from dataclasses import replace
 
 from mutgate.engine.blame import Answer, Blame, Kill, kill_in
 from mutgate.engine.context import SuiteContext
+from mutgate.engine.job import NO_PASS, Pass
 from mutgate.engine.runs import Run, Steps
 from mutgate.execution.requests import RunResult, Status
 from mutgate.mutants.model import Mutant
@@ -29,8 +30,12 @@ _MOST_WAITS_PUT_OFF = 8
 
 
 class Trial:
-    def __init__(self, suite: SuiteContext, mutant: Mutant, last_killer: str | None = None) -> None:
-        self.mutant, self.blame = mutant, Blame(suite, (mutant,))
+    def __init__(
+        self, suite: SuiteContext, mutant: Mutant, last_killer: str | None = None, earlier: Pass = NO_PASS
+    ) -> None:
+        """`earlier` is its trial with a part of this suite, whose tests the search does not repeat."""
+        self.mutant, self.blame, self._passed = mutant, Blame(suite, (mutant,)), earlier.tests
+        self.blame.entries |= earlier.entries
         self._suite, self._reliability, self._last_killer = suite, suite.reliability, last_killer
         self._order, self._covering = suite.order, suite.covering(mutant)
         self.route, self.blame.slower_because = suite.first_route(mutant)
@@ -63,7 +68,7 @@ class Trial:
 
     def _search(self) -> Steps[Kill | Answer]:
         """A run stops at its first failure. What goes back on the list is shorter, so the search ends."""
-        searches, dependent = self._order.searches(self.mutant, self.route, self._last_killer)
+        searches, dependent = self._order.searches(self.mutant, self.route, self._last_killer, self._passed)
         put_off: dict[int, RunResult | None] = dict.fromkeys(dependent)  # with its lead, if it has one
         while searches:
             search = searches.pop(0)

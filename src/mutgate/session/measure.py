@@ -61,6 +61,7 @@ class _Measuring:
             changed=task.chosen.changed,
             new_tests=task.new_tests,
             old_killers=task.old_killers,
+            passes=task.passes,
             most_batches=task.most_batches,
             on_verdict=task.on_verdict,
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from mutgate.cache.mutants import MadeMutants, MutantRequest, load_mutants
+from mutgate.engine.job import Pass
 from mutgate.errors import Unreadable
 from mutgate.execution.devices import cores
 from mutgate.mutants.model import Mutant, Source
@@ -42,6 +43,7 @@ class Task:
     shard: Shard | None = None
     new_tests: Collection[str] = ()  # as `file::name`; they are likely killers
     old_killers: Mapping[str, str] = field(default_factory=dict)  # at the merge base, by the mutant's id
+    passes: dict[str, Pass] | None = None  # by the mutant's id, shared by steps that run more and more tests
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     on_verdict: Callable[[Mutant, Judgement], None] = field(default=lambda *_: None)
     end_other_work: EndOtherWork = None

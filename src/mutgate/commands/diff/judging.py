@@ -107,6 +107,7 @@ class Judging:
             mutants=MadeMutants(by_path, {}),
             new_tests=[each.id for each in self.tests],
             old_killers={mutant.id: test for mutant, test in old_killers.items()},
+            passes={},
         )
         self.wanted = [each for listed in by_path.values() for each in listed if task.wants(each)]
         requests, snapshot = mutant_requests(self._session, task), self._session.snapshot
