@@ -142,7 +142,7 @@ def test_merged_and_parametrised_tests_are_as_strong_as_before(shop):
     """
     (shop.root / "tests/test_size.py").unlink()
     shop.write({"tests/test_merged.py": merged})
-    found, summary = diff(shop, "--time-limit", 600, expect=0)
+    found, summary = diff(shop, expect=0)
     assert found == {}
     assert "the new ones miss 0." in summary
 
@@ -180,8 +180,25 @@ def test_a_lost_word_leads_to_the_one_line_that_a_deleted_test_was_for(shop):
     shop.git("add", "-A")
     shop.git("commit", "-q", "--amend", "-m", "No later commit shows what the test was for")
     shop.write({"tests/test_hooks.py": kept})
-    found, _ = diff(shop, expect=1)
+    found, _ = diff(shop, "--time-limit", 600, expect=1)
     assert all("reopened" in each["diff"] for each in found["weakened"])
+    assert "no time for" in found["not-checked"][0]["message"]  # a limit is no leave to take longer
+
+
+def test_the_search_is_as_long_as_is_asked(shop):
+    steps = "".join(f"    a += {2**power}\n" for power in range(16))
+    test = "from shop.total import total\ndef test_total():\n    assert total(1) == {}\n"
+    shop.write(
+        {
+            "src/shop/total.py": f"def total(a):\n{steps}    return a\n",
+            "tests/test_total.py": test.format(2**16),
+        }
+    )
+    shop.git("add", "-A")
+    shop.git("commit", "-q", "--amend", "-m", "No later commit shows what the test was for")
+    shop.write({"tests/test_total.py": test.format("2**16")})
+    assert "give `--search" in diff(shop, "--search", 0.01, expect=0)[0]["not-checked"][0]["message"]
+    assert diff(shop, "--search", 200, expect=0)[0] == {}
 
 
 def test_a_merge_base_whose_tests_cannot_run_is_named_and_not_taken_for_fine(shop):

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     callback=not_blank,
     help="A mutant or an undo, a smoke test's id, or `change` for a whole refactoring.",
 )
+@click.option(
+    "--search",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="How long to search for what edited or deleted tests killed. Default: about a third of a suite run.",
+)
 @time_limit_option
 @format_options
 @logging_options
@@ -31,6 +37,7 @@ def diff(
     ref: str | None,
     selection: Selection,
     accept: tuple[tuple[str, str], ...],
+    search: float | None,
     time_limit: float | None,
     format_name: str,
     output: Path | None,
@@ -51,7 +58,7 @@ def diff(
     from mutgate.commands.diff.steps import Interrupted, Request, run_diff
     from mutgate.workspace.snapshot import take_snapshot
 
-    request = Request(selection, ref, accept, deadline)
+    request = Request(selection, ref, accept, deadline, search_seconds=search)
     try:
         with show_progress() as progress:
             result = run_diff(take_snapshot(Path.cwd()), request, progress, say)

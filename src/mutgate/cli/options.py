@@ -33,7 +33,7 @@ time_limit_option = click.option(
     "--time-limit",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="Stop then, with exit 2. In diff, the search for weakened tests gets a third of it.",
+    help="Stop then, with exit 2.",
 )
 _OF_A_MACHINE = (
     click.option("--lane", type=click.Choice(["cpu", "gpu", "all"]), default="all", help="Default: all."),

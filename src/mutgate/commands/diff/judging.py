@@ -153,10 +153,10 @@ class Judging:
         kills = {mutant.id: kill for mutant, kill in self._old_tests.kills.items()}
         return Weakening(self.accepted.only(kills), kills, self._old_tests.not_checked)
 
-    def judge(self) -> None:
+    def judge(self, search_seconds: float | None) -> None:
         with self._until_deadline():
             if self._exposure and self._suites:
-                self._ask_old_tests()
+                self._ask_old_tests(search_seconds)
             elif self.wanted:
                 self._task.progress(f"{'nearby tests, ' * bool(self._files)}{UNEDITED_RUN}", 0, 0, 0)
                 self._head_start.wait()
@@ -185,7 +185,7 @@ class Judging:
             with contextlib.suppress(NoTests):
                 session.earlier_coverage(suite, ())
 
-    def _ask_old_tests(self) -> None:
+    def _ask_old_tests(self, seconds: float | None) -> None:
         """Meanwhile the change's tests have their unedited run, after which the new ones are judged."""
         request = OldTestsRequest(
             self._change,
@@ -196,6 +196,7 @@ class Judging:
             self.reasons,
             self._head_start.wait,
             self._jobs + 1 if self._jobs > 1 else 0,  # the side worker has the number before it
+            seconds,
         )
         self._old_tests = old = OldTests(self._session, request)
         self._task.progress("asking what the old tests killed", 0, 0, 0)

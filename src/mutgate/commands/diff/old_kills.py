@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from statistics import median
 
 from mutgate.cache.verdicts import killer_on_record
 from mutgate.commands.diff.module_mutants import ModuleMutants
@@ -22,6 +23,7 @@ from mutgate.gates.accepted import Reasons
 from mutgate.gates.naming import some
 from mutgate.gates.weakened import OldKill
 from mutgate.mutants.model import REACH, UNDO, Mutant
+from mutgate.project.layout import is_within
 from mutgate.project.model import Suite
 from mutgate.results.coverage import CoverageRun
 from mutgate.results.verdict import Route
@@ -37,11 +39,11 @@ from mutgate.worker.node_id import NodeId
 from mutgate.worker.protocol import Failure
 
 # The search's time. The change's tests then need about as long again for what it finds.
-_LEAST_SECONDS, _SHARE_OF_RUN, _SHARE_OF_TIME_LIMIT = 1, 1 / 3, 1 / 3
-_MORE_IF_GONE = 3  # to delete or skip a test is rarer than to edit one, and likelier to lose a kill
+_LEAST_SECONDS, _SHARE_OF_SUITE = 1, 1 / 3
+_LONGER_IF_GONE = 3  # to delete or skip a test is rarer than to edit one, and likelier to lose a kill
 _SHARE_FOR_SWAPS = 0.8
 # It may run over to make this many tries, so that the machine's speed makes no difference to a small project.
-_LEAST_TRIES, _EXTRA_SECONDS = 40, 4
+_LEAST_TRIES, _MOST_EXTRA_SECONDS = 40, 4
 _MOST_LINES_BY_WORD, _FIRST_BY_WORD = 5, 2
 _FIRST_OF_A_STATEMENT = 6  # mutants; its others wait until every statement has had a turn
 
@@ -56,6 +58,7 @@ class Request:
     reasons: Reasons
     still_running: Callable[[], Collection[str] | None]  # the keys of the change's tests; it may wait
     worker: int
+    seconds: float | None  # for the search, in place of its usual time
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class OldKills:
     ) -> None:
         """`session` is the change's. The others are the merge base's, for the modules of one suite."""
         self._session, self._request, self._coverage, self._mutants = session, request, coverage, mutants
-        self._paths = mutants.paths & request.mutants.paths
+        self._only, self._paths = pool.config.only, mutants.paths & request.mutants.paths
         self._context, self._workers = prepare_engine(
             pool, coverage, ChainMap(mutants.sources, request.mutants.sources)
         )
@@ -98,29 +101,29 @@ class OldKills:
         left = dict.fromkeys((*map(line_of, self._untried), *self._lines))
         paths = some(list(dict.fromkeys(path for path, _ in left)))
         what = f"{counted(len(left), 'statement')} that the old tests ran, in {paths}"
-        return [f"there was no time for {what}. To search further, give `--time-limit 600`"] if left else []
+        return [f"there was no time for {what}. To search further, give `--search 200`"] if left else []
 
-    def _start_clock(self) -> Callable[[float], bool]:
-        """Tells whether some of a given share of the time is left.
+    def _seconds(self, suite: Suite) -> float:
+        if self._request.seconds:
+            return self._request.seconds
+        seconds = _LEAST_SECONDS + self._suite_seconds(suite) * _SHARE_OF_SUITE
+        return seconds * (_LONGER_IF_GONE if self._suspects.is_one_gone else 1)
 
-        The time comes from the run of the exposed files. The whole suite's is not known, and a guess from
-        the sizes of its files can be three times too long.
-        """
-        started, deadline, coverage = time.monotonic(), self._request.task.deadline, self._coverage
-        run = coverage.startup_seconds + coverage.total_seconds
-        factor = _MORE_IF_GONE if self._suspects.is_one_gone else 1
-        usual = (_LEAST_SECONDS + run * _SHARE_OF_RUN) * factor
-        seconds = (deadline - started) * _SHARE_OF_TIME_LIMIT if deadline else usual
-
-        def has_time(share: float) -> bool:
-            extra = max(_EXTRA_SECONDS, run) if len(self._tried) < _LEAST_TRIES * factor else 0
-            return time.monotonic() - started <= (seconds + extra) * share
-
-        return has_time
+    def _suite_seconds(self, suite: Suite) -> float:
+        """A guess from the files that have run. The median leaves out what is set up only once."""
+        change, coverage = self._request.change, self._coverage
+        every, named = change.snapshot.project.layout.tests, [NodeId.of(each).file for each in suite.tests]
+        selected = [
+            path for path in every if any(is_within(path, each.rstrip("/")) for each in named)
+        ] or every
+        sizes = {path: len(change.after(path) or b"") for path in selected}
+        share = sum(sizes.get(path, 0) for path in self._only) / max(sum(sizes.values()), 1) or 1
+        usual = median(each.seconds for each in coverage.tests) * len(coverage.tests)
+        return coverage.startup_seconds + coverage.total_seconds + usual * (1 / share - 1)
 
     def _steps(self, suite: Suite) -> Steps[None]:
         """Swaps go together, since a fresh import costs the swap server its place."""
-        has_time, tests = self._start_clock(), self._coverage.tests
+        started, seconds, tests = time.monotonic(), self._seconds(suite), self._coverage.tests
         place = min(self._suspects.tests, key=lambda each: (not tests[each].fixtures, each))
         pinned = [*self._written_with_the_tests(suite), *self._saying_lost_words()]
         turns = (
@@ -129,6 +132,11 @@ class OldKills:
             (False, self._still_untried(), 1),
             (True, self._still_untried(), 1),
         )
+
+        def has_time(share: float) -> bool:
+            extra = _MOST_EXTRA_SECONDS if len(self._tried) < _LEAST_TRIES else 0
+            return time.monotonic() - started <= (seconds + extra) * share
+
         for is_swap, listed, share in turns:
             edits = iter(listed)  # to take the next may mean making a module's mutants
             while has_time(share) and (edit := next(edits, None)):

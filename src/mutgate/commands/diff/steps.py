@@ -37,6 +37,7 @@ class Request:
     accept: tuple[tuple[str, str], ...] = ()
     deadline: float | None = None  # on time.monotonic()
     runs: UneditedRuns | None = None
+    search_seconds: float | None = None  # for weakened tests
 
 
 class Interrupted(KeyboardInterrupt):
@@ -75,7 +76,7 @@ def judge_change(
     ):
         diff.begin()
         try:
-            diff.judge()
+            diff.judge(request.search_seconds)
             if request.accept and not diff.measurement.unfinished:
                 diff.reasons |= (accepted := _acceptances(diff, request.accept))
                 save_reasons(root, diff.reasons)
