@@ -59,8 +59,7 @@ class Trial:
         test = self._order.number_of.get(self._last_killer, NO_TEST)
         if test == NO_TEST or test in self._reliability.unusable:
             return None
-        is_covering = self._covering.runs_outside_tests or test in self._covering.tests
-        if is_covering and not (yield from self._check_dependence(test)):
+        if not (yield from self._check_dependence(test)):
             return kill_in((yield from self.prove(test, None)))
         # It reads what earlier tests leave, so they need the edit too.
         run = self._order.after_edited_tests(self.mutant, self.route, test)
