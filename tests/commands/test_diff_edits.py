@@ -43,6 +43,22 @@ def test_a_gap_that_the_old_code_had_is_no_failure_but_a_new_one_is(shop):
     assert "new-survivor" in {each["rule"] for each in diff(shop, expect=1)[1]}
 
 
+def test_a_look_at_the_old_codes_gaps_that_runs_out_of_time_is_named(shop):
+    shop.append(CALC, "def count(a):\n    return sum(1 for x in a if x > 5)\n")
+    test = """
+        def test_count():
+            from shop import calc
+            if "x > 6" in (text := open(calc.__file__).read()) or "x >= 5" in text:
+                __import__("time").sleep(600)
+            assert calc.count([1, 9, 9]) == 2
+    """
+    shop.append("tests/test_calc.py", test)
+    shop.append("pyproject.toml", "[tool.mutgate]\ntimeout = 600\n")
+    shop.commit()
+    shop.edit(CALC, "sum(1 for x in a if x > 5)", "sum(map(lambda each: 6 <= each, a))")
+    assert "the time limit was reached" in shop.mutgate("diff", "--time-limit", 6, expect=None).out
+
+
 @pytest.mark.parametrize("checked_out", ["main", "topic"])
 def test_the_push_hook_judges_what_is_pushed_whatever_is_checked_out(shop, checked_out):
     base = shop.git("rev-parse", "HEAD").strip()

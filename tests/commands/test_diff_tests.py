@@ -197,7 +197,7 @@ def test_the_search_is_as_long_as_is_asked(shop):
     shop.git("add", "-A")
     shop.git("commit", "-q", "--amend", "-m", "No later commit shows what the test was for")
     shop.write({"tests/test_total.py": test.format("2**16")})
-    assert "give `--search" in diff(shop, "--search", 0.01, expect=0)[0]["not-checked"][0]["message"]
+    assert "no time for" in diff(shop, "--search", 0.01, expect=0)[0]["not-checked"][0]["message"]
     assert diff(shop, "--search", 200, expect=0)[0] == {}
 
 

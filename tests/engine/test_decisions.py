@@ -615,13 +615,28 @@ def test_a_last_killer_that_no_longer_kills_leaves_the_search_to_do(last):
     assert Measured(tests, hints={"m": Hints(last)}).summary == "killed | a | swap"
 
 
-def test_a_step_with_more_tests_searches_only_those_that_are_new_and_keeps_what_the_others_ran():
-    near, shared = Scripted(runs=("work", "body", "limit")), {"passes": {}, "most_batches": lambda: 0}
+@pytest.mark.parametrize(
+    ("far", "more", "is_repeated"),
+    [
+        (unrelated(), {}, False),
+        (Scripted(), {}, True),
+        (unrelated(), {"at_import": ["body"]}, True),
+        (unrelated(), {"fail_with_probes": frozenset([1])}, True),
+    ],
+    ids=["no other runs the edit", "another does", "it runs at import", "another may"],
+)
+def test_a_step_with_more_tests_repeats_a_trial_only_if_it_can_differ(far, more, is_repeated):
+    near, shared = Scripted(), {"passes": {}, "most_batches": lambda: 0}
     Measured({"near": near}, job=shared)
-    whole = Measured({"far": Scripted(), "near": near}, job=shared)
-    assert (whole.summary.startswith("survived"), +whole.executor.met) == (True, {"far": 1})
-    assert slot("limit") in shared["passes"]["m"].entries
-    assert Measured({"near": near, "other": Scripted(kills)}, job=shared).summary == "killed | other | swap"
+    whole = Measured({"near": near, "far": far}, job=shared, **more)
+    assert (whole.judgement.verdict, bool(whole.executor.met["near"])) == ("survived", is_repeated)
+
+
+def test_a_survivor_whose_trial_is_not_repeated_rests_on_what_that_trial_ran():
+    tests, shared = {"near": Scripted(runs=("work", "body", "limit"))}, {"passes": {}}
+    Measured(tests, job=shared)
+    again = Measured(tests, job=shared)
+    assert (len(again.runs), again.whole_runs, slot("limit") in again.cache.entries) == (1, 1, True)
 
 
 def test_a_survivor_whose_own_tests_are_unchanged_needs_only_a_batch():

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     "--search",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="How long to search for what edited or deleted tests killed. Default: about a third of a suite run.",
+    help="How long to search each suite for weakened tests. Default: by the suite's length.",
 )
 @time_limit_option
 @format_options

@@ -14,13 +14,10 @@ from mutgate.results.verdict import ON_RECORD, Judgement
 
 @dataclass(frozen=True)
 class Pass:
-    """A trial that found no kill."""
+    """A trial on the swap route that found no kill."""
 
-    tests: frozenset[str] = frozenset()  # their keys, which are the same in any part of the suite
-    entries: frozenset[int] = frozenset()  # all that they ran with the edit
-
-
-NO_PASS = Pass()
+    tests: frozenset[str]  # the ids of the covering ones
+    entries: frozenset[int]  # all that they ran with the edit
 
 
 @dataclass
@@ -31,7 +28,7 @@ class Job:
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     changed: Collection[str] = ()  # modules whose mutants go first
     new_tests: Collection[str] = ()  # as `file::name`; they are likely to kill those
-    old_killers: Mapping[str, str] = field(default_factory=dict)  # at the merge base, by the mutant's id
+    old_killers: Mapping[str, str] = field(default_factory=dict)  # the id of a merge base's test, by mutant
     passes: dict[str, Pass] | None = None  # by the mutant's id, shared by steps that run more and more tests
     # Unless a batch finds a kill, the survivors beyond these are left unconfirmed.
     most_batches: Callable[[], int | None] = lambda: None

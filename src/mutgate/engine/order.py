@@ -1,7 +1,7 @@
 """Which tests a trial runs, in what order, and from what state. Seconds choose only an order."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
@@ -75,23 +75,15 @@ class TestOrder:
         tests = self._covering(mutant).tests[:1]
         return self._run(mutant, route, tests) if tests else Run(route)
 
-    def candidates(self, mutant: Mutant, last_killer: str | None = None) -> set[int]:
-        """The tests that are worth a search."""
-        covering = self._covering(mutant)
+    def searches(self, mutant: Mutant, route: Route, last_killer: str | None) -> tuple[list[Run], list[int]]:
+        """Runs that hold the tests which can notice the edit, and the tests that must run in their places."""
+        covering, tests, likely = self._covering(mutant), self._reliability, self._likely(mutant, last_killer)
         wanted = set(covering.tests)
         if covering.runs_outside_tests:  # any test may be the killer, so the likely ones are worth a try
-            likely = self._likely(mutant, last_killer)[:_LIKELY_KILLERS]
-            wanted.update(likely, self.favoured, self._coverage.tests_marking(self._near(mutant)))
-        return wanted - self._reliability.unusable
-
-    def searches(
-        self, mutant: Mutant, route: Route, last_killer: str | None, passed: Collection[str]
-    ) -> tuple[list[Run], list[int]]:
-        """Runs that hold the candidates, and those that need their own places. `passed` keys are left out."""
-        covering, tests, likely = self._covering(mutant), self._reliability, self._likely(mutant, last_killer)
-        wanted = self.candidates(mutant, last_killer)
-        if passed:
-            wanted = {test for test in wanted if self._coverage.tests[test].key not in passed}
+            wanted.update(
+                likely[:_LIKELY_KILLERS], self.favoured, self._coverage.tests_marking(self._near(mutant))
+            )
+        wanted -= tests.unusable
         if covering.fixtures and route is Route.SWAP:  # each fixture must be set up with the edit, and once
             return [self._run(mutant, route, sorted(wanted))] if wanted else [], []
         dependent = wanted & tests.dependent if route is Route.SWAP else set()

@@ -12,7 +12,7 @@ from mutgate.engine.batches import Batch, Batches
 from mutgate.engine.blame import Kill
 from mutgate.engine.collisions import check_for_collisions
 from mutgate.engine.context import SuiteContext
-from mutgate.engine.job import NO_PASS, Job, Pass
+from mutgate.engine.job import Job, Pass
 from mutgate.engine.runs import Executor, Run, Steps
 from mutgate.engine.scheduler import Observer, Scheduler
 from mutgate.engine.trace import Trace
@@ -97,12 +97,14 @@ class SuiteRunner:
         for mutant in mutants:
             hints = self._hints.pop(mutant.id, Hints())
             killer = hints.last_killer or self._job.old_killers.get(mutant.id)
-            earlier = (self._job.passes or {}).get(mutant.id, NO_PASS)
-            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, killer), earlier)
+            trial = Trial(self._context, mutant, self._job.cache.leads.get(mutant.id, killer))
             if not self._context.needs_trial(mutant):
                 self._record(mutant, Judgement(Verdict.UNREACHED))
             elif trial.route is Route.PLAIN or hints.passed_by:
                 trial.route = hints.passed_by or trial.route
+                self._uncaught.append(trial)
+            elif earlier := self._earlier_pass(trial):
+                trial.blame.entries |= earlier.entries
                 self._uncaught.append(trial)
             else:
                 trials.append(trial)
@@ -112,6 +114,16 @@ class SuiteRunner:
         if uncaught:
             with self._job.phase("running the whole suite on what is left"):
                 self._settle(uncaught)
+
+    def _earlier_pass(self, trial: Trial) -> Pass | None:
+        """With one more test to try, all are tried again, since they may leave state for it."""
+        earlier = (self._job.passes or {}).get(trial.mutant.id)
+        if not earlier or trial.route is not Route.SWAP or self._context.coverage.fail_with_probes:
+            return None
+        return earlier if self._covering_ids(trial) <= earlier.tests else None
+
+    def _covering_ids(self, trial: Trial) -> frozenset[str]:
+        return frozenset(map(self._context.test_id, self._context.covering(trial.mutant).tests))
 
     def _try_all(self, trials: Sequence[Trial]) -> None:
         def observe(mutant: Mutant, run: Run, result: RunResult, share: float) -> None:
@@ -159,11 +171,10 @@ class SuiteRunner:
         self._uncaught.append(trial)
 
     def _keep_pass(self, trial: Trial) -> None:
-        context, mutant, entries = self._context, trial.mutant, trial.blame.entries
-        self._cache.keep_pass(mutant, trial.route, context.covering(mutant), entries)
-        if self._job.passes is not None:
-            keys = (context.coverage.tests[each].key for each in context.order.candidates(mutant))
-            self._job.passes[mutant.id] = Pass(frozenset(keys), frozenset(entries))
+        mutant, entries = trial.mutant, trial.blame.entries
+        self._cache.keep_pass(mutant, trial.route, self._context.covering(mutant), entries)
+        if self._job.passes is not None and trial.route is Route.SWAP:
+            self._job.passes[mutant.id] = Pass(self._covering_ids(trial), frozenset(entries))
 
     def _judgement(self, trial: Trial, kill: Kill | None, reason: str = "") -> Judgement:
         covering = self._context.covering(trial.mutant)

@@ -1,12 +1,12 @@
 """The trial of one mutant: search its tests for one that fails, then prove that plain pytest would see that.
 
-A test's *place* is the state that it has in a plain run, after all the tests before it. The search runs
+A test's *place* is the state that it has in a plain run, as closely as order.py can give it. The search runs
 tests out of their places and under a short time limit, since a likely killer is then found at once. So a
 failure there is only a *lead*. It becomes a kill when the test also fails in its place, and `blame` has
 ruled out every cause but the edit.
 
-A trial with no kill does not make a survivor. Another test may read what the edit left behind, so the
-mutant goes on to a batch (batches.py), where plain pytest runs the whole suite and may still kill it.
+A trial with no kill does not settle the verdict. Another test may read what the edit left behind, so the
+mutant waits for a batch (batches.py), where plain pytest runs the whole suite and may still kill it.
 
 Each `yield from` waits for runs on a worker. The *route* is their kind of process: on `swap`, a fork of a
 server that has run the earlier tests; on `fresh`, a new import of the edited project. A run is *refused*
@@ -17,7 +17,6 @@ from dataclasses import replace
 
 from mutgate.engine.blame import Answer, Blame, Kill, kill_in
 from mutgate.engine.context import SuiteContext
-from mutgate.engine.job import NO_PASS, Pass
 from mutgate.engine.runs import Run, Steps
 from mutgate.execution.requests import RunResult, Status
 from mutgate.mutants.model import Mutant
@@ -30,16 +29,12 @@ _MOST_WAITS_PUT_OFF = 8
 
 
 class Trial:
-    def __init__(
-        self, suite: SuiteContext, mutant: Mutant, last_killer: str | None = None, earlier: Pass = NO_PASS
-    ) -> None:
-        """`earlier` is its trial with a part of this suite, whose tests the search does not repeat."""
-        self.mutant, self.blame, self._passed = mutant, Blame(suite, (mutant,)), earlier.tests
-        self.blame.entries |= earlier.entries
+    def __init__(self, suite: SuiteContext, mutant: Mutant, last_killer: str | None = None) -> None:
+        self.mutant, self.blame = mutant, Blame(suite, (mutant,))
         self._suite, self._reliability, self._last_killer = suite, suite.reliability, last_killer
         self._order, self._covering = suite.order, suite.covering(mutant)
         self.route, self.blame.slower_because = suite.first_route(mutant)
-        self.proving: str | None = None  # the id of the test that was last taken to its place
+        self.proving: str | None = None  # the last test taken to its place, where a stopped run resumes
 
     def run(self) -> Steps[Kill | None]:
         """If neither fast route can tell, `route` ends as plain, and the mutant's batch holds no other."""
@@ -67,7 +62,7 @@ class Trial:
 
     def _search(self) -> Steps[Kill | Answer]:
         """A run stops at its first failure. What goes back on the list is shorter, so the search ends."""
-        searches, dependent = self._order.searches(self.mutant, self.route, self._last_killer, self._passed)
+        searches, dependent = self._order.searches(self.mutant, self.route, self._last_killer)
         put_off: dict[int, RunResult | None] = dict.fromkeys(dependent)  # with its lead, if it has one
         while searches:
             search = searches.pop(0)
@@ -101,8 +96,9 @@ class Trial:
     def prove(self, test: int, lead: RunResult | None, search: Run | None = None) -> Steps[Kill | Answer]:
         """Whether the test kills the mutant.
 
-        In its place, the earlier tests have run without the edit. That is enough unless the test depends
-        on them, or its place and its lead disagree. Then they run with the edit too, and that decides.
+        `in_place` is cheap: the earlier tests have run unedited, or only a few of them run. That is enough
+        unless the test depends on them, or its place and its lead disagree. Then all that the edit can
+        touch run with it, and that decides.
         """
         if test in self._reliability.set_aside or test in self.blame.unclear:
             return Answer.NO_KILL
@@ -159,7 +155,7 @@ class Trial:
         return kill_in((yield from self.blame.judge(run, failure, earlier))) or Answer.CANNOT_TELL
 
     def _try_without_probes(self) -> Steps[Kill | None]:
-        """Some tests pass only then, so nothing shows what they run, and the search has left them out."""
+        """Tests that fail while coverage is recorded cover nothing, so the search has left them out."""
         if not (tests := tuple(sorted(self._suite.coverage.fail_with_probes - self._reliability.set_aside))):
             return None
         self.blame.slower_because = Cause.PROBES.naming(self._suite.test_id(tests[0]))

@@ -107,6 +107,9 @@ class _Measuring:
             _thread.interrupt_main(signal.SIGTERM)
 
         deadline = self._task.deadline
+        if deadline and deadline <= time.monotonic():  # the lanes of a stopped session could outrun a timer
+            self._is_out_of_time = True
+            raise KeyboardInterrupt
         timer = threading.Timer((deadline or 0) - time.monotonic(), expire)
         if deadline:
             timer.start()

@@ -42,7 +42,7 @@ class Task:
     most_batches: Callable[[], int | None] = field(default=lambda: None)  # asked once the trials are over
     shard: Shard | None = None
     new_tests: Collection[str] = ()  # as `file::name`; they are likely killers
-    old_killers: Mapping[str, str] = field(default_factory=dict)  # at the merge base, by the mutant's id
+    old_killers: Mapping[str, str] = field(default_factory=dict)  # the id of a merge base's test, by mutant
     passes: dict[str, Pass] | None = None  # by the mutant's id, shared by steps that run more and more tests
     on_record: Collection[str] = ()  # ids for which "it may survive" is answer enough
     on_verdict: Callable[[Mutant, Judgement], None] = field(default=lambda *_: None)

@@ -170,7 +170,9 @@ class Judging:
         if self._old_tests:
             self._prove_losses(self._old_tests)
         if not self.measurement.unfinished:
-            self._old_gaps = find_old_gaps(self._session, self._task, self.account)
+            if (gaps := find_old_gaps(self._session, self._task, self.account)) is None:
+                self.end_early(OUT_OF_TIME)
+            self._old_gaps = gaps or set()
 
     def _require_green(self) -> None:
         """An edit with no mutant to try, such as a lost definition, can still break the tests."""

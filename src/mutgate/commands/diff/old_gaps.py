@@ -7,11 +7,14 @@ from mutgate.gates.edits import NEW_SURVIVOR, Account
 from mutgate.mutants.model import Mutant
 from mutgate.results.verdict import SURVIVORS, Verdict
 from mutgate.session.resources import Session
-from mutgate.session.task import INTERRUPTED, Task, with_mutants
+from mutgate.session.task import INTERRUPTED, OUT_OF_TIME, Task, with_mutants
 
 
-def find_old_gaps(session: Session, task: Task, account: Account) -> set[str]:
-    """The survivors of whose family the old code has one too. Only an undo that passes can show that."""
+def find_old_gaps(session: Session, task: Task, account: Account) -> set[str] | None:
+    """The survivors of whose family the old code has one too, or None if time runs out.
+
+    Only an undo that passes can show that.
+    """
     from mutgate.edits.old_gaps import family, old_mutants  # libcst is slow to load
 
     sources = {module.path: module.source for module in account.measurement.modules}
@@ -35,5 +38,7 @@ def find_old_gaps(session: Session, task: Task, account: Account) -> set[str]:
     )
     if measured.unfinished == INTERRUPTED:
         raise KeyboardInterrupt
+    if measured.unfinished == OUT_OF_TIME:
+        return None
     missed = {mutant.id for _, mutant, each in measured.verdicts() if each.verdict in SURVIVORS}
     return {identifier for identifier, old in twins.items() if any(each.id in missed for each in old)}

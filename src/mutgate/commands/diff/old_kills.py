@@ -101,7 +101,9 @@ class OldKills:
         left = dict.fromkeys((*map(line_of, self._untried), *self._lines))
         paths = some(list(dict.fromkeys(path for path, _ in left)))
         what = f"{counted(len(left), 'statement')} that the old tests ran, in {paths}"
-        return [f"there was no time for {what}. To search further, give `--search 200`"] if left else []
+        return (
+            [f"there was no time for {what}. `mutgate diff --search SECONDS` searches longer"] if left else []
+        )
 
     def _seconds(self, suite: Suite) -> float:
         if self._request.seconds:

@@ -26,7 +26,8 @@ from . import loader
 from .environment import note_environment_reads
 
 _WRITES = os.O_WRONLY | os.O_RDWR
-# These read a file to show it, to pick constants from it, for pytest's settings, or for an endpoint's line.
+# These read a file only to show it, to pick constants from it, or for pytest's settings. FastAPI reads one
+# for the number of an endpoint's line.
 _BROWSERS = ("linecache", "hypothesis", "coverage", "_pytest", "iniconfig", "fastapi")
 # In a worker's folder: the worktree and each route's temporary folder.
 _SHARED_BY_TESTS = re.compile(r"/(tree|\w)/(?!.*\.pytest_cache)")
