@@ -633,9 +633,9 @@ def test_a_step_with_more_tests_repeats_a_trial_only_if_it_can_differ(far, more,
 
 
 def test_a_survivor_whose_trial_is_not_repeated_rests_on_what_that_trial_ran():
-    tests, shared = {"near": Scripted(runs=("work", "body", "limit"))}, {"passes": {}}
-    Measured(tests, job=shared)
-    again = Measured(tests, job=shared)
+    shared = {"passes": {}}
+    Measured({"near": Scripted(runs=("work", "body", "limit"))}, job=shared)
+    again = Measured({"near": Scripted()}, job=shared)  # a real batch would not show what it runs
     assert (len(again.runs), again.whole_runs, slot("limit") in again.cache.entries) == (1, 1, True)
 
 
