@@ -142,7 +142,7 @@ def test_merged_and_parametrised_tests_are_as_strong_as_before(shop):
     """
     (shop.root / "tests/test_size.py").unlink()
     shop.write({"tests/test_merged.py": merged})
-    found, summary = diff(shop, expect=0)
+    found, summary = diff(shop, "--search", 200, expect=0)
     assert found == {}
     assert "the new ones miss 0." in summary
 

@@ -15,6 +15,7 @@ from mutgate.commands.diff.head_start import HeadStart
 from mutgate.commands.diff.module_mutants import ModuleMutants
 from mutgate.commands.diff.new_tests import Judged, judge_tests
 from mutgate.commands.diff.old_gaps import find_old_gaps
+from mutgate.commands.diff.old_kills import Lead
 from mutgate.commands.diff.old_kills import Request as OldTestsRequest
 from mutgate.commands.diff.old_tests import OldTests
 from mutgate.commands.diff.side_work import CONFIRMING, JUDGING_TESTS, SideWork
@@ -97,16 +98,16 @@ class Judging:
     def _pause_old_tests(self) -> bool:
         return self._old_tests is not None and self._old_tests.wait_for_recording()
 
-    def _plan(self, old_killers: Mapping[Mutant, str]) -> None:
+    def _plan(self, leads: Mapping[Mutant, Lead]) -> None:
         """The change's tests are to be tried on its own mutants, and on these."""
         by_path = {path: list(listed) for path, listed in self.found.mutants.items()}
-        for mutant in old_killers:
+        for mutant in leads:
             by_path.setdefault(mutant.path, []).append(mutant)
         self._task = task = replace(
             measuring.narrowed(self._whole, set(by_path)),
             mutants=MadeMutants(by_path, {}),
             new_tests=[each.id for each in self.tests],
-            old_killers={mutant.id: test for mutant, test in old_killers.items()},
+            old_killers={mutant.id: lead.killer for mutant, lead in leads.items()},
             passes={},
         )
         self.wanted = [each for listed in by_path.values() for each in listed if task.wants(each)]
@@ -150,7 +151,7 @@ class Judging:
     def weakening(self) -> Weakening:
         if not self._old_tests:
             return Weakening()
-        kills = {mutant.id: kill for mutant, kill in self._old_tests.kills.items()}
+        kills = {mutant.id: lead.kill for mutant, lead in self._old_tests.leads.items()}
         return Weakening(self.accepted.only(kills), kills, self._old_tests.not_checked)
 
     def judge(self, search_seconds: float | None) -> None:
@@ -205,7 +206,7 @@ class Judging:
         with old.searching():
             self._head_start.wait()
             self._start_new_tests()
-        self._plan(old.killers)
+        self._plan(old.leads)
 
     def _prove_losses(self, old: OldTests) -> None:
         lost = [mutant for mutant, _ in self.weakening.losses]

@@ -7,14 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from mutgate.commands.diff.module_mutants import ModuleMutants
-from mutgate.commands.diff.old_kills import OldKills, Request
+from mutgate.commands.diff.old_kills import Lead, OldKills, Request
 from mutgate.commands.diff.pushed import checked_out
 from mutgate.commands.measuring import narrowed
 from mutgate.engine.red_suite import failed_tests
 from mutgate.errors import CannotCheck
 from mutgate.execution.pool import Stopped, WorkerPool
 from mutgate.gates.naming import some
-from mutgate.gates.weakened import OldKill
 from mutgate.mutants.model import Mutant
 from mutgate.project.model import Suite
 from mutgate.project.tables import read_toml
@@ -42,14 +41,9 @@ class OldTests:
         self._has_recorded = threading.Event()
 
     @property
-    def kills(self) -> dict[Mutant, OldKill]:
-        """By the change's mutant. Each is only a lead until it has been through `prove`."""
-        return {new: lead.kill for each in self._searches for new, lead in each.leads.items()}
-
-    @property
-    def killers(self) -> dict[Mutant, str]:
-        """The id of the case that failed on each of `kills`."""
-        return {new: lead.killer for each in self._searches for new, lead in each.leads.items()}
+    def leads(self) -> dict[Mutant, Lead]:
+        """By the change's mutant. None is sure to be a kill until it has been through `prove`."""
+        return {new: lead for each in self._searches for new, lead in each.leads.items()}
 
     @contextlib.contextmanager
     def searching(self) -> Iterator[None]:
@@ -93,7 +87,7 @@ class OldTests:
                 yield suite, pool, coverage, ModuleMutants(base, narrowed(task, paths))
 
     def prove(self, lost: Collection[Mutant]) -> None:
-        """A lost mutant is out of `kills` until the old tests have killed it in their true places."""
+        """A lost mutant is out of `leads` until the old tests have killed it in their true places."""
         for each, leads in [(each, each.take(lost)) for each in self._searches]:
             each.prove(leads)
 
